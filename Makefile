@@ -1,0 +1,17 @@
+# make [MM=file.c] [FIT=first|next|best|address] [EDITION=2002|2015|2017] [ALIGNMENT=8|16]
+#      [BITS=32|64] [CC=clang] [DEBUG=1]
+#
+# Sources are found beside this file and products go to the current folder, so the same rules
+# serve a checkout, an installed copy and the handout. Each file in mk/ has one job.
+
+ROOT := $(patsubst ./%,%,$(dir $(lastword $(MAKEFILE_LIST))))
+
+.PHONY: all clean FORCE
+all:
+
+include $(ROOT)mk/settings.mk
+include $(ROOT)mk/compile.mk
+include $(sort $(wildcard $(ROOT)mk/targets/*.mk))
+
+clean:
+	rm -rf build mdriver mmtrace libmm.so $(GENERATED_TRACES)
