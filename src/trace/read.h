@@ -4,6 +4,8 @@
 #ifndef TRACE_READ_H
 #define TRACE_READ_H
 
+#include <stdio.h>
+
 #include "trace/trace.h"
 
 /* Each is NULL, or text that names the file, the line and the cause. The caller frees them. */
@@ -14,6 +16,10 @@ struct read_messages {
 
 /* False, with an error and nothing in `trace` to free, if the file is not a valid trace. */
 bool trace_read(const char *path, struct trace *trace, struct read_messages *messages);
+
+/* The same from an open stream, which messages call `path`. */
+bool trace_read_stream(FILE *in, const char *path, struct trace *trace,
+                       struct read_messages *messages);
 
 /* The same for a program's own use: prints any warnings, and an error is fatal. */
 struct trace trace_load(const char *path);

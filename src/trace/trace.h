@@ -26,6 +26,9 @@ struct request {
 /* Which scores a trace counts towards, numbered as in a header. It must pass in any case. */
 enum weight { WEIGHT_NONE, WEIGHT_BOTH, WEIGHT_UTILIZATION, WEIGHT_SPEED };
 
+/* In place of a weight, a 2002 header has a suggested heap size, which is at least this. */
+#define LEAST_HEAP_HINT 100
+
 struct trace {
     char *path; /* as it was given */
     enum weight weight;
@@ -40,6 +43,17 @@ struct trace {
 static inline bool makes_block(const struct request *request)
 {
     return request->kind == REQUEST_MALLOC || request->size > 0;
+}
+
+static inline bool is_free_null(const struct request *request)
+{
+    return request->kind == REQUEST_FREE && request->origin == NO_BLOCK;
+}
+
+static inline bool is_corner_case(const struct request *request)
+{
+    return (request->kind != REQUEST_MALLOC && request->origin == NO_BLOCK) ||
+           (request->kind != REQUEST_FREE && request->size == 0);
 }
 
 void trace_free(struct trace *trace);
