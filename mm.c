@@ -46,9 +46,8 @@ static uint32_t size_of(uint32_t block)
 }
 static unsigned bin_of(uint32_t size)
 {
-    return size < 64                         ? size / 8
-           : 33 - __builtin_clz(size) < BINS ? 33 - __builtin_clz(size)
-                                             : BINS - 1;
+    unsigned bin = size < 64 ? size / 8 : 33u - __builtin_clz(size);
+    return bin < BINS ? bin : BINS - 1;
 }
 static uint32_t *head(unsigned bin)
 {
