@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# make libmm.so, and programs that run on it.
+# shellcheck source=tests/standalone/lib.sh
+source "$ROOT/tests/standalone/lib.sh"
+
+test_libmm_is_a_whole_malloc() {
+    build_libmm mm.c
+    equal "$(nm -D --defined-only --format=posix libmm.so | cut -d' ' -f1 | LC_ALL=C sort | xargs)" \
+        "aligned_alloc calloc free malloc malloc_usable_size memalign posix_memalign pvalloc realloc reallocarray valloc"
+
+    build_standalone malloc_family
+    run 1 ./malloc_family corners # so passing below shows that the library was in use
+    run 0 preloaded ./malloc_family corners
+    run 0 preloaded ./malloc_family threads
+    (ulimit -v 500000 && run 0 preloaded ./malloc_family corners)
+    (ulimit -c 0 && run 134 preloaded ./malloc_family double-free)
+    has err '^libmm.so: a block was freed twice'
+
+    seq 200000 >numbers
+    same_on_libmm ls -lR "$ROOT/src"
+    same_on_libmm sort --parallel=2 -r numbers
+    same_on_libmm cc -O1 -I"$ROOT" -S -o - "$ROOT/allocators/mm-naive.c"
+}
+
+test_libmm_wraps_an_awkward_2002_file() {
+    build_libmm tests/allocators/preload-2002.c EDITION=2002
+    build_standalone malloc_family
+    run 0 preloaded ./malloc_family corners
+    has out '^first request'
+    run 0 preloaded ./malloc_family threads
+}
