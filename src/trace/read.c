@@ -23,7 +23,8 @@ struct reader {
     struct builder builder;
     char *warnings;
 
-    bool has_header;
+    enum header_count header_count;
+    bool has_promise;
     uint64_t promised; /* requests, by the header */
 
     bool has_last_size, warned_of_missing_size;
@@ -82,8 +83,10 @@ static bool read_header_line(struct reader *reader, const char *cursor, int plac
                            ": a header has one number a line, and a comment starts with #");
     if (place == HEADER_WEIGHT)
         set_weight(reader, number);
-    if (place == HEADER_REQUESTS)
+    if (place == HEADER_REQUESTS && reader->header_count == OBEY_COUNT) {
+        reader->has_promise = true;
         reader->promised = number;
+    }
     return reader->promised <= MAX_REQUESTS || reject_count(&reader->lines);
 }
 
@@ -91,8 +94,8 @@ static bool read_header_line(struct reader *reader, const char *cursor, int plac
 static const char *read_header(struct reader *reader)
 {
     const char *statement = next_statement(&reader->lines);
-    reader->has_header = statement && starts_like_number(statement);
-    for (int place = 0; reader->has_header && place < HEADER_NUMBERS; place++) {
+    bool has_header = statement && starts_like_number(statement);
+    for (int place = 0; has_header && place < HEADER_NUMBERS; place++) {
         if (!statement || !starts_like_number(statement))
             reject_line(&reader->lines,
                         "the header stops after %d of its 4 numbers (weight, ids, requests and "
@@ -216,7 +219,7 @@ static void read_requests(struct reader *reader, const char *statement)
 {
     const struct trace *trace = &reader->builder.trace;
     for (; statement; statement = next_statement(&reader->lines)) {
-        if (reader->has_header && trace->count == reader->promised) {
+        if (reader->has_promise && trace->count == reader->promised) {
             warn(reader,
                  "the header says %" PRIu64 " request%s, so the file is ignored from this line on",
                  reader->promised, plural(reader->promised));
@@ -231,7 +234,7 @@ static void read_requests(struct reader *reader, const char *statement)
                     trace->count, plural(trace->count), reader->promised);
     if (trace->count == 0)
         reject_line(&reader->lines, "the trace is empty%s: " REQUEST_FORMS,
-                    reader->has_header ? ", for its header says 0 requests" : "");
+                    reader->has_promise ? ", for its header says 0 requests" : "");
 }
 
 static bool could_pass_limit(FILE *in)
@@ -257,17 +260,19 @@ static char *check_length(FILE *in, const char *path)
     return lines.error;
 }
 
-bool trace_read_stream(FILE *in, const char *path, struct trace *trace,
-                       struct read_messages *messages)
+bool trace_read_stream(FILE *in, const char *path, enum header_count header_count,
+                       struct trace *trace, struct read_messages *messages)
 {
     *trace = (struct trace){0};
-    *messages =
-        (struct read_messages){.error = could_pass_limit(in) ? check_length(in, path) : NULL};
+    *messages = (struct read_messages){0};
+    if (could_pass_limit(in))
+        messages->error = check_length(in, path);
     if (messages->error)
         return false;
 
     struct reader reader = {.lines = lines_start(in, path),
-                            .builder = builder_start(path, WEIGHT_BOTH)};
+                            .builder = builder_start(path, WEIGHT_BOTH),
+                            .header_count = header_count};
     read_requests(&reader, read_header(&reader));
     lines_finish(&reader.lines);
 
@@ -278,7 +283,8 @@ bool trace_read_stream(FILE *in, const char *path, struct trace *trace,
     return !messages->error;
 }
 
-bool trace_read(const char *path, struct trace *trace, struct read_messages *messages)
+static bool read_path(const char *path, enum header_count header_count, struct trace *trace,
+                      struct read_messages *messages)
 {
     FILE *in = fopen(path, "rbe");
     if (!in) {
@@ -287,20 +293,36 @@ bool trace_read(const char *path, struct trace *trace, struct read_messages *mes
             .error = must_format("%s: cannot open it: %s", path, strerror(errno))};
         return false;
     }
-    bool valid = trace_read_stream(in, path, trace, messages);
+    bool valid = trace_read_stream(in, path, header_count, trace, messages);
     fclose(in);
     return valid;
 }
 
-struct trace trace_load(const char *path)
+bool trace_read(const char *path, struct trace *trace, struct read_messages *messages)
+{
+    return read_path(path, OBEY_COUNT, trace, messages);
+}
+
+void heed_messages(struct read_messages *messages)
+{
+    for (char *rest = messages->warnings; rest;)
+        warning("%s", strsep(&rest, "\n"));
+    free(messages->warnings);
+    messages->warnings = NULL;
+    if (messages->error)
+        fatal("%s", messages->error);
+}
+
+struct trace trace_load_as(const char *path, enum header_count header_count)
 {
     struct trace trace;
     struct read_messages messages;
-    bool valid = trace_read(path, &trace, &messages);
-    for (char *rest = messages.warnings; rest;)
-        warning("%s", strsep(&rest, "\n"));
-    free(messages.warnings);
-    if (!valid)
-        fatal("%s", messages.error);
+    read_path(path, header_count, &trace, &messages);
+    heed_messages(&messages);
     return trace;
+}
+
+struct trace trace_load(const char *path)
+{
+    return trace_load_as(path, OBEY_COUNT);
 }

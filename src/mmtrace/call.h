@@ -1,0 +1,28 @@
+/*
+ * One call to a real program's allocator, as a log has it, and where the recorder logs them.
+ */
+#ifndef MMTRACE_CALL_H
+#define MMTRACE_CALL_H
+
+#include <stdint.h>
+
+/* Every call is told as a realloc: a malloc has no old address, and a free has no size. */
+struct call {
+    uint64_t old_address;
+    uint64_t size;
+    uint64_t new_address; /* 0 if the call freed, or failed */
+};
+
+/*
+ * The environment variable that names a folder for the recorder. Each process makes a file there,
+ * named TIME-PID-PROGRAM, that holds an array of entries. An entry that is not filled ends it; a
+ * file without one was cut short.
+ */
+#define LOG_FOLDER_VARIABLE "MMTRACE_LOG_FOLDER"
+
+struct log_entry {
+    struct call call;
+    uint64_t filled;
+};
+
+#endif

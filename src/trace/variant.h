@@ -1,0 +1,16 @@
+/*
+ * Makes a trace that an honest allocator cannot tell from the original by its score, and that one
+ * tuned to the original's exact sizes or sequence does not recognise.
+ */
+#ifndef TRACE_VARIANT_H
+#define TRACE_VARIANT_H
+
+#include "trace/trace.h"
+
+/*
+ * The variant has the same path, weight, count and corner cases, and is the same on every platform.
+ * A size grows by at most a quarter, and most by far less. The caller frees it.
+ */
+struct trace trace_variant(const struct trace *trace, uint64_t seed);
+
+#endif
