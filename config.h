@@ -29,13 +29,13 @@
  * Below "gate" utilization there are no speed points, or never reusing memory would earn them.
  */
 /* clang-format off */
-#define LAB_SCALES {                                                              \
-    /*             utilization          measured speed  counted speed */          \
-    /* bits align  gate  floor  target  floor  target   floor  target */          \
-    {  64,   8,    0.55, 0.40,  0.93,   0.0,   1.5,     0.0,   1.5 },             \
-    {  64,  16,    0.50, 0.40,  0.88,   0.0,   1.5,     0.0,   1.5 },             \
-    {  32,   8,    0.55, 0.40,  0.93,   0.0,   1.5,     0.0,   1.5 },             \
-    {  32,  16,    0.50, 0.40,  0.88,   0.0,   1.5,     0.0,   1.5 },             \
+#define LAB_SCALES {                                                                \
+    /*                     utilization     measured speed  counted speed  */        \
+    /* bits  align  gate   floor  target   floor  target   floor  target  */        \
+    {  64,    8,    0.55,  {0.40, 0.93},   {0.00, 1.50},   {0.00, 1.50} },          \
+    {  64,   16,    0.50,  {0.40, 0.88},   {0.00, 1.50},   {0.00, 1.50} },          \
+    {  32,    8,    0.55,  {0.40, 0.93},   {0.00, 1.50},   {0.00, 1.50} },          \
+    {  32,   16,    0.50,  {0.40, 0.88},   {0.00, 1.50},   {0.00, 1.50} },          \
 }
 /* clang-format on */
 
@@ -51,9 +51,10 @@
 #define LAB_CHECKER_POINTS 10
 #define LAB_CONTRACT_POINTS 0 /* above 0, the contract probes count: take the points from above */
 
-#define LAB_CHECKER_TARGET 0.90      /* the share of planted corruptions that earns full points */
-#define LAB_CHECKER_CRASH_CREDIT 0.5 /* for crashing or hanging on one, rather than reporting it   \
-                                      */
+#define LAB_CHECKER_TARGET 0.90 /* the share of planted corruptions that earns full points */
+#define LAB_CHECKER_CRASH_CREDIT                                                                   \
+    0.5 /* for crashing or hanging on one, rather than reporting it                                \
+         */
 
 #define LAB_CHECKPOINT_INDEX 50 /* the index at which the checkpoint score is 100 */
 

@@ -26,10 +26,10 @@ TIDY_SOURCES = $(filter-out ./tests/allocators/%,$(call sources,*.c))
 
 # Other files in this folder add their own linters to `lint`.
 lint:
-	clang-format --dry-run --Werror $(call sources,*.[ch])
-	shellcheck -x $(call sources,*.sh) $(wildcard .ci/run)
-	printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I{} \
+	@clang-format --dry-run --Werror $(call sources,*.[ch])
+	@shellcheck -x $(call sources,*.sh) $(wildcard .ci/run)
+	@printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I{} \
 	    clang-tidy --quiet {} -- $(LANGUAGE) $(WARNINGS) -DDRIVER -fno-caret-diagnostics
 
 format:
-	clang-format -i $(call sources,*.[ch])
+	@clang-format -i $(call sources,*.[ch])

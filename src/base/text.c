@@ -57,6 +57,18 @@ int print_text(FILE *out, const char *text)
     return columns;
 }
 
+int text_columns(const char *text)
+{
+    int total = 0;
+    while (*text) {
+        int columns;
+        size_t length = measure(text, &columns);
+        total += length ? columns : (int)strlen("\\xNN");
+        text += length ? length : 1;
+    }
+    return total;
+}
+
 void print_lines(FILE *out, const char *indent, const char *text)
 {
     for (bool line_start = true; *text; line_start = text[-1] == '\n') {
@@ -67,6 +79,15 @@ void print_lines(FILE *out, const char *indent, const char *text)
         else
             print_character(out, &text);
     }
+}
+
+void print_paragraph(FILE *out, const char *indent, const char *text)
+{
+    if (!text)
+        return;
+    print_lines(out, indent, text);
+    if (!ends_with(text, "\n"))
+        fputc('\n', out);
 }
 
 char *shell_word(const char *word)

@@ -17,8 +17,14 @@ size_t printable_length(const char *text);
 /* Prints on one line, with anything unprintable as \xNN. Returns the columns used. */
 int print_text(FILE *out, const char *text);
 
+/* The columns that it would use. */
+int text_columns(const char *text);
+
 /* The same, but keeps tabs and line breaks, and starts each line with `indent`. */
 void print_lines(FILE *out, const char *indent, const char *text);
+
+/* The same, with a line break at the end. Prints nothing for NULL. */
+void print_paragraph(FILE *out, const char *indent, const char *text);
 
 /* `word` as one word of a shell command, quoted only if need be. The caller frees it. */
 char *shell_word(const char *word);

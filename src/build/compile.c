@@ -1,0 +1,136 @@
+#include "build/compile.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "build/instrument.h"
+
+#define STAGED_FILE "%s/source/submission.c"
+
+/*
+ * Files were written for the compilers of their day. These flags keep today's, and tomorrow's,
+ * reading them the same way: a plain `inline` function links, and old warnings stay warnings.
+ */
+#define DIALECT                                                                                    \
+    "-std=gnu17 -fgnu89-inline -fno-common -Wno-error=implicit-function-declaration "              \
+    "-Wno-error=implicit-int -Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
+
+static void forward_header(const struct recipe *recipe, const char *name)
+{
+    char *path = must_format("%s/source/%s", recipe->folder, name);
+    char *text = must_format("#include \"%s/%s\"\n", recipe->home, name);
+    if (!write_file(path, text, strlen(text)))
+        fatal_errno("cannot write %s", path);
+    free(text);
+    free(path);
+}
+
+/*
+ * A compiler looks for "mm.h" beside the file first, and a file in an old lab's folder would get
+ * that lab's header whatever the edition. So it is compiled through a link, beside ours.
+ */
+void stage_source(const struct recipe *recipe)
+{
+    char *stage = must_format("%s/source", recipe->folder);
+    char *link = must_format(STAGED_FILE, recipe->folder);
+    char *target = realpath(recipe->source, NULL);
+
+    if (!target || access(target, R_OK) != 0)
+        fatal_errno("cannot read %s", recipe->source);
+    if (!remove_tree(stage) || !make_folders(stage) || symlink(target, link) != 0)
+        fatal_errno("cannot prepare %s", stage);
+    forward_header(recipe, "mm.h");
+    forward_header(recipe, "memlib.h");
+    free(target);
+    free(link);
+    free(stage);
+}
+
+static void add_fit(struct command *command, const char *fit)
+{
+    char *name = must_copy(fit);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)toupper((unsigned char)*letter);
+    command_add(command, "-DMM_FIT=MM_FIT_%s", name);
+    free(name);
+}
+
+struct command compiler_command(const struct recipe *recipe)
+{
+    struct command command = {0};
+    char *own_folder = folder_of(recipe->source);
+
+    command_add_words(&command, recipe->cc);
+    command_add_words(&command, recipe->debug ? "-Og -DDEBUG" : "-O2");
+    command_add_words(&command, "-g -fno-strict-aliasing -DDRIVER -fno-pie " DIALECT);
+    command_add(&command, "-DMM_EDITION=%d", recipe->edition->year);
+    command_add(&command, "-DMM_ALIGNMENT=%s", recipe->alignment);
+    if (recipe->fit)
+        add_fit(&command, recipe->fit);
+    command_add(&command, "-iquote%s", own_folder);
+    command_add(&command, "-I%s", recipe->home);
+    command_add(&command, "-I%s/src/build/include", recipe->home);
+    command_add(&command, "-ffile-prefix-map=" STAGED_FILE "=%s", recipe->folder, recipe->source);
+    command_add(&command, STAGED_FILE, recipe->folder);
+    free(own_folder);
+    return command;
+}
+
+struct running_tool start_compiling(const struct recipe *recipe, enum variant variant)
+{
+    struct command command = compiler_command(recipe);
+    if (variant == VARIANT_PLAIN) {
+        command_add_words(&command, recipe->edition->warnings);
+        command_add_words(&command, "-fdiagnostics-color=never -MMD -MP -MT mdriver -MF");
+        command_add(&command, "%s/headers.d", recipe->folder);
+    } else {
+        add_instrumentation(&command, recipe);
+    }
+    command_add_words(&command, "-pipe -c -o");
+    command_add(&command, "%s/%s.raw.o", recipe->folder, variant_name(variant));
+    return tool_start(&command);
+}
+
+char *unstage_messages(const struct recipe *recipe, char *messages)
+{
+    char *staged = must_format(STAGED_FILE, recipe->folder);
+    char *result, *rest = messages;
+    size_t length;
+    FILE *out = open_memstream(&result, &length);
+    if (!out)
+        fatal("out of memory");
+
+    for (char *found; (found = strstr(rest, staged)); rest = found + strlen(staged))
+        fprintf(out, "%.*s%s", (int)(found - rest), rest, recipe->source);
+    fputs(rest, out);
+    if (fclose(out) != 0)
+        fatal("out of memory");
+    free(staged);
+    free(messages);
+    return result;
+}
+
+/* Asks the compiler, which sees through comments and into included files. */
+bool offers_fit(const struct recipe *recipe)
+{
+    struct recipe without_fit = *recipe;
+    without_fit.fit = NULL;
+    char *texts[2];
+
+    for (int i = 0; i < 2; i++) {
+        struct command command = compiler_command(&without_fit);
+        command_add_words(&command, "-E -w");
+        /* A value that changes the output of any line that uses it. */
+        if (i == 1)
+            command_add(&command, "-DMM_FIT=)");
+        tool_run(&command, &texts[i]);
+    }
+    bool differs = strcmp(texts[0], texts[1]) != 0;
+    free(texts[0]);
+    free(texts[1]);
+    return differs;
+}

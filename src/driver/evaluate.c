@@ -1,0 +1,57 @@
+#include "driver/evaluate.h"
+
+#include "assess/check.h"
+#include "assess/contract.h"
+#include "assess/timing.h"
+#include "checker/checker.h"
+#include "config.h"
+#include "cost/cost.h"
+#include "edition/edition.h"
+#include "explain/explain.h"
+#include "latency/latency.h"
+#include "mm.h"
+#include "score/score.h"
+#include "view/view.h"
+
+static void measure(struct run *run, struct result *result)
+{
+    const struct settings *settings = &run->settings;
+    check_traces(run, result);
+    if (settings->timed)
+        time_traces(run, result);
+    if (settings->cost || (settings->timed && LAB_SPEED_BY_COST))
+        measure_cost(run, result);
+    if (settings->latency)
+        measure_latency(run, result);
+}
+
+/* These stages crash the allocator on purpose, which a debugger's one process would not survive. */
+static void investigate(struct run *run, struct result *result)
+{
+    if (run->settings.timed)
+        probe_contract(run, result);
+    if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
+        test_checker(run, result);
+    if (run->settings.failure_folder && !result_is_valid(result))
+        explain_failures(run, result);
+}
+
+struct result evaluate(struct run *run, const struct suite *suite)
+{
+    struct result result = result_new(run->facts, suite->traces, suite->count);
+    result.timed = run->settings.timed;
+    result.graded = run->settings.graded;
+    result.heap_limit = run->supervisor.heap_limit;
+
+    measure(run, &result);
+    /* Each later stage is short and bounds itself, so a slow allocator keeps their points. */
+    run->supervisor.cpu_limit_ns =
+        run->supervisor.cpu_limit_ns
+            ? run->supervisor.cpu_used_ns + run->supervisor.cpu_limit_ns / 4
+            : 0;
+    if (!run->supervisor.in_process)
+        investigate(run, &result);
+    score(&result);
+    split_heaps(run, &result);
+    return result;
+}

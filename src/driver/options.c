@@ -1,0 +1,171 @@
+#include "driver/options.h"
+
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "config.h"
+#include "driver/help.h"
+#include "edition/edition.h"
+#include "heap/memlib_driver.h"
+#include "mm.h"
+
+enum { OPERAND = 1, JSON = 256, HEAP_LIMIT, HTML, MAP, COST, LATENCY };
+
+static const struct option long_options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"json", no_argument, NULL, JSON},
+    {"heap-limit", required_argument, NULL, HEAP_LIMIT},
+    {"html", required_argument, NULL, HTML},
+    {"map", optional_argument, NULL, MAP},
+    {"cost", no_argument, NULL, COST},
+    {"latency", no_argument, NULL, LATENCY},
+    {NULL, 0, NULL, 0},
+};
+
+static uint32_t read_number(const char *option, const char *text, uint32_t least, uint32_t most)
+{
+    uint64_t number;
+    if (!parse_count(text, &number) || number < least || number > most)
+        fatal("%s takes a whole number from %u to %u, not '%s'", option, least, most, text);
+    return (uint32_t)number;
+}
+
+static double read_seconds(const char *text)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    if (end == text || *end || !(seconds >= 0 && seconds < 1e9))
+        fatal("-s takes a number of seconds, not '%s'", text);
+    return seconds;
+}
+
+static uint64_t read_heap_limit(const char *text)
+{
+    uint64_t bytes;
+    if (!parse_size(text, &bytes) || bytes == 0 || bytes > HEAP_LIMIT_MAX)
+        fatal("--heap-limit takes a size up to %s, such as 65536, 512K or 100M, not '%s'",
+              size_text(HEAP_LIMIT_MAX).text, text);
+    return bytes;
+}
+
+static _Noreturn void reject_option(void)
+{
+    for (int i = 0; i < EDITION_COUNT; i++)
+        if (editions[i].year != MM_EDITION && optopt > ':' && optopt < JSON && optopt != 'v' &&
+            strchr(editions[i].own_options, optopt))
+            fatal("-%c belongs to the %d edition; try: make EDITION=%d", optopt, editions[i].year,
+                  editions[i].year);
+    fatal("-h lists the options");
+}
+
+/* False if `option` is not about what to run. */
+static bool take_run_option(struct options *options, int option)
+{
+    struct settings *settings = &options->settings;
+    switch (option) {
+    case 'c':
+        settings->timed = false;
+        /* fall through */
+    case 'f':
+    case OPERAND:
+        suite_add_file(&options->suite, optarg);
+        return true;
+    case 't':
+        suite_add_folder(&options->suite, optarg);
+        return true;
+    case 'A':
+        options->autolab = true;
+        /* fall through */
+    case 'p':
+        return settings->graded = true;
+    case 'd':
+        settings->level = read_number("-d", optarg, CHECK_PLACEMENT, CHECK_ALWAYS);
+        return true;
+    case 'D':
+        settings->level = CHECK_ALWAYS;
+        return true;
+    case 's':
+        options->time_limit = read_seconds(optarg);
+        return true;
+    case HEAP_LIMIT:
+        options->heap_limit = read_heap_limit(optarg);
+        return true;
+    case COST:
+        return settings->cost = true;
+    case LATENCY:
+        return settings->latency = true;
+    default:
+        return option == 'a'; /* skips the check of the team, which we never make */
+    }
+}
+
+/* False if `option` is not about what to show. */
+static bool take_output_option(struct options *options, int option)
+{
+    struct text_style *style = &options->style;
+    switch (option) {
+    case 'v':
+        style->verbosity = optarg ? read_number("-v", optarg, 0, 9) : VERBOSITY_TABLE;
+        return true;
+    case 'V':
+        style->verbosity++;
+        return true;
+    case 'l':
+        return style->with_libc = true;
+    case 'g':
+        return style->with_autograder_lines = true;
+    case 'C':
+        return style->with_checkpoint = true;
+    case 'T':
+        return style->tab_separated = true;
+    case JSON:
+        return options->json = true;
+    case HTML:
+        options->html = optarg;
+        return true;
+    case MAP:
+        options->map_line = optarg ? read_number("--map", optarg, 1, UINT32_MAX) : 0;
+        return options->map = true;
+    default:
+        return false;
+    }
+}
+
+static void check_combination(const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+    if (settings->graded && !settings->timed)
+        fatal("-c checks correctness only, so it cannot give a grade; name the trace with -f");
+    if (settings->graded && settings->level == CHECK_PLACEMENT)
+        fatal("a grade needs the checks that -d 0 leaves out");
+    if (options->json && (options->autolab || options->map))
+        fatal("--json prints nothing else, so it cannot go with %s", options->map ? "--map" : "-A");
+}
+
+struct options read_options(int argc, char **argv)
+{
+    struct options options = {
+        .settings = {.level = CHECK_PAYLOADS, .timed = true},
+        .style = {.verbosity = VERBOSITY_TABLE},
+        .heap_limit = (uint64_t)LAB_HEAP_LIMIT_MIB << 20,
+    };
+    char letters[32];
+    snprintf(letters, sizeof letters, "-hpAf:c:t:lVd:Ds:%s", edition_of(MM_EDITION)->own_options);
+
+    for (int option; (option = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
+        if (option == 'h') {
+            print_help();
+            finish_output();
+            exit(STATUS_PASSED);
+        }
+        if (!take_run_option(&options, option) && !take_output_option(&options, option))
+            reject_option();
+    }
+    while (optind < argc)
+        suite_add_file(&options.suite, argv[optind++]);
+    check_combination(&options);
+    options.settings.detailed = options.style.verbosity >= VERBOSITY_DETAIL || options.html;
+    return options;
+}

@@ -1,0 +1,155 @@
+#include "inspect/hooks.h"
+
+#include <string.h>
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+static struct observer watching;
+static struct call_stack calls;
+
+void observe(const struct observer *observer)
+{
+    watching = observer ? *observer : (struct observer){0};
+}
+
+struct call_stack *call_stack(void)
+{
+    return &calls;
+}
+
+/* The linker marks the ends of the sections that build/isolate.c makes. */
+#define DEFINE_RANGE(section)                                                                      \
+    extern char __start_##section[] __attribute__((weak));                                         \
+    extern char __stop_##section[] __attribute__((weak));                                          \
+    struct range section(void)                                                                     \
+    {                                                                                              \
+        return (struct range){(uintptr_t)__start_##section, (uintptr_t)__stop_##section};          \
+    }
+
+DEFINE_RANGE(inspected_code)
+DEFINE_RANGE(inspected_data)
+DEFINE_RANGE(inspected_zeroed)
+
+static void load(const void *address, size_t size, uintptr_t pc)
+{
+    if (watching.load && size > 0)
+        watching.load((uintptr_t)address, size, pc);
+}
+
+static void store(void *address, size_t size, uintptr_t pc)
+{
+    if (watching.store && size > 0)
+        watching.store((uintptr_t)address, size, pc);
+}
+
+/* The compiler calls the functions from here to the bulk operations, by these names. */
+
+#define DEFINE_HOOK(name, act, size)                                                               \
+    void __tsan_##name##size(void *address)                                                        \
+    {                                                                                              \
+        act(address, size, CALLER);                                                                \
+    }
+
+#define DEFINE_HOOKS(size)                                                                         \
+    DEFINE_HOOK(read, load, size)                                                                  \
+    DEFINE_HOOK(write, store, size)                                                                \
+    DEFINE_HOOK(unaligned_read, load, size)                                                        \
+    DEFINE_HOOK(unaligned_write, store, size)
+
+DEFINE_HOOKS(1)
+DEFINE_HOOKS(2)
+DEFINE_HOOKS(4)
+DEFINE_HOOKS(8)
+DEFINE_HOOKS(16)
+
+void __tsan_read_range(void *address, size_t size)
+{
+    load(address, size, CALLER);
+}
+
+void __tsan_write_range(void *address, size_t size)
+{
+    store(address, size, CALLER);
+}
+
+void __tsan_init(void)
+{
+}
+
+void __tsan_func_entry(void *caller)
+{
+    if (calls.depth < CALLS_KEPT)
+        calls.callers[calls.depth] = (uintptr_t)caller;
+    calls.depth++;
+    if (watching.call)
+        watching.call(CALLER);
+}
+
+void __tsan_func_exit(void)
+{
+    calls.depth--;
+}
+
+void __sanitizer_cov_trace_pc(void)
+{
+    if (watching.basic_block)
+        watching.basic_block(CALLER);
+}
+
+/* build/instrument.c sends each call of a bulk operation NAME to hook_NAME. */
+
+static void bulk(void *to, const void *from, size_t size, uintptr_t pc)
+{
+    if (watching.bulk) {
+        watching.bulk((uintptr_t)to, (uintptr_t)from, size, pc);
+        return;
+    }
+    if (from)
+        load(from, size, pc);
+    store(to, size, pc);
+}
+
+void *hook_memmove(void *to, const void *from, size_t size)
+{
+    if (!from)
+        load(from, size, CALLER);
+    bulk(to, from, size, CALLER);
+    return memmove(to, from, size); /* NOLINT: a NULL must crash as it does in the plain build */
+}
+
+void *hook_memset(void *to, int byte, size_t size)
+{
+    bulk(to, NULL, size, CALLER);
+    return memset(to, byte, size);
+}
+
+void hook_bzero(void *to, size_t size)
+{
+    bulk(to, NULL, size, CALLER);
+    memset(to, 0, size);
+}
+
+uint64_t hook_mem_read(const void *address, size_t size)
+{
+    uint64_t value = 0;
+    size = size < sizeof value ? size : sizeof value;
+    load(address, size, CALLER);
+    memcpy(&value, address, size);
+    return value;
+}
+
+void hook_mem_write(void *address, uint64_t value, size_t size)
+{
+    size = size < sizeof value ? size : sizeof value;
+    store(address, size, CALLER);
+    memcpy(address, &value, size);
+}
+
+#define SAME_AS(hook) __attribute__((alias(#hook)))
+
+__typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), hook_mem_memcpy SAME_AS(hook_memmove),
+    hook_mm_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
+    __tsan_memmove SAME_AS(hook_memmove);
+
+__typeof__(hook_memset) hook_mem_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_memset),
+    __tsan_memset SAME_AS(hook_memset);

@@ -1,0 +1,109 @@
+#include "replay/timed.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/random.h"
+#include "heap/memlib_driver.h"
+#include "memlib.h"
+
+void empty_simulated_heap(struct session *session)
+{
+    (void)session;
+    mem_reset_brk();
+}
+
+void prepare_simulated_heap(struct session *session, uint64_t bytes)
+{
+    while (session->passes == 0 && mem_heapsize() < bytes) {
+        uint64_t missing = bytes - mem_heapsize();
+        if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
+            break; /* the pass itself will run into this, and report it */
+    }
+    mem_reset_brk();
+}
+
+/*
+ * Blocks hold no data here, so a realloc could skip its copy unnoticed. One byte is marked and
+ * looked for afterwards, at an offset that changes from pass to pass.
+ */
+static inline bool resize(struct session *session, uint32_t request, uint32_t salt)
+{
+    struct step step = session->shared.steps[request];
+    uint32_t old_size = session->shared.steps[step.origin].size;
+    uint32_t kept = old_size < step.size ? old_size : step.size;
+    size_t offset = (size_t)((uint64_t)kept * salt >> 32);
+    unsigned char mark = (unsigned char)(request | 1);
+    unsigned char *block = session->shared.pointers[step.origin];
+
+    if (kept && block)
+        block[offset] = mark;
+    block = session->allocator.realloc(block, step.size);
+    session->shared.pointers[request] = block;
+    return !kept || !block || block[offset] == mark ||
+           report_fault(session, FAULT_REALLOC_LOST, block + offset, step.origin);
+}
+
+/* Aligned and out of line, so that its speed does not depend on the code around it. */
+__attribute__((noinline, aligned(256))) static bool serve_all(struct session *session,
+                                                              uint32_t salt)
+{
+    const struct step *steps = session->shared.steps;
+    void **pointers = session->shared.pointers;
+    volatile uint32_t *current = &session->shared.box->progress.request;
+    void *(*allocate)(size_t) = session->allocator.malloc;
+    void (*release)(void *) = session->allocator.free;
+
+    for (uint32_t i = 0, count = session->job.count; i < count; i++) {
+        struct step step = steps[i];
+        *current = i;
+        if (step.kind == REQUEST_MALLOC)
+            pointers[i] = allocate(step.size);
+        else if (__builtin_expect(step.kind == REQUEST_FREE, 1))
+            release(pointers[step.origin]);
+        else if (!resize(session, i, salt))
+            return false;
+    }
+    return true;
+}
+
+/* Adds the pass's time to the answer, less the cost of reading the clock. */
+static bool time_pass(struct session *session)
+{
+    uint32_t salt = (uint32_t)scramble(++session->passes);
+    int64_t before_start = now_ns();
+    int64_t start = now_ns();
+    if (!start_allocator(session))
+        return false;
+    enter_stage(session, STAGE_REQUEST, 0);
+    if (!serve_all(session, salt))
+        return false;
+    int64_t end = now_ns();
+
+    enter_stage(session, STAGE_DRIVER, session->job.count - 1);
+    session->shared.box->answer.timed_ns += (end - start) - (start - before_start);
+    session->shared.box->answer.passes++;
+    void *stray = mem_stray_write(256);
+    return !stray || report_fault(session, FAULT_STRAY_WRITE, stray, NO_BLOCK);
+}
+
+/* The spare step's slot remembers the break. */
+static bool repeats_last_pass(struct session *session)
+{
+    size_t bytes = session->job.count * sizeof(void *);
+    void **last_break = &session->last_pointers[session->job.count];
+    if (*last_break == mem_heap_hi() &&
+        memcmp(session->last_pointers, session->shared.pointers, bytes) == 0)
+        return true;
+    *last_break = mem_heap_hi();
+    memcpy(session->last_pointers, session->shared.pointers, bytes);
+    return false;
+}
+
+void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap)
+{
+    bool verified = empty_heap == empty_simulated_heap;
+    session->shared.box->answer = (struct answer){0};
+    while (time_pass(session) && --passes > 0 && (!verified || repeats_last_pass(session)))
+        empty_heap(session);
+}

@@ -1,0 +1,25 @@
+/*
+ * Timed passes: the bare requests, as fast as the allocator will serve them. Each pass leaves its
+ * pointers in the mailbox, for the supervisor to verify.
+ */
+#ifndef REPLAY_TIMED_H
+#define REPLAY_TIMED_H
+
+#include "replay/session.h"
+
+/* Returns the heap to empty, outside the timed region. */
+typedef void heap_emptier(struct session *session);
+
+/* Empties the simulated heap. */
+heap_emptier empty_simulated_heap;
+
+/* Empties it too, and makes sure that no page of its first `bytes` will fault. */
+void prepare_simulated_heap(struct session *session, uint64_t bytes);
+
+/*
+ * Times up to `passes` passes, of which the first finds the heap empty, and answers with their
+ * number and total time. Stops early after one that differs from the last, so that it is verified.
+ */
+void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap);
+
+#endif

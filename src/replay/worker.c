@@ -1,0 +1,359 @@
+#include "replay/worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "config.h"
+#include "heap/memlib_driver.h"
+#include "replay/launch.h"
+
+/* How often a busy worker is looked at. */
+#define TICK_MS 10
+#define TICK_NS (TICK_MS * 1000000LL)
+
+/* Filling a 4 GiB block is one long step of the driver's, and no hang of the allocator's. */
+#define DRIVER_HANG_SECONDS (6 * LAB_HANG_SECONDS)
+
+int64_t worker_cpu_ns(struct worker *worker)
+{
+    /* The clock of a process that has just died cannot be read; its last value stands. */
+    struct timespec time;
+    if (worker->pid && clock_gettime(worker->cpu_clock, &time) == 0)
+        worker->cpu_ns = (int64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+    return worker->cpu_ns;
+}
+
+int64_t time_left_ns(const struct supervisor *supervisor)
+{
+    int64_t wall = supervisor->deadline_ns ? supervisor->deadline_ns - now_ns() : INT64_MAX;
+    int64_t cpu =
+        supervisor->cpu_limit_ns ? supervisor->cpu_limit_ns - supervisor->cpu_used_ns : INT64_MAX;
+    return wall < cpu ? wall : cpu;
+}
+
+/* Returns the wait status. Killing a process that is already on its way out does not change it. */
+static int reap(struct worker *worker)
+{
+    int status;
+    worker_cpu_ns(worker);
+    if (kill(worker->pid, SIGKILL) != 0 || TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0)) < 0)
+        fatal_errno("cannot stop a worker");
+    worker->pid = 0;
+    output_read(&worker->output);
+    return status;
+}
+
+static bool is_request(const struct worker *worker, uint32_t request)
+{
+    return request == NO_BLOCK || request < worker->job.count;
+}
+
+static bool is_in_range(const struct worker *worker, struct fault fault)
+{
+    return fault.kind < FAULT_KIND_COUNT && fault.stage < STAGE_COUNT &&
+           is_request(worker, fault.request) && is_request(worker, fault.block);
+}
+
+static void settle(struct worker *worker, struct fault fault)
+{
+    if (fault.kind != FAULT_NONE && !is_in_range(worker, fault))
+        fault = TAMPERING;
+    /* A graded submission could claim this, to pass its own failure off as ours. */
+    if (fault.kind == FAULT_NO_MEMORY && worker->supervisor->confinement != CONFINE_FULLY)
+        fatal("the system has no memory for the simulated heap");
+    worker->fault = fault;
+    worker->busy = false;
+}
+
+static void take_answer(struct worker *worker)
+{
+    struct fault fault = worker->shared.box->fault;
+    worker->answer = worker->shared.box->answer;
+    if (fault.kind > FAULT_NO_MEMORY || worker->answer.heap_bytes > worker->job.heap_limit)
+        fault = TAMPERING;
+    settle(worker, fault);
+}
+
+static struct fault fault_here(const struct worker *worker, enum fault_kind kind, int64_t detail)
+{
+    return (struct fault){
+        .kind = kind,
+        .stage = worker->shared.box->progress.stage,
+        .request = worker->shared.box->progress.request,
+        .block = NO_BLOCK,
+        .address = UNKNOWN_ADDRESS,
+        .detail = detail,
+    };
+}
+
+/* memlib keeps the addresses around the heap readable, so a fault there was a write. */
+static bool is_beside_heap(const struct worker *worker, uintptr_t address)
+{
+    return address >= HEAP_START - HEAP_CHUNK &&
+           address < (uint64_t)HEAP_START + worker->job.heap_limit + HEAP_CHUNK;
+}
+
+static void take_death(struct worker *worker)
+{
+    int status = reap(worker);
+    if (WIFEXITED(status)) {
+        settle(worker, fault_here(worker, FAULT_EXIT, WEXITSTATUS(status)));
+        return;
+    }
+    struct fault fault = fault_here(worker, FAULT_CRASH, WTERMSIG(status));
+    struct fault noted = worker->shared.box->fault;
+    if (noted.kind == FAULT_CRASH || noted.kind == FAULT_STACK_OVERFLOW) {
+        bool stray = is_beside_heap(worker, noted.address) && noted.pc != noted.address;
+        fault.kind = stray ? FAULT_STRAY_WRITE : noted.kind;
+        fault.address = noted.address;
+        fault.pc = noted.pc;
+        fault.heap_bytes = noted.heap_bytes;
+    }
+    settle(worker, fault);
+}
+
+static void cut_short(struct worker *worker, enum fault_kind kind, int64_t detail)
+{
+    reap(worker);
+    settle(worker, fault_here(worker, kind, detail));
+}
+
+/* Asleep or stopped, as opposed to waiting its turn on a busy machine. */
+static bool is_idle(pid_t pid)
+{
+    char *path = must_format("/proc/%ld/stat", (long)pid);
+    char *status = read_file(path, 4096, NULL);
+    const char *name_end = status ? strrchr(status, ')') : NULL;
+    bool idle = name_end && name_end[1] && name_end[2] && strchr("ST", name_end[2]);
+    free(status);
+    free(path);
+    return idle;
+}
+
+static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
+{
+    if (stage == STAGE_DRIVER)
+        return ns_of(DRIVER_HANG_SECONDS);
+    if (worker->hang_ns)
+        return worker->hang_ns;
+    return ns_of(worker->supervisor->has_hung[stage] ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS);
+}
+
+/*
+ * A call has hung when it has used its CPU time. One that sleeps uses none, so the ticks that it
+ * spends asleep count too.
+ */
+static void watch_for_hang(struct worker *worker)
+{
+    struct progress now = worker->shared.box->progress;
+    int64_t cpu = worker_cpu_ns(worker);
+    if (is_idle(worker->pid)) {
+        worker->idle_ns += TICK_NS;
+        worker->supervisor->cpu_used_ns += TICK_NS;
+    }
+    if (memcmp(&now, &worker->seen, sizeof now) != 0) {
+        worker->seen = now;
+        worker->seen_at_cpu_ns = cpu;
+        worker->idle_ns = 0;
+        return;
+    }
+    /* The checker has a budget of its own. Every other call of the allocator's shares one. */
+    enum stage stage =
+        now.stage == STAGE_DRIVER || now.stage == STAGE_CHECKER ? now.stage : STAGE_REQUEST;
+    int64_t limit = hang_limit_ns(worker, stage);
+    if (cpu - worker->seen_at_cpu_ns + worker->idle_ns >= limit) {
+        worker->supervisor->has_hung[stage] |= worker->hang_ns == 0;
+        cut_short(worker, FAULT_HANG, limit);
+    }
+}
+
+static bool is_out_of_time(const struct worker *worker)
+{
+    struct supervisor with_this_worker = *worker->supervisor;
+    with_this_worker.cpu_used_ns += worker->cpu_ns;
+    return time_left_ns(&with_this_worker) <= 0;
+}
+
+static void attend(struct worker *worker, const struct pollfd events[2])
+{
+    if (events[1].revents)
+        output_read(&worker->output);
+    if (events[0].revents) {
+        char byte;
+        if (TEMP_FAILURE_RETRY(read(worker->channel, &byte, 1)) == 1)
+            take_answer(worker);
+        else
+            take_death(worker);
+        return;
+    }
+    if (now_ns() < worker->next_look_ns)
+        return;
+    worker->next_look_ns = now_ns() + TICK_NS;
+    watch_for_hang(worker);
+    if (worker->busy && is_out_of_time(worker))
+        cut_short(worker, FAULT_TIMEOUT, 0);
+}
+
+struct worker *workers_wait(struct worker *const *workers, size_t count)
+{
+    struct pollfd events[count][2];
+    for (size_t i = 0; i < count; i++) {
+        struct worker *worker = workers[i];
+        if (worker && !worker->busy)
+            return worker;
+        events[i][0] = (struct pollfd){.fd = worker ? worker->channel : -1, .events = POLLIN};
+        events[i][1] = (struct pollfd){.fd = worker ? worker->output.fd : -1, .events = POLLIN};
+    }
+    int ready = poll(events[0], 2 * count, TICK_MS);
+    if (ready < 0 && errno != EINTR)
+        fatal_errno("cannot wait for a worker");
+
+    struct worker *finished = NULL;
+    for (size_t i = 0; i < count && ready >= 0; i++) {
+        if (workers[i])
+            attend(workers[i], events[i]);
+        if (workers[i] && !workers[i]->busy)
+            finished = workers[i];
+    }
+    return finished;
+}
+
+static bool wait_for(struct worker *worker)
+{
+    while (!workers_wait(&worker, 1))
+        continue;
+    return worker->fault.kind == FAULT_NONE;
+}
+
+void worker_begin(struct worker *worker, enum task task, uint64_t argument)
+{
+    if (worker->fault.kind != FAULT_NONE)
+        return;
+    worker->shared.box->task = task;
+    worker->shared.box->argument = argument;
+    if (worker->session) {
+        session_perform(worker->session, worker->code);
+        take_answer(worker);
+        return;
+    }
+    worker->busy = true;
+    worker->seen_at_cpu_ns = worker_cpu_ns(worker);
+    worker->idle_ns = 0;
+    worker->next_look_ns = now_ns() + TICK_NS;
+    if (is_out_of_time(worker))
+        cut_short(worker, FAULT_TIMEOUT, 0);
+    else if (send(worker->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        take_death(worker);
+}
+
+bool worker_do(struct worker *worker, enum task task, uint64_t argument)
+{
+    worker_begin(worker, task, argument);
+    return wait_for(worker);
+}
+
+/* Sealed, so that the worker can neither grow it nor shrink it under us. */
+static int share_trace(struct worker *worker, const struct trace *trace)
+{
+    int fd = memfd_create("mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 || ftruncate(fd, (off_t)shared_size(&worker->job)) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)
+        fatal_errno("cannot share memory with a worker");
+
+    worker->shared = shared_map(fd, &worker->job);
+    worker->shared.box->job = worker->job;
+    worker->shared.box->progress.request = NO_BLOCK;
+    for (uint32_t i = 0; i < trace->count; i++) {
+        const struct request *request = &trace->requests[i];
+        worker->shared.steps[i] = (struct step){
+            .size = (uint32_t)request->size,
+            .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
+            .kind = request->kind,
+        };
+    }
+    return fd;
+}
+
+static void spawn(struct worker *worker, const struct worker_code *trusted, int mailbox)
+{
+    int channel[2], output[2];
+    pid_t parent = getpid();
+    fflush(NULL);
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
+        pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0 ||
+        (worker->pid = fork()) < 0)
+        fatal_errno("cannot start a worker");
+    if (worker->pid == 0)
+        become_worker(worker->supervisor, trusted, &worker->job,
+                      (struct worker_files){channel[1], mailbox, output[1]}, parent);
+
+    close(channel[1]);
+    close(output[1]);
+    worker->channel = channel[0];
+    worker->output.fd = output[0];
+    if ((errno = clock_getcpuclockid(worker->pid, &worker->cpu_clock)) != 0)
+        fatal_errno("cannot watch a worker's CPU time");
+
+    /* None of the submission's code has run when the worker first answers. */
+    worker->busy = true;
+    if (!wait_for(worker) && worker->fault.kind != FAULT_TIMEOUT) {
+        const char *reason = output_text(&worker->output);
+        fatal("a worker did not start: %s", reason ? reason : "it gave no reason");
+    }
+}
+
+struct worker *worker_start_trusted(struct supervisor *supervisor, const struct worker_code *code,
+                                    const struct trace *trace, struct job job)
+{
+    struct worker *worker = must_calloc(1, sizeof *worker);
+    job.count = trace->count;
+    job.peak_request = trace->peak_request;
+    job.heap_limit = supervisor->heap_limit;
+    worker->supervisor = supervisor;
+    worker->code = code ? code : supervisor->code;
+    worker->job = job;
+    worker->output.fd = -1;
+
+    int mailbox = share_trace(worker, trace);
+    if (supervisor->in_process && !code) {
+        worker->session = must_calloc(1, sizeof *worker->session);
+        session_open(worker->session, mailbox, worker->code);
+    } else {
+        spawn(worker, code, mailbox);
+    }
+    close(mailbox);
+    return worker;
+}
+
+struct worker *worker_start(struct supervisor *supervisor, const struct trace *trace,
+                            struct job job)
+{
+    return worker_start_trusted(supervisor, NULL, trace, job);
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (worker->pid)
+        reap(worker);
+    if (worker->session)
+        session_close(worker->session);
+    else
+        close(worker->channel);
+    if (worker->output.fd >= 0)
+        close(worker->output.fd);
+    worker->supervisor->cpu_used_ns += worker->cpu_ns;
+    shared_unmap(&worker->shared);
+    free(worker->session);
+    free(worker);
+}

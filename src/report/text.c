@@ -1,0 +1,114 @@
+#include "report/text.h"
+
+#include <limits.h>
+
+#include "base/text.h"
+#include "mm.h"
+#include "report/summary.h"
+#include "report/tables.h"
+
+/* An allocator that prints on every trace would bury the report. -V shows all. */
+enum { OUTPUTS_SHOWN = 2 };
+
+static void print_heading(FILE *out, const struct build_facts *facts)
+{
+    print_text(out, facts->source);
+    fprintf(out, " (%d edition, %zu-bit, %d-byte alignment%s)\n\n", MM_EDITION,
+            sizeof(void *) * CHAR_BIT, MM_ALIGNMENT, facts->debug ? ", DEBUG=1" : "");
+}
+
+static void print_output(FILE *out, const struct trace_result *trace, const char *indent)
+{
+    fprintf(out, "%sthe allocator printed, during ", indent);
+    print_text(out, trace->name);
+    fputs(":\n", out);
+    print_paragraph(out, "  | ", trace->output);
+}
+
+void print_failure(FILE *out, const struct trace_result *trace, const struct text_style *style)
+{
+    const struct failure *failure = &trace->failure;
+    print_tinted(out, style, TINT_BAD, failure->message);
+    fputc('\n', out);
+    print_paragraph(out, "  ", failure->explanation);
+    print_paragraph(out, "  ", failure->hint);
+    if (trace->outcome == OUTCOME_CHECKER_FAILED)
+        fputs("  the trace passes without mm_checkheap, so only the checker's points are lost\n",
+              out);
+    if (trace->output)
+        print_output(out, trace, "  ");
+}
+
+/* In brief, the traces that failed for the same cause as `first`. */
+static void print_repeats(FILE *out, const struct result *result, const struct trace_result *first,
+                          const struct text_style *style)
+{
+    enum { LINE_COLUMNS = 80 };
+    int columns = 0;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        if (!has_failure(trace) || trace->failure.same_as != first->name)
+            continue;
+        if (columns == 0)
+            columns = fprintf(out, "  the same cause fails:");
+        if (style->verbosity >= VERBOSITY_DETAIL) {
+            fputs("\n    ", out);
+            print_text(out, trace->failure.message);
+            continue;
+        }
+        if (columns > LINE_COLUMNS)
+            columns = fprintf(out, "\n   ");
+        columns += fprintf(out, " ");
+        columns += print_text(out, trace->name);
+        if (trace->failure.line)
+            columns += fprintf(out, ":%u", trace->failure.line);
+    }
+    fputs(columns ? "\n\n" : "\n", out);
+}
+
+static void print_skip(FILE *out, const struct result *result, const struct trace_result *trace)
+{
+    print_text(out, trace->name);
+    fprintf(out, ": skipped, since its own peak of %s does not fit the heap limit of %s\n\n",
+            size_text(trace->trace->peak_bytes).text, size_text(result->heap_limit).text);
+}
+
+static void print_trace_notes(FILE *out, const struct result *result,
+                              const struct text_style *style)
+{
+    size_t outputs = 0, most = style->verbosity >= VERBOSITY_DETAIL ? SIZE_MAX : OUTPUTS_SHOWN;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        if (trace->outcome == OUTCOME_SKIPPED) {
+            print_skip(out, result, trace);
+        } else if (has_failure(trace) && !trace->failure.same_as) {
+            print_failure(out, trace, style);
+            print_repeats(out, result, trace, style);
+        } else if (!has_failure(trace) && trace->output && outputs++ < most) {
+            print_output(out, trace, "");
+            fputc('\n', out);
+        }
+    }
+    if (outputs > most)
+        fprintf(out, "It printed during %zu more trace%s; -V shows them.\n\n", outputs - most,
+                plural(outputs - most));
+}
+
+void print_report(FILE *out, const struct result *result, const struct text_style *style)
+{
+    if (style->verbosity >= VERBOSITY_TABLE && !style->tab_separated)
+        print_heading(out, result->facts);
+    if (style->with_libc)
+        print_libc_table(out, result, style);
+    if (style->verbosity >= VERBOSITY_TABLE)
+        print_trace_table(out, result, style);
+    if (style->verbosity >= VERBOSITY_DETAIL)
+        print_split_table(out, result, style);
+    print_latency_table(out, result, style);
+    if (result->costly_lines) {
+        print_paragraph(out, "", result->costly_lines);
+        fputc('\n', out);
+    }
+    print_trace_notes(out, result, style);
+    print_summary(out, result, style);
+}

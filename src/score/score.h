@@ -1,0 +1,29 @@
+/*
+ * From measurements to points, by the policy in config.h.
+ */
+#ifndef SCORE_SCORE_H
+#define SCORE_SCORE_H
+
+#include "score/result.h"
+
+struct ramp {
+    double floor, target;
+};
+
+struct scale {
+    int bits, alignment;
+    double gate; /* the utilization below which speed earns nothing */
+    struct ramp utilization, speed, cost_speed;
+};
+
+/* The row of config.h's table for this build. */
+const struct scale *current_scale(void);
+
+/* Whether a trace counts towards WEIGHT_UTILIZATION or WEIGHT_SPEED in this run. */
+bool counts_towards(const struct result *result, const struct trace_result *trace,
+                    enum weight score);
+
+/* Fills in each trace's utilization, and `scores`. */
+void score(struct result *result);
+
+#endif
