@@ -26,7 +26,6 @@ static void churn(struct workload *work)
         fill(work, &live, work->lifetime);
         thin_out(work, &live, work->lifetime - 1 - (uint32_t)roll(work, work->lifetime / 64 + 1));
     }
-    thin_out(work, &live, 0);
     drain(work, &live);
 }
 
@@ -52,10 +51,8 @@ static void drift(struct workload *work)
             allocate_into(work, &live[phase], any_size(work) * scale);
         thin_out(work, &live[phase], live[phase].count * 2 / 3);
     }
-    for (int phase = 0; phase < PHASES; phase++) {
-        thin_out(work, &live[phase], 0);
+    for (int phase = 0; phase < PHASES; phase++)
         drain(work, &live[phase]);
-    }
 }
 
 static void queue(struct workload *work)
@@ -110,18 +107,24 @@ static void coalesce(struct workload *work)
         release(work, id);
 }
 
-/* The sizes are the steps by which the block grows. */
+/*
+ * The sizes are the steps by which the block grows. Whether a small block lands in its way at a bad
+ * moment is luck, so it starts afresh often enough for luck to even out.
+ */
 static void grow(struct workload *work)
 {
+    enum { STEPS_PER_LIFETIME = 16 };
     struct pool small = {0};
     uint64_t size = any_size(work);
     uint32_t block = allocate(work, size);
-    while (has_budget(work)) {
+    for (uint32_t step = 0; step < STEPS_PER_LIFETIME * work->lifetime && has_budget(work);
+         step++) {
         size += any_size(work);
         resize(work, block, size);
         allocate_into(work, &small, small_size(work));
         thin_out(work, &small, work->lifetime);
     }
+    release(work, block);
     drain(work, &small);
 }
 
@@ -161,7 +164,6 @@ static void misfit(struct workload *work)
 
     for (uint32_t i = 0; i < count; i++)
         allocate_into(work, &larger, size + 16);
-    thin_out(work, &larger, 0);
     drain(work, &larger);
     drain(work, &pins);
 }
@@ -227,9 +229,9 @@ const struct family families[] = {
     {"coalesce", coalesce, "neighbours are freed, and asked for again as one block", "100-1000",
      30000, 128, WEIGHT_BOTH},
     {"grow", grow, "one block grows by realloc, in steps of SIZES, among small ones", "16-160",
-     3000, 16, WEIGHT_BOTH},
-    {"vectors", vectors, "many blocks grow by realloc at once, and are trimmed", "power:100-32K",
-     50000, 200, WEIGHT_BOTH},
+     15000, 16, WEIGHT_BOTH},
+    {"vectors", vectors, "many blocks grow by realloc at once, and are trimmed", "power:100-8K",
+     50000, 600, WEIGHT_BOTH},
     {"misfit", misfit, "a long free list of blocks that are just too small", "130-230", 12000, 2000,
      WEIGHT_BOTH},
     {"corners", corners, "free(NULL), realloc(NULL, n) and sizes of 0", "power:1-2K", 1000, 30,

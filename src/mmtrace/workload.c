@@ -65,8 +65,7 @@ void thin_out(struct workload *work, struct pool *pool, uint32_t kept)
 
 void drain(struct workload *work, struct pool *pool)
 {
-    for (uint32_t i = 0; i < pool->count; i++)
-        release(work, pool->ids[i]);
+    thin_out(work, pool, 0);
     free(pool->ids);
     *pool = (struct pool){0};
 }

@@ -31,8 +31,8 @@ enum {
     MINOR_SHARE = 128,
     MINOR_BLOCKS_PER_TWIN = 128,
     /* The order of two frees matters little; that of other requests decides who is next to whom. */
-    FREE_SWAP_ODDS = 2,
-    OTHER_SWAP_ODDS = 48,
+    FREE_SWAP_ODDS = 16,
+    OTHER_SWAP_ODDS = 64,
 };
 
 enum fate { KEPT, OMITTED, TWINNED };
