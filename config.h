@@ -68,7 +68,7 @@
 
 #define LAB_HANG_SECONDS 5.0        /* one call that takes this long has hung */
 #define LAB_REPEAT_HANG_SECONDS 0.3 /* the same, once one trace has hung */
-#define LAB_TIMING_SECONDS 4.0      /* a slow allocator's timed passes are cut to fit this */
+#define LAB_TIMING_SECONDS 2.0      /* a slow allocator's timed passes are cut to fit this */
 #define LAB_GRADING_SECONDS 60      /* for one submission on one suite */
 
 #endif

@@ -238,7 +238,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
     if (failure->line)
         append(&failure->message, ":%u", failure->line);
     append(&failure->message, ": %s %s", call, what);
-    if (timed_pass && fault.kind != FAULT_TIMEOUT)
+    if (timed_pass)
         append(&failure->message, ", in timed pass %u, after the checked pass had gone well",
                timed_pass);
     free(call);

@@ -118,32 +118,38 @@ static double believe(const struct sitting *sitting, struct reading reading, dou
     return fmax(ns, LEAST_NS_PER_REQUEST * sitting->result->trace->count);
 }
 
-static double allowance_for(const struct sitting *sitting, struct reading libc)
+double sample_libc(struct sitting *sitting)
 {
-    double untimed_in_libc = fmax(libc.charged_ns - libc.claimed_ns, 0);
-    double cleared = (double)sitting->result->heap_bytes * (sitting->batch - 1);
-    return ALLOWANCE_NS + 2 * untimed_in_libc + CLEARING_NS_PER_BYTE * cleared;
-}
-
-bool take_sample(struct sitting *sitting, struct sample *sample)
-{
-    struct reading libc = {0}, allocator = {0};
-    struct fault fault = time_worker(sitting, sitting->libc, &libc);
-    if (fault.kind && fault.kind != FAULT_TIMEOUT)
+    struct reading reading = {0};
+    struct fault fault = time_worker(sitting, sitting->libc, &reading);
+    if (fault.kind)
         fatal("the C library's malloc %s on %s",
               describe_fault(sitting->run, sitting->result->trace, &fault), sitting->result->name);
+    sitting->overhead_ns = fmax(reading.charged_ns - reading.claimed_ns, 0);
+    return believe(sitting, reading, INFINITY);
+}
 
-    if (!fault.kind)
-        fault = time_worker(sitting, sitting->allocator, &allocator);
-    if (fault.kind) {
-        uint32_t earlier = sitting->allocator->shared.box->answer.passes % sitting->batch;
-        record_failure(sitting->run, sitting->result, fault, sitting->passes + earlier + 1);
-        free(sitting->result->output);
-        sitting->result->output = output_text(&sitting->allocator->output);
+static void record_timed_failure(struct sitting *sitting, struct fault fault)
+{
+    struct trace_result *result = sitting->result;
+    uint32_t earlier = sitting->allocator->shared.box->answer.passes % sitting->batch;
+    record_failure(sitting->run, result, fault, sitting->passes + earlier + 1);
+    free(result->output);
+    result->output = output_text(&sitting->allocator->output);
+}
+
+bool sample_allocator(struct sitting *sitting, double *ns)
+{
+    struct reading reading = {0};
+    struct fault fault = time_worker(sitting, sitting->allocator, &reading);
+    if (fault.kind && fault.kind != FAULT_TIMEOUT)
+        record_timed_failure(sitting, fault);
+    if (fault.kind)
         return false;
-    }
-    sitting->passes += allocator.passes;
-    sample->libc_ns = believe(sitting, libc, INFINITY);
-    sample->allocator_ns = believe(sitting, allocator, allowance_for(sitting, libc));
+
+    double cleared = (double)sitting->result->heap_bytes * (reading.passes - 1);
+    double allowance = ALLOWANCE_NS + 2 * sitting->overhead_ns + CLEARING_NS_PER_BYTE * cleared;
+    sitting->passes += reading.passes;
+    *ns = believe(sitting, reading, allowance);
     return true;
 }

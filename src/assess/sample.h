@@ -18,18 +18,17 @@ struct sitting {
     uint32_t passes;     /* of the allocator's, so far */
     uintptr_t *verified; /* the last layout that differed from the checked pass's; or NULL */
     uint64_t verified_heap_bytes;
-};
-
-/* Nanoseconds for one pass. */
-struct sample {
-    double allocator_ns, libc_ns;
+    double overhead_ns; /* what the last sample of the C library was charged beyond its passes */
 };
 
 /* `on_one_core` says that this process and its children cannot run at the same time. */
 struct sitting sitting_open(struct run *run, struct trace_result *result, bool on_one_core);
 void sitting_close(struct sitting *sitting);
 
-/* False if the allocator failed, which is then recorded in the result. */
-bool take_sample(struct sitting *sitting, struct sample *sample);
+/* Nanoseconds for one pass. Comes before each sample of the allocator. */
+double sample_libc(struct sitting *sitting);
+
+/* False if the run's time is up, or if the allocator failed, which is recorded in the result. */
+bool sample_allocator(struct sitting *sitting, double *ns);
 
 #endif

@@ -1,98 +1,174 @@
 #include "assess/timing.h"
 
-#include <math.h>
 #include <sched.h>
 #include <stdlib.h>
 
+#include "assess/estimate.h"
 #include "assess/sample.h"
 #include "base/clock.h"
 #include "config.h"
 #include "score/score.h"
 
-enum { MOST_SITTINGS = 8, MOST_SAMPLES = 64 };
+/*
+ * Always this many, because the processor goes on learning a trace's branches, and a number that
+ * depended on the noise would shift the result. More certainty comes from more sittings.
+ */
+enum { SAMPLES_PER_SITTING = 6, MOST_SITTINGS = 9 };
 
-/* How hard to try. Each sitting has fresh processes, and so another layout in memory. */
+/* Enough for the ten passes that a full test promises, on a trace whose speed is not scored. */
+enum { UNSCORED_SITTINGS = 2 };
+
 struct effort {
-    unsigned sittings;
-    unsigned least_samples; /* in a sitting */
-    double settled;         /* the uncertainty at which a sitting ends */
-    double seconds;         /* after this, in all, no sitting goes past its least */
+    unsigned least_sittings;
+    double settled;     /* the uncertainty of the mean speed at which to stop */
+    double cpu_seconds; /* no round of sittings starts after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 5, 0.01, 0.4};
-static const struct effort graded_effort = {3, 5, 0.01, 1.0};
-
-struct estimate {
-    double allocator_ns, libc_ns, uncertainty;
-};
+static const struct effort usual_effort = {1, 0.008, 0.7};
+static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
 
 struct record {
     struct trace_result *result;
-    struct estimate sittings[MOST_SITTINGS];
+    struct timings sittings[MOST_SITTINGS];
     unsigned count;
+    int64_t sitting_ns; /* the CPU time that the last one took */
 };
 
-static int by_value(const void *a, const void *b)
+struct schedule {
+    struct run *run;
+    struct result *result;
+    struct record *records;
+    size_t count;
+    bool on_one_core;
+    int64_t start_cpu_ns;
+};
+
+static int64_t spent_ns(const struct schedule *schedule)
 {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
+    return schedule->run->supervisor.cpu_used_ns - schedule->start_cpu_ns;
 }
 
-static struct estimate estimate(const struct sample *samples, unsigned count)
+static int64_t budget_left_ns(const struct schedule *schedule)
 {
-    double allocator[MOST_SAMPLES], libc[MOST_SAMPLES];
-    for (unsigned i = 0; i < count; i++) {
-        allocator[i] = samples[i].allocator_ns;
-        libc[i] = samples[i].libc_ns;
-    }
-    qsort(allocator, count, sizeof *allocator, by_value);
-    qsort(libc, count, sizeof *libc, by_value);
-    double gap = count > 1 ? hypot(allocator[1] / allocator[0] - 1, libc[1] / libc[0] - 1) : NAN;
-    return (struct estimate){allocator[0], libc[0], gap};
+    int64_t own = ns_of(LAB_TIMING_SECONDS) - spent_ns(schedule);
+    int64_t overall = time_left_ns(&schedule->run->supervisor);
+    return own < overall ? own : overall;
 }
 
-static void sit(struct run *run, struct record *record, const struct effort *effort,
-                bool on_one_core, int64_t soft_ns, int64_t hard_ns)
+/* The allocator gets at least one sample, and no more than fit in `share_ns`. */
+static struct timings take_samples(struct sitting *sitting, int64_t share_ns)
 {
-    struct sitting sitting = sitting_open(run, record->result, on_one_core);
-    struct sample samples[MOST_SAMPLES];
-    int64_t start = now_ns();
-    unsigned count = 0;
-
-    while (count < MOST_SAMPLES && take_sample(&sitting, &samples[count])) {
-        record->sittings[record->count] = estimate(samples, ++count);
-        int64_t spent = now_ns() - start;
-        if (spent > hard_ns ||
-            (count >= effort->least_samples &&
-             (spent > soft_ns || record->sittings[record->count].uncertainty < effort->settled)))
-            break;
+    struct timings timings = {NO_SAMPLES, NO_SAMPLES};
+    bool going = true;
+    for (int i = 1; i <= SAMPLES_PER_SITTING && counts_as_passed(sitting->result); i++) {
+        double ns;
+        add_sample(&timings.libc, sample_libc(sitting));
+        if (going && (going = sample_allocator(sitting, &ns)))
+            add_sample(&timings.allocator, ns);
+        going = going && worker_cpu_ns(sitting->allocator) / i * (i + 1) < share_ns;
     }
-    record->count += count > 0;
-    record->result->speed.passes += sitting.passes;
+    return timings;
+}
+
+static void sit(const struct schedule *schedule, struct record *record, int64_t share_ns)
+{
+    struct trace_result *result = record->result;
+    int64_t before = spent_ns(schedule);
+    struct sitting sitting = sitting_open(schedule->run, result, schedule->on_one_core);
+    struct timings timings = take_samples(&sitting, share_ns);
+
+    result->speed.passes += sitting.passes;
     sitting_close(&sitting);
+    record->sitting_ns = spent_ns(schedule) - before;
+    if (!counts_as_passed(result) || (sitting.passes == 0 && record->count > 0))
+        return;
+    /* If time ran out first, the checked pass is a verified upper bound. */
+    if (sitting.passes == 0)
+        add_sample(&timings.allocator, (double)result->checked_ns);
+    record->sittings[record->count++] = timings;
+    estimate_speed(record->sittings, record->count, &result->speed);
+}
+
+/* Quick traces go first, so that what they leave of their share goes to the slow ones. */
+static void first_round(const struct schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        report_progress(schedule->run, "timing", (double)i / (double)schedule->count);
+        sit(schedule, &schedule->records[i],
+            budget_left_ns(schedule) / (int64_t)(schedule->count - i));
+    }
+}
+
+static bool deserves_another(const struct schedule *schedule, const struct record *record)
+{
+    const struct trace_result *result = record->result;
+    bool was_cut = result->speed.passes < SAMPLES_PER_SITTING * record->count;
+    return counts_as_passed(result) && !was_cut && record->sitting_ns < budget_left_ns(schedule) &&
+           (record->count < UNSCORED_SITTINGS ||
+            counts_towards(schedule->result, result, WEIGHT_SPEED));
+}
+
+static void later_round(const struct schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
+        if (deserves_another(schedule, &schedule->records[i]))
+            sit(schedule, &schedule->records[i], ns_of(LAB_TIMING_SECONDS));
+    }
+}
+
+static bool is_enough(const struct schedule *schedule, unsigned rounds)
+{
+    const struct effort *effort = schedule->run->settings.graded ? &graded_effort : &usual_effort;
+    const struct scores *scores = &schedule->result->scores;
+    score(schedule->result);
+
+    /* Once a trace has failed, speed earns nothing, and certainty about it is not worth a wait. */
+    if (scores->traces_passed < scores->traces_run)
+        return rounds >= effort->least_sittings || rounds >= UNSCORED_SITTINGS;
+    return rounds == MOST_SITTINGS || spent_ns(schedule) > ns_of(effort->cpu_seconds) ||
+           (rounds >= effort->least_sittings && scores->speed_uncertainty <= effort->settled);
+}
+
+static int by_checked_time(const void *a, const void *b)
+{
+    int64_t first = ((const struct record *)a)->result->checked_ns;
+    int64_t second = ((const struct record *)b)->result->checked_ns;
+    return (first > second) - (first < second);
+}
+
+/* Both sides of a ratio then share one core's caches and clock speed. False if not allowed. */
+static bool stay_on_this_core(cpu_set_t *before)
+{
+    cpu_set_t one;
+    int core = sched_getcpu();
+    if (core < 0 || sched_getaffinity(0, sizeof *before, before) != 0)
+        return false;
+    CPU_ZERO(&one);
+    CPU_SET(core, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
 }
 
 void time_traces(struct run *run, struct result *result)
 {
-    const struct effort *effort = run->settings.graded ? &graded_effort : &usual_effort;
-    cpu_set_t before, one;
-    CPU_ZERO(&one);
-    CPU_SET(sched_getcpu(), &one);
-    bool pinned = sched_getaffinity(0, sizeof before, &before) == 0 &&
-                  sched_setaffinity(0, sizeof one, &one) == 0;
-    for (size_t i = 0; i < result->trace_count; i++) {
-        struct record record = {.result = &result->traces[i]};
-        report_progress(run, "timing", (double)i / (double)result->trace_count);
-        if (!counts_as_passed(record.result) || !record.result->trace->count)
-            continue;
-        sit(run, &record, effort, pinned, ns_of(effort->seconds / 25),
-            ns_of(LAB_TIMING_SECONDS / 25));
-        if (record.count) {
-            record.result->speed.seconds = record.sittings[0].allocator_ns / NS_PER_SECOND;
-            record.result->speed.libc_seconds = record.sittings[0].libc_ns / NS_PER_SECOND;
-            record.result->speed.uncertainty = record.sittings[0].uncertainty;
-        }
-    }
-    if (pinned && sched_setaffinity(0, sizeof before, &before) != 0)
+    cpu_set_t all_cores;
+    struct schedule schedule = {
+        .run = run,
+        .result = result,
+        .records = must_calloc(result->trace_count, sizeof *schedule.records),
+        .on_one_core = stay_on_this_core(&all_cores),
+        .start_cpu_ns = run->supervisor.cpu_used_ns,
+    };
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (counts_as_passed(&result->traces[i]) && result->traces[i].trace->count > 0)
+            schedule.records[schedule.count++].result = &result->traces[i];
+    qsort(schedule.records, schedule.count, sizeof *schedule.records, by_checked_time);
+
+    first_round(&schedule);
+    for (unsigned rounds = 1; !is_enough(&schedule, rounds); rounds++)
+        later_round(&schedule);
+
+    free(schedule.records);
+    if (schedule.on_one_core && sched_setaffinity(0, sizeof all_cores, &all_cores) != 0)
         fatal_errno("cannot use every core again");
 }

@@ -18,6 +18,9 @@ enum { MERGING_SIZE = 64 * 1024 };
 /* Keeps the compiler from removing an allocation that is made for its effect on the heap. */
 static void *volatile held;
 
+/* Where the trace's blocks begin. */
+static char *fresh_start;
+
 static bool start_nothing(void)
 {
     return true;
@@ -47,13 +50,14 @@ static void fill_holes(void)
 static void start_afresh(uint64_t heap_limit)
 {
     fill_holes();
-    held = malloc(HEAP_CHUNK - (uintptr_t)held % HEAP_CHUNK);
+    size_t gap = HEAP_CHUNK - (uintptr_t)held % HEAP_CHUNK;
+    fresh_start = (char *)held + gap;
+    held = malloc(gap);
 
     size_t room = heap_limit < INT_MAX / 4 ? 2 * (size_t)heap_limit : INT_MAX / 2;
-    char *next = sbrk(0);
     free(held = malloc(room));
     /* Advice only. */
-    (void)madvise(next - (uintptr_t)next % HEAP_CHUNK, room, MADV_HUGEPAGE);
+    (void)madvise(fresh_start, room, MADV_HUGEPAGE);
 }
 
 static void open_reference(struct session *session)
@@ -85,10 +89,31 @@ static void empty_library_heap(struct session *session)
     free(held = malloc(MERGING_SIZE));
 }
 
+/* The end of the highest block that the last pass had from the break. */
+static const char *used_end(const struct session *session)
+{
+    const char *end = fresh_start, *limit = sbrk(0);
+    for (uint32_t i = 0; i < session->job.count; i++) {
+        const char *block = session->shared.pointers[i];
+        if (block && block < limit && block + session->shared.steps[i].size > end)
+            end = block + session->shared.steps[i].size;
+    }
+    return end;
+}
+
+/* Clearing the simulated heap brings it into the cache, so this heap must get the same favour. */
+static void prepare_library_heap(struct session *session)
+{
+    const char *end = used_end(session);
+    empty_library_heap(session);
+    warm(fresh_start, (size_t)(end - fresh_start));
+    warm(session->shared.steps, session->job.count * sizeof(struct step));
+}
+
 static void perform(struct session *session, enum task task, uint64_t argument)
 {
     if (task == TASK_PREPARE)
-        empty_library_heap(session);
+        prepare_library_heap(session);
     else
         time_passes(session, (uint32_t)argument, empty_library_heap);
 }

@@ -7,6 +7,13 @@
 #include "heap/memlib_driver.h"
 #include "memlib.h"
 
+void warm(const void *start, size_t bytes)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE)
+        (void)((const volatile char *)start)[offset];
+}
+
 void empty_simulated_heap(struct session *session)
 {
     (void)session;
@@ -21,6 +28,7 @@ void prepare_simulated_heap(struct session *session, uint64_t bytes)
             break; /* the pass itself will run into this, and report it */
     }
     mem_reset_brk();
+    warm(session->shared.steps, session->job.count * sizeof(struct step));
 }
 
 /*
@@ -67,11 +75,18 @@ __attribute__((noinline, aligned(256))) static bool serve_all(struct session *se
     return true;
 }
 
+/* The lesser of two tries, since one may have been interrupted. */
+static int64_t clock_overhead_ns(void)
+{
+    int64_t first = now_ns(), second = now_ns(), third = now_ns();
+    return second - first < third - second ? second - first : third - second;
+}
+
 /* Adds the pass's time to the answer, less the cost of reading the clock. */
 static bool time_pass(struct session *session)
 {
     uint32_t salt = (uint32_t)scramble(++session->passes);
-    int64_t before_start = now_ns();
+    int64_t overhead = clock_overhead_ns();
     int64_t start = now_ns();
     if (!start_allocator(session))
         return false;
@@ -81,7 +96,7 @@ static bool time_pass(struct session *session)
     int64_t end = now_ns();
 
     enter_stage(session, STAGE_DRIVER, session->job.count - 1);
-    session->shared.box->answer.timed_ns += (end - start) - (start - before_start);
+    session->shared.box->answer.timed_ns += end - start - overhead;
     session->shared.box->answer.passes++;
     void *stray = mem_stray_write(256);
     return !stray || report_fault(session, FAULT_STRAY_WRITE, stray, NO_BLOCK);

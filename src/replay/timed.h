@@ -7,6 +7,9 @@
 
 #include "replay/session.h"
 
+/* Reads a range, so that it is in the cache whatever else the machine has been doing. */
+void warm(const void *start, size_t bytes);
+
 /* Returns the heap to empty, outside the timed region. */
 typedef void heap_emptier(struct session *session);
 

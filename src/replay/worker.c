@@ -143,7 +143,7 @@ static bool is_idle(pid_t pid)
 
 static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
 {
-    if (stage == STAGE_DRIVER)
+    if (stage == STAGE_DRIVER || worker->trusted)
         return ns_of(DRIVER_HANG_SECONDS);
     if (worker->hang_ns)
         return worker->hang_ns;
@@ -182,7 +182,7 @@ static bool is_out_of_time(const struct worker *worker)
 {
     struct supervisor with_this_worker = *worker->supervisor;
     with_this_worker.cpu_used_ns += worker->cpu_ns;
-    return time_left_ns(&with_this_worker) <= 0;
+    return !worker->trusted && time_left_ns(&with_this_worker) <= 0;
 }
 
 static void attend(struct worker *worker, const struct pollfd events[2])
@@ -285,7 +285,7 @@ static int share_trace(struct worker *worker, const struct trace *trace)
     return fd;
 }
 
-static void spawn(struct worker *worker, const struct worker_code *trusted, int mailbox)
+static void spawn(struct worker *worker, int mailbox)
 {
     int channel[2], output[2];
     pid_t parent = getpid();
@@ -295,7 +295,7 @@ static void spawn(struct worker *worker, const struct worker_code *trusted, int 
         (worker->pid = fork()) < 0)
         fatal_errno("cannot start a worker");
     if (worker->pid == 0)
-        become_worker(worker->supervisor, trusted, &worker->job,
+        become_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
                       (struct worker_files){channel[1], mailbox, output[1]}, parent);
 
     close(channel[1]);
@@ -322,6 +322,7 @@ struct worker *worker_start_trusted(struct supervisor *supervisor, const struct 
     job.heap_limit = supervisor->heap_limit;
     worker->supervisor = supervisor;
     worker->code = code ? code : supervisor->code;
+    worker->trusted = code != NULL;
     worker->job = job;
     worker->output.fd = -1;
 
@@ -330,7 +331,7 @@ struct worker *worker_start_trusted(struct supervisor *supervisor, const struct 
         worker->session = must_calloc(1, sizeof *worker->session);
         session_open(worker->session, mailbox, worker->code);
     } else {
-        spawn(worker, code, mailbox);
+        spawn(worker, mailbox);
     }
     close(mailbox);
     return worker;

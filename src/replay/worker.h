@@ -25,6 +25,7 @@ struct worker {
     /* The rest is worker.c's own. */
     struct supervisor *supervisor;
     const struct worker_code *code;
+    bool trusted;
     struct job job;
     struct session *session; /* only when running in this process */
     pid_t pid;               /* 0 once it is gone */
@@ -42,7 +43,7 @@ struct worker {
 struct worker *worker_start(struct supervisor *supervisor, const struct trace *trace,
                             struct job job);
 
-/* The same for a worker of our own, such as the reference. */
+/* The same for a worker of our own, such as the reference. The run's time limits spare it. */
 struct worker *worker_start_trusted(struct supervisor *supervisor, const struct worker_code *code,
                                     const struct trace *trace, struct job job);
 
