@@ -5,6 +5,7 @@
 
 #include "assess/audit.h"
 #include "assess/failure.h"
+#include "replay/growth.h"
 #include "replay/worker.h"
 
 /* A pass stops once at the peak, so that the heap can be measured there, and then runs to the end.
@@ -34,6 +35,8 @@ static void begin(struct pool *pool, size_t slot, struct trace_result *result, b
     struct job job = {.level = pool->run->settings.level, .use_checker = with_checker};
     uint32_t stop = trace->count ? trace->peak_request + 1 : 0;
 
+    if (pool->run->settings.pictured)
+        ask_for_growth(&job, trace);
     pool->attempts[slot] = (struct attempt){result, stop, with_checker};
     pool->workers[slot] = worker_start(&pool->run->supervisor, trace, job);
     worker_begin(pool->workers[slot], TASK_CHECK, stop);
@@ -101,6 +104,8 @@ static void advance(struct pool *pool, size_t slot)
     }
     if (!result->output)
         result->output = output_text(&worker->output);
+    if (!fault.kind && pool->run->settings.pictured)
+        result->growth = take_growth(worker, result->trace->count);
     result->checked_ns = worker_cpu_ns(worker);
     worker_stop(worker);
     pool->workers[slot] = NULL;

@@ -14,7 +14,7 @@ struct settings {
     bool graded; /* the full test, as with -p */
     bool cost;
     bool latency;
-    bool detailed;              /* split each heap with the instrumented build's help */
+    bool pictured;              /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
     const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
     const char *driver;         /* the command that replays one, such as "./mdriver" */

@@ -166,6 +166,6 @@ struct options read_options(int argc, char **argv)
     while (optind < argc)
         suite_add_file(&options.suite, argv[optind++]);
     check_combination(&options);
-    options.settings.detailed = options.style.verbosity >= VERBOSITY_DETAIL || options.html;
+    options.settings.pictured = options.map || options.html;
     return options;
 }

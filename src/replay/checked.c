@@ -112,6 +112,12 @@ static void *call_allocator(const struct allocator *allocator, struct step step,
     return NULL;
 }
 
+static void note_growth(struct session *session, uint32_t served)
+{
+    if (session->job.notes_growth)
+        ((uint64_t *)session->shared.scratch)[served] = mem_heapsize();
+}
+
 static bool serve(struct session *session, uint32_t request)
 {
     struct step step = session->shared.steps[request];
@@ -124,6 +130,7 @@ static bool serve(struct session *session, uint32_t request)
     void *result = call_allocator(&session->allocator, step, old);
     enter_stage(session, STAGE_DRIVER, request);
     session->shared.pointers[request] = result;
+    note_growth(session, request + 1);
 
     if (!stayed_inside(session, WATCHED_PAST_BREAK))
         return false;
@@ -175,6 +182,7 @@ bool check_until(struct session *session, uint32_t stop)
         session->started = true;
         if (!start_allocator(session) || !stayed_inside(session, WATCHED_PAST_BREAK))
             return false;
+        note_growth(session, 0);
     }
     for (; session->done < stop; session->done++)
         if (!check_request(session, session->done))

@@ -43,6 +43,7 @@ struct job {
     bool use_checker;
     bool inspected;         /* run the instrumented build */
     bool unguarded;         /* no canary and no checks: for timing */
+    bool notes_growth;      /* the scratch memory gets the heap's size after 0, 1, 2... requests */
     uint64_t scratch_bytes; /* shared memory for a task's own questions and answers */
     uint64_t extra_memory;  /* address space that the task needs beyond the heap */
 

@@ -69,6 +69,7 @@ struct trace_result {
 
     /* If it is scored as passed. */
     uintptr_t *layout;        /* what each request returned in the checked pass */
+    uint64_t *growth;         /* if pictured: the heap's size after 0, 1, 2... of its requests */
     uint64_t heap_bytes;      /* the high-water mark of all passes */
     uint64_t peak_heap_bytes; /* the heap's size just after the peak request */
     int64_t checked_ns;       /* the CPU time that the checked pass took, checks and all */
