@@ -3,25 +3,31 @@
 # A library loads only into programs of its own word size, so here the edition's or the course's
 # choice gives way to the machine's, unless BITS is on the command line.
 LIBMM_BITS := $(if $(filter command,$(origin BITS)),$(BITS),$(NATIVE_BITS))
-LIBMM_CC := $(CC) $(if $(filter-out $(NATIVE_BITS),$(LIBMM_BITS)),-m$(LIBMM_BITS)) \
-            -fPIC -fvisibility=hidden -O2 -g $(EDITION_FLAGS) $(CFLAGS)
+LIBMM_CC := $(strip $(CC) $(if $(filter-out $(NATIVE_BITS),$(LIBMM_BITS)),-m$(LIBMM_BITS)))
 LIBMM_SOURCES := $(ROOT)memlib.c $(wildcard $(ROOT)src/preload/*.c)
 LIBMM_INTERFACE := mm_init mm_malloc mm_realloc mm_free
-LIBMM_FIT := $(if $(FIT),-DMM_FIT=MM_FIT_$(shell echo $(FIT) | tr a-z A-Z))
 
-# The allocator's other globals are made local: they may have any name, even one of libc's.
-# Section groups go too, or the linker would discard the now local copies of x86's PIC helpers.
-build/libmm/mm.o: FORCE
-	@mkdir -p $(@D)
+MMPIC := $(HOST)/mmpic
+$(MMPIC): $(call objects,$(HOST),src/preload/tool/*.c src/base/*.c src/edition/edition.c \
+                                 src/build/compile.c src/build/hint.c src/build/instrument.c \
+                                 src/build/object.c)
+	$(Q)$(HOST_LINK)
+
+# The old library goes first, so that a failed build cannot be mistaken for a good one. The
+# allocator's other globals are made local: they may have any name, even one of libc's.
+build/libmm/mm.o: $(MMPIC) FORCE
 	$(call say,CC,$(MM))
-	$(Q)$(LIBMM_CC) -fno-strict-aliasing -DDRIVER $(LIBMM_FIT) -I$(ROOT). -c -o $@ $(call quote,$(MM))
-	$(Q)$(OBJCOPY) --remove-section=.group $(addprefix --keep-global-symbol=,$(LIBMM_INTERFACE)) $@
+	@rm -f libmm.so
+	$(Q)$(MMPIC) $(call quote,$(MM)) $(@D) $(call quote,$(HOME_FOLDER)) $(call quote,$(LIBMM_CC)) \
+	    $(EDITION) $(ALIGNMENT) '$(FIT)' '$(filter-out 0,$(DEBUG))'
+	$(Q)$(OBJCOPY) --wildcard $(addprefix --keep-global-symbol=,$(LIBMM_INTERFACE) '__x86.*') $@
 
 # Never sanitized, since ASan would claim malloc for itself. With -z now, no call from inside
 # malloc waits on the loader; -z initfirst is for the fork handlers in backend.c.
 libmm.so: build/libmm/mm.o $(LIBMM_SOURCES)
 	$(call say,LINK,$@)
-	$(Q)$(LIBMM_CC) $(LANGUAGE) $(WARNINGS) -pthread -shared $(LDFLAGS) \
-	    -Wl,-z,defs,-z,now,-z,initfirst -o $@ $^ -Wl,--as-needed -lm
+	$(Q)$(LIBMM_CC) $(LANGUAGE) $(WARNINGS) $(EDITION_FLAGS) -O2 -g $(CFLAGS) -pthread -fPIC \
+	    -fvisibility=hidden -shared -Wl,-z,defs,-z,now,-z,initfirst $(LDFLAGS) -o $@ $^ \
+	    -Wl,--as-needed -lm
 	@[ $(LIBMM_BITS) = $(BITS) ] || echo 'libmm.so is for $(LIBMM_BITS)-bit programs.' \
 	    'If the allocator assumes $(BITS)-bit pointers, add BITS=$(BITS).'
