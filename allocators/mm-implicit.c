@@ -29,6 +29,8 @@
 #endif
 #if MM_FIT == MM_FIT_ADDRESS
 #error "An implicit list is always in address order. Choose FIT=first, FIT=next or FIT=best."
+#undef MM_FIT /* so that no other message follows that one */
+#define MM_FIT MM_FIT_FIRST
 #endif
 
 /* A block is known by the address of its header. */

@@ -25,3 +25,15 @@ test_meaningless_policy_names_the_choices() {
     run 1 compile -DMM_FIT=MM_FIT_NEXT -c "$ROOT/allocators/mm-segregated.c"
     has err 'Choose FIT=first, FIT=best or FIT=address'
 }
+
+test_utilization_rises_with_each_teaching_allocator() {
+    local name previous=0
+    for name in naive implicit explicit segregated; do
+        build "allocators/mm-$name.c"
+        run 0 ./mdriver --json lab/traces/{dash,sed}.rep
+        equal "$(json rules)" 0
+        lacks out '"ok": false'
+        holds "$(json utilization) > $previous"
+        previous=$(json utilization)
+    done
+}
