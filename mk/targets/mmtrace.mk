@@ -14,9 +14,10 @@ mmtrace: $(HOST)/mmtrace FORCE | $(RECORDER)
 	@cmp -s $< $@ || { cp $< $@.$$$$ && mv $@.$$$$ $@; }
 
 # Never sanitized: it is loaded into other people's programs. ./mmtrace looks for it at this path.
-$(RECORDER): $(ROOT)src/mmtrace/recorder/recorder.c $(ROOT)src/mmtrace/call.h
+$(RECORDER): $(wildcard $(ROOT)src/mmtrace/recorder/*.[ch]) $(ROOT)src/mmtrace/call.h
 	@mkdir -p $(@D)
-	$(Q)$(HOST_CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -shared -pthread -o $@ $< -ldl
+	$(Q)$(HOST_CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -shared -pthread -o $@ \
+	    $(filter %.c,$^) -ldl
 
 # Only a checkout's own make brings them up to date. From another folder the lab may be read-only.
 $(ROOT)traces/synth-%.rep: $(if $(ROOT),,$(MMTRACE_SOURCES) mk/targets/suite.mk) | $(HOST)/mmtrace

@@ -20,9 +20,12 @@ struct call {
  */
 #define LOG_FOLDER_VARIABLE "MMTRACE_LOG_FOLDER"
 
+/* In that folder, a link to the recorder. */
+#define RECORDER_LINK ".recorder.so"
+
 struct log_entry {
     struct call call;
-    uint64_t filled;
+    _Alignas(8) uint32_t filled; /* so that the layout is the same at either word size */
 };
 
 #endif

@@ -56,7 +56,7 @@ static char *find_recorder(void)
 static void preload_recorder(void)
 {
     char *recorder = find_recorder();
-    char *link = must_format("%s/.recorder.so", log_folder);
+    char *link = must_format("%s/" RECORDER_LINK, log_folder);
     if (symlink(recorder, link) != 0)
         fatal_errno("cannot make %s", link);
 

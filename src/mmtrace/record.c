@@ -12,7 +12,7 @@
 #include "mmtrace/launch.h"
 #include "mmtrace/transcript.h"
 
-enum { LONGEST_NOTED_COMMAND = 4000 };
+enum { LONGEST_NOTED_COMMAND = 4000, PROGRAMS_NAMED = 6 };
 
 struct recording {
     const char *output;
@@ -23,6 +23,7 @@ struct recording {
 
     struct transcript transcript;
     int logs, logs_used;
+    char *programs; /* the first few of those used, for the summary */
 };
 
 static void print_help(void)
@@ -106,6 +107,15 @@ static int is_log(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
+/* Naming them shows up a program that escaped, such as a static one behind a script. */
+static void count_log(struct recording *recording, const char *program)
+{
+    int place = recording->logs_used++;
+    if (place <= PROGRAMS_NAMED)
+        append(&recording->programs, "%s%s", place ? ", " : "",
+               place < PROGRAMS_NAMED ? program : "...");
+}
+
 static void transcribe_logs(struct recording *recording, const char *folder)
 {
     struct dirent **logs;
@@ -114,10 +124,11 @@ static void transcribe_logs(struct recording *recording, const char *folder)
         fatal_errno("cannot list %s", folder);
 
     for (int i = 0; i < recording->logs; i++) {
-        if (!recording->only || strcmp(recording->only, program_of(logs[i]->d_name)) == 0) {
+        const char *program = program_of(logs[i]->d_name);
+        if (!recording->only || strcmp(recording->only, program) == 0) {
             char *path = must_format("%s/%s", folder, logs[i]->d_name);
             transcribe_log(&recording->transcript, path);
-            recording->logs_used++;
+            count_log(recording, program);
             free(path);
         }
         free(logs[i]);
@@ -167,7 +178,8 @@ void record_command(int argc, char **argv)
     struct trace trace = transcript_finish(&recording.transcript);
     deliver(recording.output, &trace, DIALECT_2015, note);
     free(note);
-    warning("wrote %s%" PRIu32 " request%s of %d process%s to %s",
+    warning("wrote %s%" PRIu32 " request%s to %s, from %s",
             recording.transcript.cut_short ? "the first " : "", count, plural(count),
-            recording.logs_used, recording.logs_used == 1 ? "" : "es", recording.output);
+            recording.output, recording.programs);
+    free(recording.programs);
 }

@@ -221,7 +221,9 @@ static void read_requests(struct reader *reader, const char *statement)
     for (; statement; statement = next_statement(&reader->lines)) {
         if (reader->has_promise && trace->count == reader->promised) {
             warn(reader,
-                 "the header says %" PRIu64 " request%s, so the file is ignored from this line on",
+                 "the header says %" PRIu64
+                 " request%s, so the file is ignored from this line on "
+                 "(mmtrace fix --recount keeps it all)",
                  reader->promised, plural(reader->promised));
             break;
         }

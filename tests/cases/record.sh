@@ -35,6 +35,21 @@ test_fork_exec_and_sudden_death() {
     is_calls_trace t.rep
 }
 
+test_program_started_with_a_bare_environment_is_recorded() {
+    subject calls
+    subject launcher
+    local way
+    for way in execl execle execlp execv execve execvp execvpe posix_spawn posix_spawnp; do
+        run 0 mmtrace record -o t.rep --only calls -- ./launcher "$way" ./calls
+        is_calls_trace t.rep
+    done
+    run 0 mmtrace record -o t.rep -- env -i LD_PRELOAD=libm.so.6 KEPT=1 env
+    has out '^LD_PRELOAD=/.*recorder.so:libm.so.6$'
+    has out '^KEPT=1$'
+    equal "$(wc -l <out)" 3
+    has err 'to t.rep, from env, env$'
+}
+
 test_program_keeps_its_input_and_output() {
     echo hello >in
     run 0 mmtrace record -o t.rep -- bash -c 'cat; exit 3' <in

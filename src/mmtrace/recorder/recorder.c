@@ -19,6 +19,7 @@
 #include <unistd.h>
 
 #include "mmtrace/call.h"
+#include "mmtrace/recorder/recorder.h"
 
 enum {
     WINDOW_BYTES = 1 << 16, /* a multiple of every page size */
@@ -46,7 +47,7 @@ static struct {
     void *(*pvalloc)(size_t);
 } real;
 
-static char folder[PATH_MAX];
+char log_folder[PATH_MAX];
 static struct process_log *process; /* NULL when not recording */
 
 /* How many of our functions this thread is inside. One allocation call may make another. */
@@ -84,7 +85,7 @@ static void start_log(void)
 {
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
-    snprintf(process->path, sizeof process->path, "%s/%012lld%09ld-%d-%.100s", folder,
+    snprintf(process->path, sizeof process->path, "%s/%012lld%09ld-%d-%.100s", log_folder,
              (long long)now.tv_sec, now.tv_nsec, (int)getpid(), program_invocation_short_name);
     advance_window();
 }
@@ -120,7 +121,7 @@ static void set_up(void)
     const char *named = getenv(LOG_FOLDER_VARIABLE);
     if (!named)
         return;
-    snprintf(folder, sizeof folder, "%s", named);
+    snprintf(log_folder, sizeof log_folder, "%s", named);
     void *memory =
         mmap(NULL, sizeof *process, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory != MAP_FAILED && madvise(memory, sizeof *process, MADV_WIPEONFORK) == 0)
