@@ -4,6 +4,7 @@
 #include "trace/build.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/common.h"
 
@@ -39,7 +40,7 @@ static void track_peak(struct builder *builder, uint32_t origin, uint64_t size)
 }
 
 /* `slot` holds the id's block before the request, and is left holding the one after it. */
-static void add(struct builder *builder, enum request_kind kind, uint64_t id, uint64_t size,
+static inline void add(struct builder *builder, enum request_kind kind, uint64_t id, uint64_t size,
                 uint32_t *slot)
 {
     struct trace *trace = &builder->trace;
@@ -56,7 +57,8 @@ static void add(struct builder *builder, enum request_kind kind, uint64_t id, ui
     track_peak(builder, request.origin, size);
     trace->has_corner_cases |= is_corner_case(&request);
     trace->requests = make_room(trace->requests, trace->count, sizeof request);
-    trace->requests[trace->count++] = request;
+    /* Assigning would read the bit-fields first, and so fault a fresh page in twice. */
+    memcpy(&trace->requests[trace->count++], &request, sizeof request);
     *slot = makes_block(&request) ? trace->count : 0;
 }
 

@@ -54,16 +54,22 @@ static void start_table(struct id_map *map)
     map->salt = scramble((uint64_t)now_ns());
 }
 
-static void grow_table(struct id_map *map)
+/* Ids whose value is 0 again are dropped, so the size follows what is live and stays in cache. */
+static void rebuild_table(struct id_map *map)
 {
     struct id_entry *old = map->table;
-    size_t old_size = map->table_size;
+    map->table_used = 0;
+    for (size_t i = 0; i < map->table_size; i++) {
+        old[map->table_used] = old[i];
+        map->table_used += old[i].value != 0;
+    }
 
-    map->table_size *= 2;
+    map->table_size = FIRST_SIZE;
+    while (map->table_size < 4 * map->table_used)
+        map->table_size *= 2;
     map->table = must_calloc(map->table_size, sizeof *map->table);
-    for (size_t i = 0; i < old_size; i++)
-        if (old[i].used)
-            *find_entry(map, old[i].id) = old[i];
+    for (size_t i = 0; i < map->table_used; i++)
+        *find_entry(map, old[i].id) = old[i];
     free(old);
 }
 
@@ -75,7 +81,7 @@ uint32_t *id_map_add(struct id_map *map, uint64_t id)
     if (!map->table)
         start_table(map);
     if (2 * map->table_used >= map->table_size)
-        grow_table(map);
+        rebuild_table(map);
     if (id < map->lowest_hashed)
         map->lowest_hashed = id;
 
