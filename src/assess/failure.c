@@ -92,11 +92,15 @@ static char *describe_refusal(const struct run *run, const struct fault *fault)
 static char *describe_stray_write(const struct fault *fault)
 {
     uint64_t end = HEAP_START + fault->heap_bytes;
-    if (fault->address < end)
-        return must_format("wrote outside the heap, at %s", address_text(fault->address).text);
-    uint64_t past = fault->address - end + 1;
-    return must_format("wrote outside the heap, at %s, %" PRIu64 " byte%s past its last",
-                       address_text(fault->address).text, past, plural(past));
+    uint64_t past = fault->address >= end ? fault->address - end + 1 : 0;
+    bool seen_at_once = fault->pc != 0 || (past > 0 && past <= WATCHED_PAST_BREAK);
+
+    char *text =
+        must_format("%swrote outside the heap, at %s", seen_at_once ? "" : "or an earlier call ",
+                    address_text(fault->address).text);
+    if (past > 0)
+        append(&text, ", %" PRIu64 " byte%s past its last", past, plural(past));
+    return text;
 }
 
 /* The faults that involve a second block. */

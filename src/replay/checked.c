@@ -13,9 +13,6 @@ enum { SPACED_CHECKS = 12 };
 /* Once the checker has used this much of one trace, it is left only the peak and the end. */
 #define CHECKER_BUDGET_NS 50000000
 
-/* An overrun lands just past the break, so that much is watched after every request. */
-enum { WATCHED_PAST_BREAK = 32 };
-
 static bool has_payloads(const struct session *session)
 {
     return session->job.level >= CHECK_PAYLOADS;

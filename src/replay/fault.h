@@ -44,6 +44,9 @@ enum stage {
     STAGE_COUNT
 };
 
+/* An overrun lands just past the break, so that much is watched after every request. */
+enum { WATCHED_PAST_BREAK = 32 };
+
 #define UNKNOWN_ADDRESS UINTPTR_MAX
 
 struct fault {

@@ -41,7 +41,7 @@ static void track_peak(struct builder *builder, uint32_t origin, uint64_t size)
 
 /* `slot` holds the id's block before the request, and is left holding the one after it. */
 static inline void add(struct builder *builder, enum request_kind kind, uint64_t id, uint64_t size,
-                uint32_t *slot)
+                       uint32_t *slot)
 {
     struct trace *trace = &builder->trace;
     if (trace->count == MAX_REQUESTS)
