@@ -1,6 +1,89 @@
 #include "checker/task.h"
 
+#include <string.h>
+#include <unistd.h>
+
+#include "checker/leash.h"
+#include "checker/survey.h"
+#include "replay/checked.h"
+
+/* Takes the change out of the shared memory, where it would tell mm_checkheap the answer. */
+static void make_change(struct checker_exchange *exchange)
+{
+    struct change *change = &exchange->change;
+    for (uint32_t i = 0; i < change->size; i++)
+        ((unsigned char *)change->address)[i] ^= (unsigned char)(change->flipped_bits >> 8 * i);
+    *change = (struct change){0};
+}
+
+/* mm_init may leave alone a global that the last rehearsal corrupted. */
+static void reset_globals(struct session *session)
+{
+    static unsigned char initial[2][GLOBAL_BYTES_WATCHED];
+    const struct range globals[] = {inspected_data(), inspected_zeroed()};
+
+    for (size_t i = 0; i < 2; i++) {
+        size_t size = globals[i].end - globals[i].start;
+        size = size < GLOBAL_BYTES_WATCHED ? size : GLOBAL_BYTES_WATCHED;
+        if (size > 0 && session->constructed)
+            memcpy((void *)globals[i].start, initial[i], size);
+        else if (size > 0)
+            memcpy(initial[i], (const void *)globals[i].start, size);
+    }
+    session->constructed = false;
+}
+
+static bool play_to_end(struct session *session)
+{
+    return check_until(session, session->job.count);
+}
+
+/* Harm is an answer here and not a fault, so that one worker can rehearse many changes. */
+static void rehearse(struct session *session, struct checker_exchange *exchange)
+{
+    struct leash leash = {.most_blocks = exchange->most_blocks, .observer = wild_access_stopper};
+
+    reset_globals(session);
+    check_restart(session);
+    if (!check_until(session, exchange->pause))
+        return;
+    make_change(exchange);
+    exchange->finished = run_on_leash(&leash, play_to_end, session);
+    session->shared.box->fault = (struct fault){0};
+}
+
+static bool call_checker(struct session *session)
+{
+    enter_stage(session, STAGE_CHECKER, session->done - 1);
+    return session->allocator.checkheap() ||
+           report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
+}
+
+static void ask(struct session *session, struct checker_exchange *exchange)
+{
+    struct leash leash = {.most_blocks = exchange->most_blocks};
+    if (exchange->quiet) {
+        close(STDOUT_FILENO);
+        close(STDERR_FILENO);
+    }
+    make_change(exchange);
+    exchange->finished = run_on_leash(&leash, call_checker, session);
+    exchange->blocks = leash.blocks;
+}
+
 void perform_checker_task(struct session *session, uint64_t argument)
 {
-    (void)session, (void)argument; /* not built yet */
+    struct checker_exchange *exchange = session->shared.scratch;
+    exchange->finished = false;
+    switch ((enum checker_task)argument) {
+    case CHECKER_SURVEY:
+        survey_scene(session, exchange);
+        break;
+    case CHECKER_REHEARSE:
+        rehearse(session, exchange);
+        break;
+    case CHECKER_ASK:
+        ask(session, exchange);
+        break;
+    }
 }

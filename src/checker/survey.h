@@ -1,0 +1,16 @@
+/*
+ * Learns which words are live metadata from what the allocator does, assuming nothing about its
+ * layout. mm_checkheap is not called, so it has no say. Runs in the worker.
+ */
+#ifndef CHECKER_SURVEY_H
+#define CHECKER_SURVEY_H
+
+#include "checker/task.h"
+
+/* Of each section of globals. The rules allow far less. */
+enum { GLOBAL_BYTES_WATCHED = 64 * 1024 };
+
+/* Plays the whole scene, and answers with the words that are live at its pause. */
+void survey_scene(struct session *session, struct checker_exchange *exchange);
+
+#endif
