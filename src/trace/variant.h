@@ -9,7 +9,7 @@
 
 /*
  * The variant has the same path, weight, count and corner cases, and is the same on every platform.
- * A size grows by at most a quarter, and most by far less. The caller frees it.
+ * A size of 64 bytes or more grows by at most a quarter. The caller frees the variant.
  */
 struct trace trace_variant(const struct trace *trace, uint64_t seed);
 
