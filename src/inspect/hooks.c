@@ -1,6 +1,12 @@
 #include "inspect/hooks.h"
 
+#undef NDEBUG /* which would hide __assert_fail */
+#include <assert.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "memlib.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
@@ -96,7 +102,7 @@ void __sanitizer_cov_trace_pc(void)
         watching.basic_block(CALLER);
 }
 
-/* build/instrument.c sends each call of a bulk operation NAME to hook_NAME. */
+/* build/instrument.c sends each call of these functions, NAME, to hook_NAME. */
 
 static void bulk(void *to, const void *from, size_t size, uintptr_t pc)
 {
@@ -145,6 +151,43 @@ void hook_mem_write(void *address, uint64_t value, size_t size)
     memcpy(address, &value, size);
 }
 
+void *hook_mem_sbrk(mem_increment_t increment)
+{
+    if (watching.grow)
+        watching.grow(increment, CALLER);
+    return mem_sbrk(increment);
+}
+
+static void quit(uintptr_t pc)
+{
+    if (watching.quit)
+        watching.quit(pc);
+}
+
+void hook_exit(int status)
+{
+    quit(CALLER);
+    exit(status);
+}
+
+void hook__exit(int status)
+{
+    quit(CALLER);
+    _exit(status);
+}
+
+void hook_abort(void)
+{
+    quit(CALLER);
+    abort();
+}
+
+void hook___assert_fail(const char *claim, const char *file, unsigned line, const char *function)
+{
+    quit(CALLER);
+    __assert_fail(claim, file, line, function);
+}
+
 #define SAME_AS(hook) __attribute__((alias(#hook)))
 
 __typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), hook_mem_memcpy SAME_AS(hook_memmove),
@@ -153,3 +196,5 @@ __typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), hook_mem_memcpy SAME
 
 __typeof__(hook_memset) hook_mem_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_memset),
     __tsan_memset SAME_AS(hook_memset);
+
+__typeof__(hook_mem_sbrk) hook_mm_sbrk SAME_AS(hook_mem_sbrk);
