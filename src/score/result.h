@@ -34,6 +34,7 @@ struct failure {
     char *explanation;   /* lines, without indentation or a final line break */
     char *reproducer;    /* the path of a short trace that fails the same way */
     const char *same_as; /* the name of an earlier trace that failed for the same cause */
+    uintptr_t bad_word;  /* the word that was corrupted, or that held the bad value; else 0 */
 };
 
 struct speed {
