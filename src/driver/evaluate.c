@@ -52,6 +52,6 @@ struct result evaluate(struct run *run, const struct suite *suite)
     if (!run->supervisor.in_process)
         investigate(run, &result);
     score(&result);
-    split_heaps(run, &result);
+    split_heaps(&result);
     return result;
 }

@@ -10,7 +10,7 @@
 #include "score/result.h"
 
 /* Fills in each passing trace's `split`, and `advice`. The result has been scored. */
-void split_heaps(struct run *run, struct result *result);
+void split_heaps(struct result *result);
 
 /* Draws each heap after that line of its trace, or at the peak if `line` is 0. */
 void print_maps(struct run *run, const struct result *result, uint32_t line, FILE *out,
