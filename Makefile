@@ -13,5 +13,6 @@ include $(ROOT)mk/settings.mk
 include $(ROOT)mk/compile.mk
 include $(sort $(wildcard $(ROOT)mk/targets/*.mk))
 
+# Only what is in this folder: a lab elsewhere keeps its traces.
 clean:
-	rm -rf build mdriver mmtrace libmm.so $(GENERATED_TRACES)
+	rm -rf build mdriver mmtrace libmm.so $(if $(ROOT),,$(GENERATED_TRACES))

@@ -18,6 +18,16 @@ const struct scale *current_scale(void)
     fatal("config.h has no scale for %d bits and an alignment of %d", bits, MM_ALIGNMENT);
 }
 
+static double points_for_checker(void)
+{
+    return edition_of(MM_EDITION)->has_checker ? LAB_CHECKER_POINTS : 0;
+}
+
+double points_for_index(void)
+{
+    return LAB_INDEX_POINTS + LAB_CHECKER_POINTS - points_for_checker();
+}
+
 static bool has_weight(const struct trace_result *trace, enum weight score)
 {
     enum weight weight = trace->trace->weight;
@@ -183,12 +193,11 @@ static void score_grade(struct result *result)
         [RULE_STATIC_DATA] = LAB_STATIC_DATA_PENALTY,
     };
     struct scores *scores = &result->scores;
-    double for_checker = edition_of(MM_EDITION)->has_checker ? LAB_CHECKER_POINTS : 0;
 
     scores->traces = share_of(LAB_TRACE_POINTS, scores->traces_passed, scores->traces_run);
-    scores->performance = share_of(LAB_INDEX_POINTS + LAB_CHECKER_POINTS - for_checker,
+    scores->performance = share_of(points_for_index(),
                                    scores->index, LAB_UTIL_POINTS + LAB_SPEED_POINTS);
-    scores->checker = checker_points(result, for_checker);
+    scores->checker = checker_points(result, points_for_checker());
     scores->contract = contract_points(result);
 
     double grade = scores->traces.earned + scores->performance.earned + scores->checker.earned +

@@ -19,6 +19,9 @@ struct scale {
 /* The row of config.h's table for this build. */
 const struct scale *current_scale(void);
 
+/* The index's part of the grade: in an edition with no checker, that has its points too. */
+double points_for_index(void);
+
 /* Whether a trace counts towards WEIGHT_UTILIZATION or WEIGHT_SPEED in this run. */
 bool counts_towards(const struct result *result, const struct trace_result *trace,
                     enum weight score);

@@ -1,0 +1,64 @@
+# make handout, install and dist: three copies of the lab, each with what its users need.
+
+.PHONY: handout install uninstall dist
+
+PREFIX := /usr/local
+
+# What builds, runs, records and grades an mm.c. It holds no allocator.
+MACHINERY := Makefile config.h mm.h memlib.h memlib.c mdriver.c grade.sh mk src traces
+
+# $(call copy,PATHS,FOLDER): from the lab, into a folder that is quoted for the shell.
+copy = mkdir -p $2 && to=$$(cd $2 && pwd) && (cd $(ROOT). && cp -R --parents $1 "$$to") && \
+    chmod -R u+w $2
+
+# $(call archive,NAME): build/NAME.tar.gz from build/NAME, with nothing of the maker's account.
+archive = command -v tar >/dev/null || { echo 'This needs tar; install it.' >&2; exit 1; }; \
+    tar -C build --owner=0 --group=0 --numeric-owner --sort=name -czf build/$1.tar.gz $1 && \
+    rm -r build/$1 && echo 'Wrote build/$1.tar.gz'
+
+HANDOUT := build/malloclab-handout
+STUDENT_TARGETS := driver grader libmm mmtrace profile view
+STUDENT_DOCS := checker debugging driver libmm profiling traces views
+
+$(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
+	$(Q)$(TARGET_LINK)
+
+# $(call pin,SETTING): a sed command that writes a setting from the command line into config.h.
+pin = $(if $(filter command,$(origin $1)),s/^\(.define LAB_$1\) [0-9]*/\1 $($1)/;)
+
+handout: $(GENERATED_TRACES) $(TARGET)/fill
+	$(Q)rm -rf $(HANDOUT)
+	$(Q)$(call copy,$(MACHINERY) $(STUDENT_DOCS:%=docs/%.md),$(HANDOUT)/driver)
+	$(Q)cd $(HANDOUT) && mv driver/traces traces && ln -s ../traces driver/traces && \
+	    rm -r traces/*.sh driver/src/package && \
+	    find driver/mk/targets -type f $(STUDENT_TARGETS:%=! -name %.mk) -delete
+	$(Q)sed -i '$(call pin,EDITION) $(call pin,ALIGNMENT) $(call pin,BITS)' $(HANDOUT)/driver/config.h
+	$(Q)cp $(ROOT)handout/Makefile $(HANDOUT)
+	$(Q)cp $(ROOT)handout/handin.sh $(HANDOUT)/driver
+	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)
+	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)/mm.c
+	$(Q)awk -f $(ROOT)src/package/textbook.awk $(ROOT)allocators/mm-implicit.c >$(HANDOUT)/mm-textbook.c
+	$(Q)$(TARGET)/fill <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md
+	$(Q)$(call archive,malloclab-handout)
+
+INSTALLED = $(call quote,$(DESTDIR)$(PREFIX)/lib/malloclab)
+COMMANDS = $(call quote,$(DESTDIR)$(PREFIX)/bin)
+
+install: $(GENERATED_TRACES) mmtrace uninstall
+	$(Q)$(call copy,$(MACHINERY) mm.c allocators docs handout README.md,$(INSTALLED))
+	$(Q)cp --parents mmtrace $(RECORDER) $(INSTALLED)
+	$(Q)chmod -R a+rX $(INSTALLED)
+	$(Q)mkdir -p $(COMMANDS) && cd $(COMMANDS) && ln -s ../lib/malloclab/mmtrace mmtrace && \
+	    ln -s ../lib/malloclab/src/package/mmlab.sh mmlab && ln -s ../lib/malloclab/grade.sh mmgrade
+	@echo Installed mmlab, mmtrace and mmgrade in $(COMMANDS)
+
+uninstall:
+	$(Q)rm -rf $(INSTALLED) $(addprefix $(COMMANDS)/,mmlab mmtrace mmgrade)
+
+# Whatever else a checkout holds, such as a class's grades, stays out.
+dist:
+	$(Q)rm -rf build/malloclab
+	$(Q)$(call copy,$(MACHINERY) mm.c allocators bench docs handout tests README.md .ci \
+	    .clang-format .clang-tidy .gitignore,build/malloclab)
+	$(Q)rm -f build/malloclab/traces/synth-*.rep
+	$(Q)$(call archive,malloclab)
