@@ -1,28 +1,15 @@
 #!/usr/bin/env bash
-# allocators.sh JSONGET [VARIABLE=VALUE...]: every allocator of ours under every policy that it
+# allocators.sh [VARIABLE=VALUE...]: every allocator of ours under every policy that it
 # offers, on the default suite, as a Markdown table. Use `make bench-allocators`.
-set -euo pipefail
-export LC_ALL=C
-unset MAKEFLAGS MFLAGS MAKELEVEL
+# shellcheck source=bench/lib.sh
+source "$(dirname "$0")/lib.sh"
 
-root=$(cd "$(dirname "$0")/.." && pwd)
-jsonget=$1
-settings=("${@:2}")
-
-# Builds in a folder of its own, so that the user's ./mdriver stays as it is.
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
-ln -s "$root" lab
-
-field() {
-    "$jsonget" "$1" <result.json
-}
+settings=("$@")
 
 # row FILE [POLICY]
 row() {
     local file=$1 policy=${2:-} utilization speed index
-    make -s -f lab/Makefile CACHE=lab/build mdriver MM="lab/$file" FIT="$policy" "${settings[@]}" >&2
+    build "lab/$file" FIT="$policy" "${settings[@]}"
     ./mdriver --json >result.json || {
         echo "$file failed; see why with: make MM=$file FIT=$policy ${settings[*]} && ./mdriver" >&2
         exit 1

@@ -39,7 +39,8 @@ IGNORED_CALLS := $(TARGET)/src/heap/ignored_calls.o
 SUBMISSION := build/submission
 BUILD_DRIVER = $(MMBUILD) --source $(call quote,$(MM)) --folder $(SUBMISSION) $(MMBUILD_OPTIONS) \
     $(if $(FIT),--fit $(FIT)) $(if $(filter-out 0,$(DEBUG)),--debug) -- \
-    $(TARGET)/mdriver.sealed.o $(IGNORED_CALLS) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o mdriver
+    $(DRIVER_EXTRAS) $(TARGET)/mdriver.sealed.o $(IGNORED_CALLS) \
+    -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o mdriver
 
 # Rewritten only when the command or the file's contents change, whatever its date says.
 $(SUBMISSION)/recipe: FORCE

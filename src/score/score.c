@@ -195,8 +195,8 @@ static void score_grade(struct result *result)
     struct scores *scores = &result->scores;
 
     scores->traces = share_of(LAB_TRACE_POINTS, scores->traces_passed, scores->traces_run);
-    scores->performance = share_of(points_for_index(),
-                                   scores->index, LAB_UTIL_POINTS + LAB_SPEED_POINTS);
+    scores->performance =
+        share_of(points_for_index(), scores->index, LAB_UTIL_POINTS + LAB_SPEED_POINTS);
     scores->checker = checker_points(result, points_for_checker());
     scores->contract = contract_points(result);
 

@@ -1,0 +1,29 @@
+# shellcheck shell=bash
+# What the driver's benchmarks share. They run in a scratch folder, so that the user's ./mdriver
+# stays as it is. $TOOLS is the folder of the built helper programs.
+set -euo pipefail
+export LC_ALL=C
+unset MAKEFLAGS MFLAGS MAKELEVEL
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'jobs -p | xargs -r kill; rm -rf "$scratch"' EXIT
+cd "$scratch"
+ln -s "$root" lab
+
+lab_make=(make -s -f lab/Makefile CACHE=lab/build mdriver)
+
+# build FILE [VARIABLE=VALUE...]
+build() {
+    "${lab_make[@]}" MM="$1" "${@:2}" >&2
+}
+
+# field PATH: from result.json
+field() {
+    "$TOOLS/tests/programs/jsonget" "$1" <result.json
+}
+
+# calculate FORMAT EXPRESSION
+calculate() {
+    awk "BEGIN { printf \"$1\", $2 }"
+}
