@@ -8,7 +8,7 @@ write_traces() {
 }
 
 build_faulty() {
-    build tests/allocators/faulty.c "$@"
+    build tests/allocators/faulty.c
     write_traces
 }
 

@@ -40,6 +40,11 @@ static char *run_probe(struct run *run, size_t number)
 
 void probe_contract(struct run *run, struct result *result)
 {
+    /* Advice is not worth waiting for more hangs. */
+    bool scored = run->settings.graded && LAB_CONTRACT_POINTS > 0;
+    if ((run->supervisor.has_hung[STAGE_REQUEST] && !scored) || time_left_ns(&run->supervisor) <= 0)
+        return;
+
     result->probes = must_calloc(PROBE_COUNT, sizeof *result->probes);
     for (size_t i = 0; i < PROBE_COUNT; i++) {
         if (probes[i].needs_calloc && !edition_of(MM_EDITION)->has_calloc)

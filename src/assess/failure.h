@@ -16,7 +16,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
 char *describe_fault(const struct run *run, const struct trace *trace, const struct fault *fault);
 
 /* "malloc(24)", "free(block 57)", "realloc(block 3, 100)". The caller frees it. */
-char *describe_request(const struct trace *trace, uint32_t request);
+char *describe_request(const struct trace *trace, uint32_t index);
 
 /* "heap+0x4f0", "NULL", or the number in hex if it is nowhere near the heap. */
 struct short_text address_text(uintptr_t address);

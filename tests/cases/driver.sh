@@ -112,7 +112,7 @@ test_the_grade_and_autolabs_line() {
     holds "($(json grade) - 30 - 0.7 * $(json index))^2 < 0.01"
 
     build_faulty
-    FAULT=exit run 0 ./mdriver -A t.rep ok.rep
+    FAULT='exit' run 0 ./mdriver -A t.rep ok.rep
     has out '^Checkpoint score = 0/100'
     tail -n 1 out >last
     equal "$(json 'scores.Autograded Score' last) $(json scoreboard last)" "10 3"
