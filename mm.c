@@ -1,233 +1,1268 @@
 /*
- * Segregated lists with a bitmap of the lists that hold anything.
+ * An allocator that is both tight and quick: best fit and boundary tags, with short cuts for the
+ * requests that programs make most. docs/mm.md has the measurements.
  *
- *   heap     | bins | block | block | ... | end tag |
- *   in use   | tag | payload ...               |
- *   free     | tag | next | prev | ...  | size |
+ *            0      8            FIRST_BLOCK                                  top       end
+ *   heap     | null | first bins | block | block | run | block | nursery | ... | unused |
  *
- * Tags and links take 4 bytes. A link is the offset of a payload from the start of the heap.
+ *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
+ *   free     | tag | next | prev |                  | size |   in the bin for its size
+ *   run      | tag | slot | slot | slot | ... | struct run |   whole pages; slots have no tags
+ *
+ * Tags and links take 4 bytes. A block is named by its payload's offset from the start of the
+ * heap, and 0 is null. The file builds up in layers:
+ *
+ *   1. Bins hold the free blocks, merged with their neighbours. The top is used last.
+ *   2. Freeing only pushes a block on a list, where it still looks in use. Small ones wait on a
+ *      quick list for the next request of their size, and are merged if that may save growing the
+ *      heap. The others are pending, and are merged before the next search.
+ *   3. Small blocks are cut in turn from one nursery, so they do not scatter among large ones.
+ *   4. Where a tag would cost a whole granule, a popular size gets runs of bare slots. A page map
+ *      tells slots from blocks, so no payload is ever taken for a tag.
+ *
+ * The tables for all this are ordinary blocks, made once the heap is large enough to afford them.
  */
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "memlib.h"
 #include "mm.h"
 
-enum { WORD = 4, MIN_BLOCK = 16, BINS = 31, FIRST_BLOCK = (BINS + 1) * WORD };
-enum { IN_USE = 1, PREV_FREE = 2, FLAGS = 7 };
-enum { FIT_CANDIDATES = 8 };
+/* The common paths are quick because they save no registers: they leave rare work to others. */
+#define IN_LINE inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-#define MAX_REQUEST ((size_t)INT32_MAX - 64)
+typedef uint32_t offset_t;
 
-static char *base;
-static uint32_t end, filled_bins;
+enum {
+    WORD = sizeof(offset_t),
+    GRANULE = MM_ALIGNMENT, /* every size is a multiple of this */
+    MIN_BINNED = 4 * WORD,  /* a smaller free block has no room for links, and waits to be merged */
 
-static uint32_t *word(uint32_t offset)
+    FIRST_BINS = 2 * WORD,
+    FIRST_BLOCK = 64, /* all that an empty heap costs */
+    FIRST_BIN_COUNT = (FIRST_BLOCK - WORD - FIRST_BINS) / WORD,
+    BIN_COUNT = 64, /* a bit each in one word */
+
+    PAGE = 512,
+    CLASS_BITS = 5, /* of a byte in the page map; the others count pages from the run's start */
+    MAX_CLASSES = 1 << CLASS_BITS,
+    MAX_RUN_PAGES = 256 >> CLASS_BITS,
+};
+
+enum { FREE = 1, PREV_FREE = 2 };
+
+/* Policy. A SHARE of n is one nth of the heap: what a short cut may waste. */
+enum {
+    CANDIDATES = 8,      /* of a bin's blocks; looking at more finds hardly better fits */
+    GROWTH_SHARE = 512,  /* grow by at least this much, to call mem_sbrk less often, */
+    MIN_GROWTH = 64,     /* and by a few small blocks' worth even when the heap is tiny */
+    CACHE_SHARE = 96,    /* quick lists may hold this much while the heap grows, */
+    SLOT_SHARE = 32,     /* or this much in slots, since a flush seldom empties a run, */
+    MIN_CACHE = 1024,    /* and this much more, or a small heap would be flushing all the time */
+    BIG_SHARE = 128,     /* growing by so much is rare, and always worth a flush */
+    NURSERY_SHARE = 64,  /* larger nurseries part sizes better, but their unused ends cost more */
+    MIN_NURSERY = 192,   /* below this, opening nurseries takes longer than they save */
+    ALWAYS_SMALL = 48,   /* such blocks belong in the nursery even if nothing larger is asked for */
+    MAX_HASTY = 256,     /* larger ones deserve a search for the best fit first */
+    HOLE_SHARE = 32,     /* with more than this in the bins, fill holes rather than start runs */
+    TABLE_SHARE = 128,   /* for the table of classes, and the same for that of bins */
+    REVIEW_PERIOD = 61,  /* misses between looks at the tables; prime, to fall out of any rhythm */
+    SLACK_SHARE = 64,    /* of a growing block: its spare room, so that small steps are free */
+    SLIDE_SHARE = 16,    /* of the last block: the least gain that pays for copying it down */
+    MIN_LEFT_BELOW = 512 /* room that a slide leaves for small blocks, lest they land on top */
+};
+
+#define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
+#define MAX_INCREMENT ((uint32_t)INT32_MAX & -GRANULE) /* mem_sbrk may take an int */
+
+/* A list's head is a lone `next`, so the first node's `prev` can point at it like any other. */
+struct links {
+    offset_t next;
+    offset_t prev;
+};
+
+/* The end of a run. It is on its class's list exactly when it has free slots. */
+struct run {
+    struct links links;
+    uint16_t first_free; /* from the run's start; the others follow through `next` */
+    uint16_t free_count; /* not counting those on a quick list */
+};
+
+enum kind { TAGGED, SLOT };
+
+/* Class n serves the requests that take n + 1 granules with a tag. Some fit n without one. */
+struct size_class {
+    offset_t quick[2]; /* by kind */
+    offset_t runs;
+    uint16_t slot_size;  /* n granules once the class has runs, and 0 until then */
+    uint16_t popularity; /* roughly how many slots it has, or would have */
+};
+
+static struct {
+    char *base;
+    offset_t top; /* where a new last block would go; the block before it is never free */
+    offset_t end;
+
+    uint64_t filled_bins; /* a bit for each bin that is not empty */
+    offset_t bins;
+    uint32_t last_bin; /* takes every size that has no bin of its own */
+    uint32_t binned_bytes;
+
+    struct size_class *classes;
+    uint32_t class_count;
+    uint32_t quick_limit; /* the least request that has no class */
+    uint32_t cached[2];   /* by kind: the sum of n + 1 over all that is on quick lists */
+    offset_t pending;
+    uint32_t pending_count;
+
+    uint8_t *page_map;   /* 0 for a page outside any run */
+    uint32_t page_count; /* one more entry, always 0, stands for all later pages */
+
+    offset_t nursery; /* a block in use, unless its room is 0 */
+    uint32_t nursery_room;
+    uint32_t hasty_limit;  /* sizes up to this try the nursery before the bins */
+    uint32_t typical_size; /* a moving average of the blocks that found no fit */
+
+    offset_t stretched_top; /* where realloc last pushed the top */
+    int32_t until_review;
+} heap;
+
+_Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
+_Static_assert((MAX_CLASSES - 1) * GRANULE + sizeof(struct run) + WORD <= PAGE, "a slot fits");
+
+static inline uint32_t smaller(uint32_t a, uint32_t b)
 {
-    return (uint32_t *)(base + offset);
-}
-static uint32_t *tag(uint32_t block)
-{
-    return word(block - WORD);
-}
-static uint32_t *next(uint32_t block)
-{
-    return word(block);
-}
-static uint32_t *prev(uint32_t block)
-{
-    return word(block + WORD);
-}
-static uint32_t size_of(uint32_t block)
-{
-    return *tag(block) & ~FLAGS;
-}
-static unsigned bin_of(uint32_t size)
-{
-    unsigned bin = size < 64 ? size / 8 : 33u - __builtin_clz(size);
-    return bin < BINS ? bin : BINS - 1;
-}
-static uint32_t *head(unsigned bin)
-{
-    return word(bin * WORD);
+    return a < b ? a : b;
 }
 
-static void unlist(uint32_t block)
+static inline uint32_t larger(uint32_t a, uint32_t b)
 {
-    unsigned bin = bin_of(size_of(block));
-    *(*prev(block) ? next(*prev(block)) : head(bin)) = *next(block);
-    if (*next(block))
-        *prev(*next(block)) = *prev(block);
-    if (!*head(bin))
-        filled_bins &= ~(1u << bin);
+    return a > b ? a : b;
 }
 
-static void release(uint32_t block, uint32_t size)
+static inline uint32_t whole_granules(uint32_t bytes)
 {
-    if (!(*tag(block + size) & IN_USE)) {
-        unlist(block + size);
-        size += size_of(block + size);
+    return bytes & -GRANULE;
+}
+
+/* The size of the least block that holds `request` bytes and a tag. */
+static inline uint32_t size_for(uint32_t request)
+{
+    return whole_granules(request + WORD + GRANULE - 1);
+}
+
+static inline void *at(offset_t offset)
+{
+    return heap.base + offset;
+}
+
+static inline offset_t offset_of(const void *address)
+{
+    return (offset_t)((const char *)address - heap.base);
+}
+
+static inline uint32_t *tag(offset_t block)
+{
+    return (uint32_t *)at(block) - 1;
+}
+
+static inline uint32_t size_of(offset_t block)
+{
+    return *tag(block) & ~(uint32_t)(FREE | PREV_FREE);
+}
+
+/* The size of the block before this one, if that is free. */
+static inline uint32_t *footer_before(offset_t block)
+{
+    return tag(block) - 1;
+}
+
+static inline offset_t *next(offset_t node)
+{
+    return at(node);
+}
+
+/* The heap's second word is the `prev` of null. Nothing reads it; it saves lists a test. */
+static inline offset_t *prev(offset_t node)
+{
+    return next(node) + 1;
+}
+
+static inline void list_insert(offset_t head, offset_t node)
+{
+    offset_t first = *next(head);
+    *next(node) = first;
+    *prev(node) = head;
+    *prev(first) = node;
+    *next(head) = node;
+}
+
+/* Returns the links that the node had. */
+static inline struct links list_remove(offset_t node)
+{
+    struct links links = {*next(node), *prev(node)};
+    *next(links.prev) = links.next;
+    *prev(links.next) = links.prev;
+    return links;
+}
+
+/* A bin for each size below 8 granules, then four for each doubling. */
+static inline uint32_t bin_for(uint32_t size)
+{
+    uint32_t granules = size / GRANULE;
+    uint32_t doublings = (31 ^ __builtin_clz(granules | 4)) - 2;
+    return smaller(4 * doublings + (granules >> doublings) - 1, heap.last_bin);
+}
+
+static inline offset_t bin_head(uint32_t bin)
+{
+    return heap.bins + bin * WORD;
+}
+
+static inline bool is_binned(uint32_t size)
+{
+    return GRANULE >= MIN_BINNED || size >= MIN_BINNED;
+}
+
+static IN_LINE void bin_insert(offset_t block, uint32_t size)
+{
+    if (!is_binned(size))
+        return;
+    uint32_t bin = bin_for(size);
+    list_insert(bin_head(bin), block);
+    heap.filled_bins |= (uint64_t)1 << bin;
+    heap.binned_bytes += size;
+}
+
+static IN_LINE void bin_remove(offset_t block, uint32_t size)
+{
+    if (!is_binned(size))
+        return;
+    struct links links = list_remove(block);
+    uint32_t bin = (links.prev - heap.bins) / WORD;
+    bool was_alone = (links.next == 0) & (bin <= heap.last_bin);
+    heap.filled_bins ^= (uint64_t)was_alone << bin % BIN_COUNT;
+    heap.binned_bytes -= size;
+}
+
+/* The tightest fit among a bin's first blocks, or 0. */
+static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candidates)
+{
+    offset_t best = 0;
+    offset_t block = *next(bin_head(bin));
+    uint32_t least_excess = UINT32_MAX - size; /* that of a block too small wraps to above this */
+    do {
+        uint32_t excess = size_of(block) - size;
+        best = excess < least_excess ? block : best;
+        least_excess = smaller(excess, least_excess);
+        block = *next(block);
+    } while (block && least_excess && --candidates);
+    return best;
+}
+
+/* The last bin's sizes are far apart, so a few misfits there say nothing about the rest. */
+static IN_LINE offset_t find_fit(uint32_t size, uint32_t candidates)
+{
+    uint32_t bin = bin_for(size);
+    uint64_t filled = heap.filled_bins >> bin;
+    if (filled & 1) {
+        offset_t block = best_in_bin(bin, size, bin == heap.last_bin ? UINT32_MAX : candidates);
+        if (block)
+            return block;
+        filled--;
     }
-    unsigned bin = bin_of(size);
-    *tag(block) = *word(block + size - 2 * WORD) = size;
-    *tag(block + size) |= PREV_FREE;
-    *next(block) = *head(bin);
-    *prev(block) = 0;
-    if (*head(bin))
-        *prev(*head(bin)) = block;
-    *head(bin) = block;
-    filled_bins |= 1u << bin;
+    return filled ? best_in_bin(bin + __builtin_ctzll(filled), size, candidates) : 0;
 }
 
-static uint32_t find_fit(uint32_t size)
+static IN_LINE void make_free(offset_t block, uint32_t size)
 {
-    for (uint32_t bins = filled_bins & (~0u << bin_of(size)); bins; bins &= bins - 1) {
-        uint32_t best = 0, block = *head(__builtin_ctz(bins));
-        for (int i = 0; block && i < FIT_CANDIDATES; i++, block = *next(block))
-            if (size_of(block) >= size && (!best || size_of(block) < size_of(best)))
-                best = block;
-        if (best)
-            return best;
+    *tag(block) = size | FREE;
+    *footer_before(block + size) = size;
+    bin_insert(block, size);
+}
+
+/* Frees a block in earnest, merging it with free neighbours or the top. */
+static IN_LINE void merge(offset_t block)
+{
+    offset_t after = block + size_of(block);
+    if (*tag(block) & PREV_FREE) {
+        uint32_t size = *footer_before(block);
+        block -= size;
+        bin_remove(block, size);
     }
-    return 0;
+    if (after == heap.top) {
+        heap.top = block;
+        return;
+    }
+    if (*tag(after) & FREE) {
+        uint32_t size = size_of(after);
+        bin_remove(after, size);
+        after += size;
+    } else {
+        *tag(after) |= PREV_FREE;
+    }
+    make_free(block, after - block);
 }
 
-static bool grow(uint32_t bytes)
+static OUT_OF_LINE void release(offset_t block)
 {
-    if (bytes > UINT32_MAX - end || mem_sbrk((mem_increment_t)bytes) == (void *)-1)
+    merge(block);
+}
+
+/* Cuts a block in use in two, and returns the second. */
+static inline offset_t split(offset_t block, uint32_t size)
+{
+    uint32_t rest = size_of(block) - size;
+    *tag(block) -= rest;
+    *tag(block + size) = rest;
+    return block + size;
+}
+
+static inline uint32_t top_room(void)
+{
+    return heap.end - heap.top;
+}
+
+/* A space is a free block or the top. */
+static inline uint32_t room_in(offset_t space)
+{
+    return space == heap.top ? top_room() : size_of(space);
+}
+
+static IN_LINE void *claim_top(uint32_t size)
+{
+    offset_t block = heap.top;
+    heap.top += size;
+    *tag(block) = size;
+    return at(block);
+}
+
+static IN_LINE void *claim_free(offset_t block, uint32_t size)
+{
+    uint32_t room = size_of(block);
+    bin_remove(block, room);
+    if (room > size)
+        make_free(block + size, room - size);
+    else
+        *tag(block + size) &= ~(uint32_t)PREV_FREE;
+    *tag(block) = size;
+    return at(block);
+}
+
+/* Makes the first `size` bytes of a space a block in use. */
+static OUT_OF_LINE void *claim(offset_t space, uint32_t size)
+{
+    return space == heap.top ? claim_top(size) : claim_free(space, size);
+}
+
+static IN_LINE bool grow_top_to(uint32_t room)
+{
+    if (RARELY(room > UINT32_MAX - heap.top))
         return false;
-    end += bytes;
-    *tag(end) = IN_USE;
+    do {
+        uint32_t increment = smaller(room - top_room(), MAX_INCREMENT);
+        if (RARELY(mem_sbrk((mem_increment_t)increment) == (void *)-1))
+            return false;
+        heap.end += increment;
+    } while (RARELY(top_room() < room));
     return true;
 }
 
-static void *occupy(uint32_t block, uint32_t room, uint32_t size)
+/* Gives the top at least this much room, unless memory has run out. */
+static IN_LINE bool reserve(uint32_t room)
 {
-    if (room - size < MIN_BLOCK)
-        size = room;
-    *tag(block) = size | IN_USE | (*tag(block) & PREV_FREE);
-    *tag(block + room) &= ~PREV_FREE;
-    if (size < room)
-        release(block + size, room - size);
-    return base + block;
+    uint32_t step = whole_granules(heap.end / GROWTH_SHARE + MIN_GROWTH);
+    return top_room() >= room || grow_top_to(larger(room, top_room() + step)) || grow_top_to(room);
 }
 
-static uint32_t block_size(size_t request)
+static inline uint32_t page_entry(offset_t offset)
 {
-    uint32_t size = (request + WORD + MM_ALIGNMENT - 1) & -MM_ALIGNMENT;
-    return size < MIN_BLOCK ? MIN_BLOCK : size;
+    return heap.page_map[smaller(offset / PAGE, heap.page_count)];
+}
+
+/* The class of a slot, or 0 for a tagged block. */
+static inline uint32_t slot_class(offset_t block)
+{
+    return page_entry(block) % MAX_CLASSES;
+}
+
+static inline offset_t run_start(offset_t inside)
+{
+    return (inside / PAGE - page_entry(inside) / MAX_CLASSES) * PAGE;
+}
+
+/* The bytes of a run that are for slots. */
+static inline uint32_t slot_room(offset_t start)
+{
+    return size_of(start) - WORD - sizeof(struct run);
+}
+
+static inline struct run *run_at(offset_t start)
+{
+    return at(start + slot_room(start));
+}
+
+static void dissolve_run(struct size_class *class, offset_t start)
+{
+    struct run *run = run_at(start);
+    list_remove(offset_of(run));
+    class->popularity -= smaller(class->popularity, run->free_count);
+    memset(&heap.page_map[start / PAGE], 0, size_of(start) / PAGE);
+    release(start);
+}
+
+static void return_slot(struct size_class *class, offset_t slot)
+{
+    offset_t start = run_start(slot);
+    struct run *run = run_at(start);
+    *next(slot) = run->free_count ? start + run->first_free : 0;
+    run->first_free = (uint16_t)(slot - start);
+    if (run->free_count++ == 0)
+        list_insert(offset_of(&class->runs), offset_of(run));
+    if ((run->free_count + 1u) * class->slot_size > slot_room(start))
+        dissolve_run(class, start);
+}
+
+/* Quick lists and the pending list are stacks, linked through `next` alone. */
+static inline void push(offset_t *stack, void *payload)
+{
+    offset_t block = offset_of(payload);
+    *(offset_t *)payload = *stack;
+    *stack = block;
+}
+
+static inline void *pop(offset_t *stack)
+{
+    offset_t *payload = at(*stack);
+    *stack = *payload;
+    return payload;
+}
+
+static IN_LINE void *take_quick(size_t n, size_t kind)
+{
+    heap.cached[kind] -= n + 1;
+    return pop(&heap.classes[n].quick[kind]);
+}
+
+static IN_LINE void merge_pending(void)
+{
+    heap.pending_count = 0;
+    while (heap.pending)
+        merge(offset_of(pop(&heap.pending)));
+}
+
+static OUT_OF_LINE void flush_pending(void)
+{
+    merge_pending();
+}
+
+static void flush_tagged(void)
+{
+    for (uint32_t n = 0; heap.cached[TAGGED] > 0; n++) {
+        struct size_class *class = &heap.classes[n];
+        uint32_t count = 0;
+        for (; class->quick[TAGGED]; count++)
+            merge(offset_of(take_quick(n, TAGGED)));
+        if (!class->slot_size)
+            class->popularity -= smaller(class->popularity, count);
+    }
+}
+
+static void flush_slots(void)
+{
+    for (uint32_t n = 0; heap.cached[SLOT] > 0; n++)
+        while (heap.classes[n].quick[SLOT])
+            return_slot(&heap.classes[n], offset_of(take_quick(n, SLOT)));
+}
+
+static inline void close_nursery(void)
+{
+    if (heap.nursery_room)
+        release(heap.nursery);
+    heap.nursery_room = 0;
+}
+
+static inline bool caches_over(enum kind kind, uint32_t share)
+{
+    return heap.cached[kind] > (heap.end / share + MIN_CACHE) / GRANULE;
+}
+
+/* Whether to merge what is cached before growing the heap for a block of this size. */
+static inline bool worth_flushing(uint32_t size)
+{
+    return caches_over(TAGGED, CACHE_SHARE) || caches_over(SLOT, SLOT_SHARE) ||
+           (heap.cached[TAGGED] > heap.end / (GROWTH_SHARE * GRANULE) &&
+            size > heap.end / BIG_SHARE);
+}
+
+static OUT_OF_LINE void flush(void)
+{
+    close_nursery();
+    flush_tagged();
+    if (caches_over(SLOT, SLOT_SHARE))
+        flush_slots();
+}
+
+/* Memory has run out, so take no short cuts. */
+static OUT_OF_LINE offset_t last_resort(uint32_t size)
+{
+    flush();
+    flush_slots();
+    offset_t block = find_fit(size, UINT32_MAX);
+    return block ? block : reserve(size) ? heap.top : 0;
+}
+
+static OUT_OF_LINE offset_t search_bins(uint32_t size)
+{
+    return find_fit(size, CANDIDATES);
+}
+
+/* A space for a size that the bins could not serve, or 0. */
+static IN_LINE offset_t make_space(uint32_t size)
+{
+    if (top_room() < size && RARELY(worth_flushing(size))) {
+        flush();
+        offset_t block = search_bins(size);
+        if (block)
+            return block;
+    }
+    return reserve(size) ? heap.top : last_resort(size);
+}
+
+static IN_LINE void *cut_from_nursery(uint32_t size)
+{
+    offset_t block = heap.nursery;
+    uint32_t rest = heap.nursery_room - size;
+    heap.nursery += size;
+    heap.nursery_room = rest;
+    *tag(block) -= rest;
+    if (USUALLY(rest))
+        *tag(block + size) = rest;
+    return at(block);
+}
+
+/* Small is relative: clearly below what the heap usually grows for, and two to a nursery. */
+static inline uint32_t small_limit(void)
+{
+    uint32_t most = larger(MAX_HASTY, heap.end / NURSERY_SHARE / 2);
+    return larger(ALWAYS_SMALL, smaller(heap.typical_size / 8 * 5, most));
+}
+
+static inline void note_size(uint32_t size)
+{
+    heap.typical_size += size / 8 - heap.typical_size / 8;
+}
+
+/* Moves the nursery to `space`, and cuts its first block. A few typical blocks' worth will do. */
+static OUT_OF_LINE void *open_nursery(offset_t space, uint32_t size)
+{
+    uint32_t room = 4 * smaller(heap.end / NURSERY_SHARE / 4, heap.typical_size + MAX_HASTY / 2);
+    room = larger(size, whole_granules(larger(room, MIN_NURSERY)));
+    if (space != heap.top || !reserve(room))
+        room = smaller(room, room_in(space));
+    claim(space, room);
+    close_nursery();
+    heap.nursery = space;
+    heap.nursery_room = room;
+    heap.hasty_limit = smaller(small_limit(), MAX_HASTY);
+    note_size(size);
+    return cut_from_nursery(size);
+}
+
+static OUT_OF_LINE void *allocate_small(uint32_t size)
+{
+    if (size <= heap.nursery_room)
+        return cut_from_nursery(size);
+    close_nursery(); /* first, so that one next to the top is carried on without a gap */
+    offset_t space = make_space(size);
+    return space ? open_nursery(space, size) : NULL;
+}
+
+static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
+{
+    offset_t space = make_space(size);
+    if (USUALLY(space == heap.top))
+        return claim_top(size);
+    return space ? claim(space, size) : NULL;
+}
+
+static IN_LINE void *allocate_without_fit(uint32_t size)
+{
+    if (size <= small_limit())
+        return allocate_small(size);
+    note_size(size);
+    return size <= top_room() ? claim_top(size) : allocate_by_growing(size);
+}
+
+static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
+{
+    offset_t block = find_fit(size, CANDIDATES);
+    if (!block)
+        return allocate_without_fit(size);
+    if (size <= heap.hasty_limit && size_of(block) >= 2 * size)
+        return open_nursery(block, size);
+    return claim_free(block, size);
+}
+
+static IN_LINE void *allocate_merged(uint32_t size)
+{
+    bool may_fit = heap.filled_bins >> bin_for(size);
+    return may_fit ? allocate_from_bins(size) : allocate_without_fit(size);
+}
+
+static OUT_OF_LINE void *allocate_after_merging(uint32_t size)
+{
+    merge_pending();
+    return allocate_merged(size);
+}
+
+/* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
+static IN_LINE void *allocate(uint32_t size)
+{
+    if (size <= heap.hasty_limit && size <= heap.nursery_room)
+        return cut_from_nursery(size);
+    if (!heap.pending)
+        return allocate_merged(size);
+    if (size_of(heap.pending) != size)
+        return allocate_after_merging(size);
+    heap.pending_count--;
+    return pop(&heap.pending);
+}
+
+/* Moves a table to a larger block, and zeroes the new part. NULL leaves the old one as it was. */
+static OUT_OF_LINE void *enlarge(void *table, uint32_t old_bytes, uint32_t bytes)
+{
+    char *larger_table = allocate(size_for(bytes));
+    if (!larger_table)
+        return NULL;
+    memset(larger_table + old_bytes, 0, bytes - old_bytes);
+    if (old_bytes) {
+        memcpy(larger_table, table, old_bytes);
+        release(offset_of(table));
+    }
+    return larger_table;
+}
+
+/* Extends the page map to `end` and an eighth beyond, so that it is seldom copied. */
+static bool map_up_to(offset_t end)
+{
+    uint32_t count = end / PAGE;
+    if (count <= heap.page_count)
+        return true;
+    count += count / 8 + 2 * MAX_RUN_PAGES;
+    uint8_t *map = enlarge(heap.page_map, heap.page_count, count + 1);
+    if (!map)
+        return false;
+    heap.page_map = map;
+    heap.page_count = count;
+    return true;
+}
+
+static inline uint32_t gap_to_page(offset_t space)
+{
+    return -space % PAGE;
+}
+
+static bool holds_page(offset_t block)
+{
+    return size_of(block) >= gap_to_page(block) + PAGE;
+}
+
+/* A block of at least one page and at most `bytes`, which starts on a page; or 0. */
+static offset_t allocate_pages(uint32_t bytes)
+{
+    enum { ALWAYS_ENOUGH = 2 * PAGE - GRANULE };
+    flush_pending();
+    offset_t space = search_bins(PAGE);
+    if (space && !holds_page(space))
+        space = search_bins(ALWAYS_ENOUGH);
+    if (!space && !(space = make_space(ALWAYS_ENOUGH)))
+        return 0;
+
+    uint32_t gap = gap_to_page(space);
+    if (space != heap.top || !reserve(gap + bytes))
+        bytes = smaller(bytes, (room_in(space) - gap) / PAGE * PAGE);
+    claim(space, gap + bytes);
+    if (gap) {
+        split(space, gap);
+        release(space);
+    }
+    return space + gap;
+}
+
+/*
+ * Each run wastes its end, and the newest is half empty. The sum is least when a run's size goes
+ * with the square root of all the class's slots.
+ */
+static uint32_t run_size(const struct size_class *class)
+{
+    uint32_t pages = 1;
+    while (pages < MAX_RUN_PAGES && pages * pages * 6 * PAGE < class->popularity * class->slot_size)
+        pages++;
+    return pages * PAGE;
+}
+
+/* Links the slots of a new run in address order, and returns their number. */
+static uint32_t link_slots(offset_t start, uint32_t slot_size)
+{
+    uint32_t count = slot_room(start) / slot_size;
+    offset_t last = start + (count - 1) * slot_size;
+    for (offset_t slot = start; slot < last; slot += slot_size)
+        *next(slot) = slot + slot_size;
+    *next(last) = 0;
+    return count;
+}
+
+/* Gives class n a run whose slots are all free, if there is memory for one. */
+static void add_run(uint32_t n)
+{
+    struct size_class *class = &heap.classes[n];
+    offset_t start = allocate_pages(run_size(class));
+    if (!start)
+        return;
+    if (!map_up_to(start + size_of(start))) {
+        release(start);
+        return;
+    }
+    for (uint32_t page = 0; page < size_of(start) / PAGE; page++)
+        heap.page_map[start / PAGE + page] = (uint8_t)(page * MAX_CLASSES + n);
+
+    uint32_t count = link_slots(start, class->slot_size);
+    *run_at(start) = (struct run){.first_free = 0, .free_count = (uint16_t)count};
+    list_insert(offset_of(&class->runs), offset_of(run_at(start)));
+    class->popularity = (uint16_t)smaller(class->popularity + count, UINT16_MAX);
+}
+
+/* Moves the free slots of a run to the quick list, which is empty, and takes the first. */
+static void *take_from_run(uint32_t n)
+{
+    struct size_class *class = &heap.classes[n];
+    struct run *run = at(class->runs);
+    list_remove(class->runs);
+    class->quick[SLOT] = run_start(offset_of(run)) + run->first_free;
+    heap.cached[SLOT] += run->free_count * (n + 1);
+    run->free_count = 0;
+    return take_quick(n, SLOT);
+}
+
+/* Whether a tagged block could use memory that no run can, when plenty is going to waste. */
+static bool has_spare_hole(uint32_t size)
+{
+    offset_t block = heap.binned_bytes > heap.end / HOLE_SHARE ? search_bins(size) : 0;
+    return block && !holds_page(block);
+}
+
+static OUT_OF_LINE void *allocate_slot(uint32_t n)
+{
+    struct size_class *class = &heap.classes[n];
+    uint32_t tagged_size = (n + 1) * GRANULE;
+    if (!class->runs && class->quick[TAGGED] && heap.binned_bytes > heap.end / HOLE_SHARE)
+        return take_quick(n, TAGGED);
+    if (!class->runs && !has_spare_hole(tagged_size))
+        add_run(n);
+    return class->runs ? take_from_run(n) : allocate(tagged_size);
+}
+
+/* Runs pay once the granules saved outweigh a half-empty run. Larger slots waste more of one. */
+static inline uint32_t popular_from(uint32_t n)
+{
+    return 16 + n * (PAGE / 4 / GRANULE) + n * n;
+}
+
+/* Doubles the table of classes, or more, if the heap can afford that and `request` would gain. */
+static void review_classes(uint32_t request)
+{
+    enum { BYTES = sizeof(struct size_class) };
+    uint32_t count = smaller(heap.end / TABLE_SHARE / BYTES, MAX_CLASSES);
+    uint32_t least = smaller(larger(2 * heap.class_count, 4), MAX_CLASSES);
+    if (count == heap.class_count || count < least || request >= count * GRANULE)
+        return;
+    struct size_class *classes = enlarge(heap.classes, heap.class_count * BYTES, count * BYTES);
+    if (!classes)
+        return;
+    for (uint32_t n = 0; n < count; n++)
+        *prev(classes[n].runs) = offset_of(&classes[n].runs);
+    heap.classes = classes;
+    heap.class_count = count;
+    heap.quick_limit = count * GRANULE - WORD + 1;
+}
+
+static bool is_crowded(uint32_t bin)
+{
+    uint32_t count = 0;
+    for (offset_t block = *next(bin_head(bin)); block && count < CANDIDATES / 2; count++)
+        block = *next(block);
+    return count == CANDIDATES / 2;
+}
+
+/* Replaces the first bins with the full set, once searches of the last one have become long. */
+static void review_bins(void)
+{
+    enum { BYTES = BIN_COUNT * WORD };
+    if (heap.bins != FIRST_BINS || heap.end / TABLE_SHARE < BYTES || !is_crowded(heap.last_bin))
+        return;
+    void *bins = enlarge(NULL, 0, BYTES);
+    if (!bins)
+        return;
+    heap.bins = offset_of(bins);
+    heap.last_bin = BIN_COUNT - 1;
+    heap.filled_bins = 0;
+    heap.binned_bytes = 0;
+    for (offset_t head = FIRST_BINS; head < FIRST_BINS + FIRST_BIN_COUNT * WORD; head += WORD)
+        while (*next(head)) {
+            offset_t block = offset_of(pop(next(head)));
+            bin_insert(block, size_of(block));
+        }
+}
+
+/* Not while the last block is growing: a table placed on top would force it to move. */
+static OUT_OF_LINE void review_tables(uint32_t request)
+{
+    heap.until_review = REVIEW_PERIOD;
+    if (heap.top == heap.stretched_top)
+        return;
+    review_classes(request);
+    review_bins();
+    if (heap.class_count == MAX_CLASSES && heap.bins != FIRST_BINS)
+        heap.until_review = INT32_MAX;
+}
+
+static OUT_OF_LINE void *malloc_after_review(uint32_t request)
+{
+    review_tables(request);
+    return mm_malloc(request);
+}
+
+static OUT_OF_LINE void *malloc_in_class(uint32_t request, uint32_t n)
+{
+    struct size_class *class = &heap.classes[n];
+    if (RARELY(--heap.until_review < 0))
+        return malloc_after_review(request);
+    bool fits_slot = request - 1 < n * GRANULE;
+    if (RARELY(fits_slot && (class->slot_size || ++class->popularity > popular_from(n)))) {
+        class->slot_size = (uint16_t)(n * GRANULE);
+        return allocate_slot(n);
+    }
+    return allocate((n + 1) * GRANULE);
+}
+
+static OUT_OF_LINE void *malloc_without_class(size_t request)
+{
+    if (RARELY(request > MAX_REQUEST))
+        return NULL;
+    if (RARELY(--heap.until_review < 0))
+        return malloc_after_review((uint32_t)request);
+    return allocate(size_for((uint32_t)request));
 }
 
 mm_init_result_t mm_init(void)
 {
-    base = mem_sbrk(FIRST_BLOCK);
+    char *base = mem_sbrk(FIRST_BLOCK);
     if (base == (void *)-1)
         return MM_INIT_FAILED;
     memset(base, 0, FIRST_BLOCK);
-    end = FIRST_BLOCK;
-    filled_bins = 0;
-    *tag(end) = IN_USE;
+    heap = (__typeof__(heap)){
+        .base = base,
+        .top = FIRST_BLOCK,
+        .end = FIRST_BLOCK,
+        .bins = FIRST_BINS,
+        .last_bin = FIRST_BIN_COUNT - 1,
+        .page_map = (uint8_t *)base, /* the first word stays 0 */
+        .until_review = REVIEW_PERIOD,
+    };
     return MM_INIT_OK;
 }
 
-void *mm_malloc(size_t request)
+void *mm_malloc(size_t size)
 {
-    if (request > MAX_REQUEST)
-        return NULL;
-    uint32_t size = block_size(request), block = find_fit(size);
-    if (block) {
-        unlist(block);
-        return occupy(block, size_of(block), size);
-    }
-    uint32_t spare = *tag(end) & PREV_FREE ? *word(end - 2 * WORD) : 0;
-    block = end - spare;
-    if (spare < size && !grow(size - spare))
-        return NULL;
-    if (spare)
-        unlist(block);
-    return occupy(block, end - block, size);
+    if (size >= heap.quick_limit)
+        return malloc_without_class(size);
+    size_t n = (size + WORD - 1) / GRANULE;
+    size_t kind = size - 1 < heap.classes[n].slot_size; /* a size of 0 wraps, and is TAGGED */
+    if (USUALLY(heap.classes[n].quick[kind]))
+        return take_quick(n, kind);
+    return malloc_in_class((uint32_t)size, (uint32_t)n);
 }
 
 void mm_free(void *ptr)
 {
-    if (!ptr)
+    if (RARELY(!ptr))
         return;
-    uint32_t block = (char *)ptr - base, size = size_of(block);
-    if (*tag(block) & PREV_FREE) {
-        block -= *word(block - 2 * WORD);
-        size += size_of(block);
-        unlist(block);
+    /* Programs mix slots and blocks at random, so choose between them by mask, not by branch. */
+    size_t if_slot = slot_class(offset_of(ptr));
+    size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
+    size_t kind = if_slot != 0;
+    size_t n = if_slot | (if_tagged & (kind - 1));
+    if (USUALLY(n < heap.class_count)) {
+        push(&heap.classes[n].quick[kind], ptr);
+        heap.cached[kind] += n + 1;
+    } else {
+        push(&heap.pending, ptr);
+        heap.pending_count++;
     }
-    release(block, size);
 }
 
-void *mm_realloc(void *ptr, size_t request)
+static inline uint32_t room_before(offset_t block)
 {
-    if (!ptr)
-        return mm_malloc(request);
-    if (request == 0) {
-        mm_free(ptr);
-        return NULL;
+    return *tag(block) & PREV_FREE ? *footer_before(block) : 0;
+}
+
+/* The size that a block could reach without moving. */
+static inline uint32_t reach(offset_t block)
+{
+    offset_t after = block + size_of(block);
+    return size_of(block) + (after == heap.top || *tag(after) & FREE ? room_in(after) : 0);
+}
+
+/* Gives a block a size within its reach, and some slack if it is growing. */
+static void *resize_in_place(offset_t block, uint32_t size)
+{
+    uint32_t old_size = size_of(block);
+    if (size < old_size) {
+        release(split(block, size));
+    } else if (size > old_size) {
+        uint32_t wanted = larger(size - old_size, whole_granules(size / SLACK_SHARE));
+        uint32_t gain = smaller(wanted, reach(block) - old_size);
+        if (block + old_size == heap.top)
+            heap.stretched_top = heap.top + gain;
+        claim(block + old_size, gain);
+        *tag(block) += gain;
     }
-    if (request > MAX_REQUEST)
+    return at(block);
+}
+
+/* Moves a block's start and contents down into the free block before it. */
+static offset_t slide_down(offset_t block, uint32_t distance)
+{
+    uint32_t size = size_of(block);
+    offset_t hole = block - room_before(block);
+    claim(hole, block - hole);
+    *tag(hole) += size;
+    memmove(at(block - distance), at(block), size - WORD);
+    if (block - distance > hole) {
+        split(hole, block - distance - hole);
+        release(hole);
+    }
+    return block - distance;
+}
+
+/* The last block can always grow with the heap, but first it may use most of a hole below. */
+static void *grow_last(offset_t block, uint32_t size)
+{
+    uint32_t hole = room_before(block);
+    uint32_t distance = whole_granules(hole - smaller(hole, larger(hole / 8, MIN_LEFT_BELOW)));
+    if (distance <= size / SLIDE_SHARE)
+        distance = 0;
+    if (!reserve(size - smaller(size, size_of(block) + distance)))
         return NULL;
-    uint32_t block = (char *)ptr - base, room = size_of(block), size = block_size(request);
-    if (size > room && block + room == end && grow(size - room))
-        room = size;
-    if (size <= room)
-        return occupy(block, room, size);
+    return resize_in_place(distance ? slide_down(block, distance) : block, size);
+}
+
+/* Frees in earnest whatever may stand in a block's way. */
+static void clear_around(offset_t block, uint32_t size)
+{
+    if (heap.nursery == block + size_of(block) || heap.nursery + heap.nursery_room == block)
+        close_nursery();
+    if (reach(block) < size && worth_flushing(size))
+        flush();
+}
+
+/* Grows a block over its neighbours, or returns NULL. */
+static void *grow_nearby(offset_t block, uint32_t size)
+{
+    if (heap.pending)
+        flush_pending();
+    if (reach(block) < size)
+        clear_around(block, size);
+    if (reach(block) >= size)
+        return resize_in_place(block, size);
+    if (block + size_of(block) == heap.top)
+        return grow_last(block, size);
+    if (reach(block) + room_before(block) >= size)
+        return resize_in_place(slide_down(block, room_before(block)), size);
+    return NULL;
+}
+
+static OUT_OF_LINE void *move(void *payload, uint32_t old_bytes, uint32_t request)
+{
     void *moved = mm_malloc(request);
     if (moved) {
-        memcpy(moved, ptr, room - WORD);
-        mm_free(ptr);
+        memcpy(moved, payload, old_bytes);
+        mm_free(payload);
     }
     return moved;
+}
+
+static OUT_OF_LINE void *resize(offset_t block, uint32_t request)
+{
+    uint32_t size = size_for(request);
+    if (size < size_of(block))
+        return resize_in_place(block, size);
+    /* Copying a few bytes to a block that is waiting beats any work on the bins. */
+    bool is_waiting = request < heap.quick_limit && heap.classes[size / GRANULE - 1].quick[TAGGED];
+    void *grown = is_waiting ? NULL : grow_nearby(block, size);
+    return grown ? grown : move(at(block), size_of(block) - WORD, request);
+}
+
+void *mm_realloc(void *ptr, size_t size)
+{
+    if (RARELY(!ptr))
+        return mm_malloc(size);
+    if (RARELY(size == 0)) {
+        mm_free(ptr);
+        return NULL;
+    }
+    if (RARELY(size > MAX_REQUEST))
+        return NULL;
+
+    offset_t block = offset_of(ptr);
+    uint32_t request = (uint32_t)size;
+    uint32_t slot_size = slot_class(block) * GRANULE;
+    if (slot_size)
+        return request <= slot_size ? ptr : move(ptr, slot_size, request);
+    uint32_t has = size_of(block);
+    uint32_t needs = size_for(request);
+    return needs <= has && has - needs <= has / SLACK_SHARE ? ptr : resize(block, request);
 }
 
 void *mm_calloc(size_t count, size_t size)
 {
     size_t bytes;
-    void *ptr = __builtin_mul_overflow(count, size, &bytes) ? NULL : mm_malloc(bytes);
-    return ptr ? memset(ptr, 0, bytes) : NULL;
+    void *payload = __builtin_mul_overflow(count, size, &bytes) ? NULL : mm_malloc(bytes);
+    return payload ? memset(payload, 0, bytes) : NULL;
 }
 
-static void require(bool holds, const char *what, uint32_t block, int lineno)
+/*
+ * The checker trusts nothing: it tests each offset before following it, and bounds each walk. One
+ * pass over the heap counts what the lists should hold, and each list then counts that off.
+ */
+struct census {
+    int line;
+    uint32_t binned_blocks;
+    uint32_t binned_bytes;
+    uint32_t run_pages;
+    uint32_t listed_runs;
+    uint32_t landmarks; /* the tables and the nursery, each of which must be a block in use */
+};
+
+static void require(const struct census *census, bool holds, offset_t where, const char *otherwise)
 {
     if (holds)
         return;
-    fprintf(stderr, "mm_checkheap(%d): heap+%#x: %s\n", lineno, block, what);
-    exit(1);
+    fprintf(stderr, "mm_checkheap(%d): at heap+0x%x, %s\n", census->line, where, otherwise);
+    exit(EXIT_FAILURE);
+}
+
+/* Whether a payload of this many bytes could start here. */
+static bool is_inside(offset_t block, uint32_t bytes)
+{
+    return block % GRANULE == 0 && block >= FIRST_BLOCK && block < heap.top &&
+           bytes <= heap.top - block;
+}
+
+static bool is_tagged_in_use(offset_t block)
+{
+    return is_inside(block, GRANULE) && !page_entry(block) && !(*tag(block) & FREE) &&
+           is_inside(block, size_of(block));
+}
+
+static bool is_slot(offset_t slot, uint32_t n)
+{
+    if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
+        return false;
+    offset_t start = run_start(slot);
+    return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
+}
+
+static void check_roots(struct census *census)
+{
+    require(census, heap.base >= (char *)mem_heap_lo() && (char *)at(heap.end - 1) == mem_heap_hi(),
+            heap.end, "the heap does not end where it should");
+    require(census, heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
+            "the top is outside the heap");
+    require(census, *next(0) == 0, 0, "the first word is not 0");
+
+    bool has_bins = heap.bins != FIRST_BINS;
+    require(census, heap.last_bin + 1 == (has_bins ? BIN_COUNT : FIRST_BIN_COUNT), heap.bins,
+            "the number of bins is wrong");
+    require(census, !has_bins || is_inside(heap.bins, BIN_COUNT * WORD), heap.bins,
+            "the bins are outside the heap");
+    require(census,
+            heap.page_count ? is_inside(offset_of(heap.page_map), heap.page_count)
+                            : heap.page_map == at(0),
+            0, "the page map is outside the heap");
+
+    uint32_t count = heap.class_count;
+    require(census,
+            count <= MAX_CLASSES && heap.quick_limit == (count ? count * GRANULE - WORD + 1 : 0), 0,
+            "the number of classes is wrong");
+    require(census, !count || is_inside(offset_of(heap.classes), count * sizeof *heap.classes), 0,
+            "the classes are outside the heap");
+    census->landmarks = has_bins + (heap.page_count > 0) + (count > 0) + (heap.nursery_room > 0);
+}
+
+static void check_free_slots(struct census *census, offset_t start, uint32_t n)
+{
+    const struct run *run = run_at(start);
+    require(census, run->free_count < slot_room(start) / (n * GRANULE), start,
+            "a run is empty, or miscounts its free slots");
+    offset_t slot = run->free_count ? start + run->first_free : 0;
+    for (uint32_t i = 0; i < run->free_count; i++, slot = *next(slot))
+        require(census, slot - start < size_of(start) && is_slot(slot, n), start,
+                "a run's list of free slots leads astray");
+    require(census, slot == 0, start, "a run has more free slots than it counts");
+    census->listed_runs += run->free_count > 0;
+}
+
+static void check_run(struct census *census, offset_t start)
+{
+    uint32_t n = slot_class(start);
+    uint32_t pages = size_of(start) / PAGE;
+    require(census, start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
+            "the page map takes a tagged block for a run");
+    require(census, n > 0 && n < heap.class_count && heap.classes[n].slot_size, start,
+            "a run belongs to a class that has no slots");
+    for (uint32_t page = 0; page < pages; page++)
+        require(census, page_entry(start + page * PAGE) == page * MAX_CLASSES + n, start,
+                "the page map is wrong about a run");
+    census->run_pages += pages;
+    check_free_slots(census, start, n);
+}
+
+static void check_free_block(struct census *census, offset_t block)
+{
+    uint32_t size = size_of(block);
+    require(census, !(*tag(block) & PREV_FREE) && block + size != heap.top, block,
+            "a free block has not been merged with its neighbour");
+    require(census, *footer_before(block + size) == size, block, "tag and footer disagree");
+    census->binned_blocks += is_binned(size);
+    census->binned_bytes += is_binned(size) ? size : 0;
+}
+
+static bool is_landmark(offset_t block)
+{
+    if (heap.nursery_room && block == heap.nursery)
+        return size_of(block) == heap.nursery_room;
+    if (at(block) == heap.classes)
+        return size_of(block) == size_for(heap.class_count * sizeof *heap.classes);
+    if (at(block) == heap.page_map)
+        return size_of(block) == size_for(heap.page_count + 1);
+    return block == heap.bins && size_of(block) == size_for(BIN_COUNT * WORD);
+}
+
+static void check_blocks(struct census *census)
+{
+    bool after_free = false;
+    for (offset_t block = FIRST_BLOCK; block < heap.top; block += size_of(block)) {
+        uint32_t size = size_of(block);
+        require(census, size > 0 && size % GRANULE == 0 && is_inside(block, size), block,
+                "a block's size is impossible");
+        require(census, (bool)(*tag(block) & PREV_FREE) == after_free, block,
+                "a tag is wrong about the block before it");
+        after_free = *tag(block) & FREE;
+        if (page_entry(block))
+            check_run(census, block);
+        else if (after_free)
+            check_free_block(census, block);
+        else
+            census->landmarks -= is_landmark(block);
+    }
+    require(census, census->landmarks == 0, 0, "a table or the nursery is not a block of its size");
+}
+
+static void check_page_map(struct census *census)
+{
+    for (uint32_t page = 0; page <= heap.page_count; page++)
+        census->run_pages -= heap.page_map[page] != 0;
+    require(census, census->run_pages == 0, offset_of(heap.page_map),
+            "the page map has a run where there is none");
+}
+
+/* Since each node must point back at the one before it, a list cannot loop unnoticed. */
+static void check_bin(struct census *census, uint32_t bin)
+{
+    for (offset_t last = bin_head(bin), block; (block = *next(last)); last = block) {
+        require(census, is_inside(block, MIN_BINNED) && *prev(block) == last, last,
+                "a bin's links disagree");
+        require(census, *tag(block) & FREE && bin_for(size_of(block)) == bin, block,
+                "a block is in use, or in the wrong bin");
+        census->binned_blocks--;
+        census->binned_bytes -= size_of(block);
+    }
+}
+
+static void check_bins(struct census *census)
+{
+    uint64_t filled = 0;
+    require(census, census->binned_bytes == heap.binned_bytes, 0, "free bytes are miscounted");
+    for (uint32_t bin = 0; bin <= heap.last_bin; bin++) {
+        check_bin(census, bin);
+        filled |= (uint64_t)(*next(bin_head(bin)) != 0) << bin;
+    }
+    require(census, filled == heap.filled_bins, heap.bins, "the map of filled bins is wrong");
+    require(census, census->binned_blocks == 0 && census->binned_bytes == 0, heap.bins,
+            "the bins do not hold exactly the free blocks");
+}
+
+static void check_class(struct census *census, uint32_t n)
+{
+    const struct size_class *class = &heap.classes[n];
+    require(census,
+            class->slot_size ? class->slot_size == n * GRANULE
+                             : class->popularity <= popular_from(n),
+            offset_of(class), "a class has the wrong size of slot");
+    for (offset_t last = offset_of(&class->runs), run; (run = *next(last)); last = run) {
+        require(census, n > 0 && slot_class(run) == n && at(run) == run_at(run_start(run)), last,
+                "a list of runs leads astray");
+        require(census, *prev(run) == last && run_at(run_start(run))->free_count > 0, run,
+                "a run is full, or its links disagree");
+        census->listed_runs--;
+    }
+}
+
+static void check_quick_lists(const struct census *census, enum kind kind)
+{
+    uint32_t cached = 0;
+    for (uint32_t n = 0; n < heap.class_count; n++)
+        for (offset_t block = heap.classes[n].quick[kind]; block; block = *next(block)) {
+            bool belongs = kind == SLOT
+                               ? is_slot(block, n)
+                               : is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
+            cached += n + 1;
+            require(census, belongs, block, "a quick list holds something of another size");
+            require(census, cached <= heap.top / (GRANULE / 2), block, "a quick list loops");
+        }
+    require(census, cached == heap.cached[kind], 0, "the quick lists are miscounted");
+}
+
+static void check_pending(const struct census *census)
+{
+    uint32_t count = 0;
+    for (offset_t block = heap.pending; block; block = *next(block)) {
+        require(census, is_tagged_in_use(block), block, "something pending is not a block");
+        require(census, ++count <= heap.top / GRANULE, block, "the pending list loops");
+    }
+    require(census, count == heap.pending_count, 0, "pending blocks are miscounted");
 }
 
 mm_check_result_t mm_checkheap(int lineno)
 {
-    uint32_t unlisted = 0;
-    bool prev_free = false;
-    for (uint32_t block = FIRST_BLOCK;; block += size_of(block)) {
-        uint32_t size = size_of(block);
-        bool is_free = !(*tag(block) & IN_USE);
-        require(!(*tag(block) & PREV_FREE) == !prev_free, "wrong previous bit", block, lineno);
-        if (block == end)
-            break;
-        require(size >= MIN_BLOCK && size <= end - block && size % MM_ALIGNMENT == 0, "bad size",
-                block, lineno);
-        require(!is_free || !prev_free, "free neighbours", block, lineno);
-        require(!is_free || *word(block + size - 2 * WORD) == size, "bad footer", block, lineno);
-        unlisted += prev_free = is_free;
-    }
-    require((*tag(end) & ~PREV_FREE) == IN_USE, "bad end tag", end, lineno);
-    for (unsigned bin = 0; bin < BINS; bin++) {
-        require(!*head(bin) == !(filled_bins >> bin & 1), "wrong bitmap", bin * WORD, lineno);
-        for (uint32_t last = 0, block = *head(bin); block; last = block, block = *next(block)) {
-            require(block >= FIRST_BLOCK && block < end && block % MM_ALIGNMENT == 0, "bad link",
-                    last, lineno);
-            require(unlisted-- && *prev(block) == last, "links disagree", block, lineno);
-            require(!(*tag(block) & IN_USE) && bin_of(size_of(block)) == bin, "wrong bin", block,
-                    lineno);
-        }
-    }
-    require(unlisted == 0, "a free block is in no list", 0, lineno);
+    struct census census = {.line = lineno};
+    check_roots(&census);
+    check_blocks(&census);
+    check_page_map(&census);
+    check_bins(&census);
+    for (uint32_t n = 0; n < heap.class_count; n++)
+        check_class(&census, n);
+    require(&census, census.listed_runs == 0, 0, "a run with free slots is on no list");
+    check_quick_lists(&census, TAGGED);
+    check_quick_lists(&census, SLOT);
+    check_pending(&census);
     return MM_HEAP_SOUND;
 }
