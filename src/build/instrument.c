@@ -27,19 +27,31 @@ void add_instrumentation(struct command *compiler, const struct recipe *recipe)
     if (clang)
         command_add_words(compiler, "-mllvm -tsan-instrument-read-before-write -Xclang");
     command_add_words(compiler, "-fsanitize=thread -fsanitize-coverage=trace-pc -w");
+    /* Both builds should be of the same code. */
+    command_add_words(compiler, "-U__SANITIZE_THREAD__");
     /* So that memcpy stays a call by that name, and every caller stays on the stack. */
     command_add_words(compiler, "-fno-builtin -U_FORTIFY_SOURCE -fno-optimize-sibling-calls");
 }
 
+static const char *const hooked_calls[] = {
+    "memcpy",       "memmove",     "memset",      "bzero",      "mem_memcpy",   "mem_memset",
+    "mm_memcpy",    "mm_memset",   "mem_read",    "mem_write",  "mem_sbrk",     "mm_sbrk",
+    "mem_heap_lo",  "mm_heap_lo",  "mem_heap_hi", "mm_heap_hi", "mem_heapsize", "mm_heapsize",
+    "mem_pagesize", "mm_pagesize", "exit",        "_exit",      "abort",        "__assert_fail",
+};
+
 void add_hooked_calls(struct command *objcopy)
 {
-    static const char *const names[] = {
-        "memcpy",    "memmove",   "memset",   "bzero",         "mem_memcpy", "mem_memset",
-        "mm_memcpy", "mm_memset", "mem_read", "mem_write",     "mem_sbrk",   "mm_sbrk",
-        "exit",      "_exit",     "abort",    "__assert_fail",
-    };
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        command_add(objcopy, "--redefine-sym=%s=hook_%s", names[i], names[i]);
+    for (size_t i = 0; i < COUNT_OF(hooked_calls); i++)
+        command_add(objcopy, "--redefine-sym=%s=hook_%s", hooked_calls[i], hooked_calls[i]);
+}
+
+bool is_hooked(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(hooked_calls); i++)
+        if (strcmp(function, hooked_calls[i]) == 0)
+            return true;
+    return false;
 }
 
 bool has_known_hooks(const struct object *object)

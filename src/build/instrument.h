@@ -16,6 +16,7 @@ void add_instrumentation(struct command *compiler, const struct recipe *recipe);
 
 /* Adds the objcopy options that send memcpy and its kin through the hooks. */
 void add_hooked_calls(struct command *objcopy);
+bool is_hooked(const char *function);
 
 /* False if the object wants a hook that we lack, as for atomic operations. */
 bool has_known_hooks(const struct object *object);

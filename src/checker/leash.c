@@ -1,9 +1,9 @@
 #include "checker/leash.h"
 
-#include <errno.h>
 #include <setjmp.h>
 
 #include "heap/memlib_driver.h"
+#include "inspect/variables.h"
 #include "memlib.h"
 
 /* For the hooks. */
@@ -18,22 +18,6 @@ static void count_block(uintptr_t pc)
         longjmp(escape, 1);
 }
 
-static bool is_within(struct range range, uintptr_t address, size_t size)
-{
-    return address >= range.start && address <= range.end && size <= range.end - address;
-}
-
-/* Its globals, its locals, or the thread-local variables, which lie on either side of errno. */
-static bool is_own_variable(uintptr_t address, size_t size)
-{
-    enum { NEAR_ERRNO = 4096 };
-    struct range stack = {(uintptr_t)__builtin_frame_address(0), stack_top};
-    struct range thread = {(uintptr_t)&errno - NEAR_ERRNO, (uintptr_t)&errno + NEAR_ERRNO};
-    return is_within(inspected_zeroed(), address, size) ||
-           is_within(inspected_data(), address, size) || is_within(stack, address, size) ||
-           is_within(thread, address, size);
-}
-
 static void stop_wild_load(uintptr_t address, size_t size, uintptr_t pc)
 {
     extern char __executable_start[], end[];
@@ -41,7 +25,7 @@ static void stop_wild_load(uintptr_t address, size_t size, uintptr_t pc)
     struct range near_heap = {HEAP_START - HEAP_CHUNK, HEAP_START + mem_heapsize() + HEAP_CHUNK};
     (void)pc;
     if (!is_within(near_heap, address, size) && !is_within(program, address, size) &&
-        !is_own_variable(address, size))
+        !is_own_variable(address, size, stack_top))
         longjmp(escape, 1);
 }
 
@@ -49,7 +33,7 @@ static void stop_wild_store(uintptr_t address, size_t size, uintptr_t pc)
 {
     struct range heap = {HEAP_START, HEAP_START + mem_heapsize()};
     (void)pc;
-    if (!is_within(heap, address, size) && !is_own_variable(address, size))
+    if (!is_within(heap, address, size) && !is_own_variable(address, size, stack_top))
         longjmp(escape, 1);
 }
 

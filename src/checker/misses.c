@@ -25,18 +25,6 @@ static bool is_miss(const struct trial *trial)
     return trial->word && (trial->verdict == VERDICT_SILENT || trial->verdict == VERDICT_CRASHED);
 }
 
-/* The store itself is often in a one-line accessor, so its caller is named too. */
-static char *describe_origin(const struct places *places)
-{
-    if (places->count == 0)
-        return must_copy("at an unknown line");
-    const struct place *place = places->list;
-    char *text = must_format("at %s:%u in %s", place->file, place->line, place->function);
-    if (places->count > 1)
-        append(&text, " (from %s, line %u)", place[1].function, place[1].line);
-    return text;
-}
-
 static void add_to_group(struct groups *groups, const struct trial *trial, char *origin)
 {
     for (size_t i = 0; i < groups->count; i++) {
@@ -63,7 +51,7 @@ static struct groups group_misses(const struct trials *trials, const struct bina
     struct places *places = find_places(binary, writers, count);
     for (size_t i = 0, next = 0; i < trials->count; i++)
         if (is_miss(&trials->list[i]))
-            add_to_group(&groups, &trials->list[i], describe_origin(&places[next++]));
+            add_to_group(&groups, &trials->list[i], describe_places(&places[next++]));
     free_places(places, count);
     free(writers);
     return groups;
@@ -80,7 +68,7 @@ static int commonest_first(const void *a, const void *b)
 static void describe_group(char **notes, const struct group *group)
 {
     const struct trial *trial = group->first;
-    append(notes, "%s %u: the word written %s, changed from %#" PRIx64 " to %#" PRIx64 "%s\n",
+    append(notes, "%s %u: the word written at %s, changed from %#" PRIx64 " to %#" PRIx64 "%s\n",
            trial->verdict == VERDICT_SILENT ? "missed" : "crashed or hung on", group->count,
            group->origin, trial->word->value, trial->word->value ^ trial->change.flipped_bits,
            group->count > 1 ? ", for one" : "");

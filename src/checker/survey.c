@@ -8,6 +8,9 @@
 #include "memlib.h"
 #include "replay/checked.h"
 
+/* Of each section of globals. The rules allow far less. */
+enum { GLOBAL_BYTES_WATCHED = 64 * 1024 };
+
 #define WATCHED_BYTES (SCENE_HEAP_LIMIT + 2 * GLOBAL_BYTES_WATCHED)
 
 /* A longer read is a copy of a payload. A shorter one may be an accessor that calls memcpy. */

@@ -7,9 +7,6 @@
 
 #include "checker/task.h"
 
-/* Of each section of globals. The rules allow far less. */
-enum { GLOBAL_BYTES_WATCHED = 64 * 1024 };
-
 /* Plays the whole scene, and answers with the words that are live at its pause. */
 void survey_scene(struct session *session, struct checker_exchange *exchange);
 

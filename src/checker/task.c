@@ -1,10 +1,10 @@
 #include "checker/task.h"
 
-#include <string.h>
 #include <unistd.h>
 
 #include "checker/leash.h"
 #include "checker/survey.h"
+#include "inspect/variables.h"
 #include "replay/checked.h"
 
 /* Takes the change out of the shared memory, where it would tell mm_checkheap the answer. */
@@ -14,23 +14,6 @@ static void make_change(struct checker_exchange *exchange)
     for (uint32_t i = 0; i < change->size; i++)
         ((unsigned char *)change->address)[i] ^= (unsigned char)(change->flipped_bits >> 8 * i);
     *change = (struct change){0};
-}
-
-/* mm_init may leave alone a global that the last rehearsal corrupted. */
-static void reset_globals(struct session *session)
-{
-    static unsigned char initial[2][GLOBAL_BYTES_WATCHED];
-    const struct range globals[] = {inspected_data(), inspected_zeroed()};
-
-    for (size_t i = 0; i < 2; i++) {
-        size_t size = globals[i].end - globals[i].start;
-        size = size < GLOBAL_BYTES_WATCHED ? size : GLOBAL_BYTES_WATCHED;
-        if (size > 0 && session->constructed)
-            memcpy((void *)globals[i].start, initial[i], size);
-        else if (size > 0)
-            memcpy(initial[i], (const void *)globals[i].start, size);
-    }
-    session->constructed = false;
 }
 
 static bool play_to_end(struct session *session)
@@ -43,8 +26,7 @@ static void rehearse(struct session *session, struct checker_exchange *exchange)
 {
     struct leash leash = {.most_blocks = exchange->most_blocks, .observer = wild_access_stopper};
 
-    reset_globals(session);
-    check_restart(session);
+    restart_as_new(session);
     if (!check_until(session, exchange->pause))
         return;
     make_change(exchange);

@@ -115,12 +115,17 @@ static void bulk(void *to, const void *from, size_t size, uintptr_t pc)
     store(to, size, pc);
 }
 
-void *hook_memmove(void *to, const void *from, size_t size)
+static void *move(void *to, const void *from, size_t size, uintptr_t pc)
 {
     if (!from)
-        load(from, size, CALLER);
-    bulk(to, from, size, CALLER);
+        load(from, size, pc);
+    bulk(to, from, size, pc);
     return memmove(to, from, size); /* NOLINT: a NULL must crash as it does in the plain build */
+}
+
+void *hook_memmove(void *to, const void *from, size_t size)
+{
+    return move(to, from, size, CALLER);
 }
 
 void *hook_memset(void *to, int byte, size_t size)
@@ -135,9 +140,42 @@ void hook_bzero(void *to, size_t size)
     memset(to, 0, size);
 }
 
+static void enter_memlib(uintptr_t pc)
+{
+    if (watching.memlib_call)
+        watching.memlib_call(pc);
+}
+
+#define DEFINE_QUERY(type, name)                                                                   \
+    type hook_mem_##name(void)                                                                     \
+    {                                                                                              \
+        enter_memlib(CALLER);                                                                      \
+        return mem_##name();                                                                       \
+    }                                                                                              \
+    type hook_mm_##name(void) __attribute__((alias("hook_mem_" #name)));
+
+DEFINE_QUERY(void *, heap_lo)
+DEFINE_QUERY(void *, heap_hi)
+DEFINE_QUERY(size_t, heapsize)
+DEFINE_QUERY(size_t, pagesize)
+
+void *hook_mem_memcpy(void *to, const void *from, size_t size)
+{
+    enter_memlib(CALLER);
+    return move(to, from, size, CALLER);
+}
+
+void *hook_mem_memset(void *to, int byte, size_t size)
+{
+    enter_memlib(CALLER);
+    bulk(to, NULL, size, CALLER);
+    return memset(to, byte, size);
+}
+
 uint64_t hook_mem_read(const void *address, size_t size)
 {
     uint64_t value = 0;
+    enter_memlib(CALLER);
     size = size < sizeof value ? size : sizeof value;
     load(address, size, CALLER);
     memcpy(&value, address, size);
@@ -146,6 +184,7 @@ uint64_t hook_mem_read(const void *address, size_t size)
 
 void hook_mem_write(void *address, uint64_t value, size_t size)
 {
+    enter_memlib(CALLER);
     size = size < sizeof value ? size : sizeof value;
     store(address, size, CALLER);
     memcpy(address, &value, size);
@@ -153,6 +192,7 @@ void hook_mem_write(void *address, uint64_t value, size_t size)
 
 void *hook_mem_sbrk(mem_increment_t increment)
 {
+    enter_memlib(CALLER);
     if (watching.grow)
         watching.grow(increment, CALLER);
     return mem_sbrk(increment);
@@ -190,11 +230,9 @@ void hook___assert_fail(const char *claim, const char *file, unsigned line, cons
 
 #define SAME_AS(hook) __attribute__((alias(#hook)))
 
-__typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), hook_mem_memcpy SAME_AS(hook_memmove),
-    hook_mm_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
-    __tsan_memmove SAME_AS(hook_memmove);
+__typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
+    __tsan_memmove SAME_AS(hook_memmove), hook_mm_memcpy SAME_AS(hook_mem_memcpy);
 
-__typeof__(hook_memset) hook_mem_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_memset),
-    __tsan_memset SAME_AS(hook_memset);
+__typeof__(hook_memset) __tsan_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_mem_memset);
 
 __typeof__(hook_mem_sbrk) hook_mm_sbrk SAME_AS(hook_mem_sbrk);

@@ -20,6 +20,7 @@ struct observer {
     void (*basic_block)(uintptr_t pc);
     void (*call)(uintptr_t pc); /* a function has been entered, and is on the call stack */
 
+    void (*memlib_call)(uintptr_t pc);              /* any, before what it does */
     void (*grow)(intptr_t increment, uintptr_t pc); /* mem_sbrk */
     void (*quit)(uintptr_t pc);                     /* exit, abort or a failed assert */
 };

@@ -70,3 +70,14 @@ void free_places(struct places *places, size_t count)
     }
     free(places);
 }
+
+char *describe_places(const struct places *places)
+{
+    if (places->count == 0)
+        return must_copy("an unknown line");
+    const struct place *place = places->list;
+    char *text = must_format("%s:%u in %s", place->file, place->line, place->function);
+    if (places->count > 1)
+        append(&text, " (from %s, line %u)", place[1].function, place[1].line);
+    return text;
+}

@@ -32,4 +32,10 @@ struct places {
 struct places *find_places(const struct binary *binary, const uintptr_t *pcs, size_t count);
 void free_places(struct places *places, size_t count);
 
+/*
+ * "mm.c:88 in set_next (from insert_free, line 102)": the innermost place is often a one-line
+ * accessor, so its caller is named too. The caller frees it.
+ */
+char *describe_places(const struct places *places);
+
 #endif
