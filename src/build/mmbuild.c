@@ -17,6 +17,7 @@
 #include "build/instrument.h"
 #include "build/isolate.h"
 #include "build/rules.h"
+#include "build/uncounted.h"
 
 static struct recipe read_recipe(int argc, char **argv)
 {
@@ -101,6 +102,7 @@ static bool examine(const struct recipe *recipe, const char *messages, struct bu
     bool linkable = is_linkable(recipe, &object);
 
     check_rules(&object, messages, facts);
+    find_uncounted_work(&object, facts);
     facts->debug = recipe->debug;
     facts->has_checker = recipe->edition->has_checker && object_exports(&object, "mm_checkheap");
     facts->has_calloc = recipe->edition->has_calloc && object_exports(&object, "mm_calloc");
