@@ -56,6 +56,10 @@ static void write_measurements(struct json *json, const struct trace_result *tra
     if (!isnan(trace->cost)) {
         json_number(json, "cost", trace->cost);
         json_number(json, "cost_speed", trace->cost_speed);
+        json_open_object(json, "work");
+        for (int work = 0; work < WORK_COUNT; work++)
+            json_number(json, work_name(work), trace->work[work]);
+        json_close_object(json);
     }
     write_latency(json, trace->latency);
     if (trace->has_split) {

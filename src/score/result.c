@@ -102,6 +102,15 @@ const char *heap_part_name(enum heap_part part)
     return names[part];
 }
 
+const char *work_name(enum work work)
+{
+    static const char *const names[WORK_COUNT] = {
+        "blocks",       "loads",     "stores",    "calls",
+        "bytes_copied", "l1_misses", "l2_misses", "mispredictions",
+    };
+    return names[work];
+}
+
 const char *request_kind_name(enum request_kind kind)
 {
     return kind == REQUEST_MALLOC ? "malloc" : kind == REQUEST_REALLOC ? "realloc" : "free";

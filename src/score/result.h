@@ -44,6 +44,19 @@ struct speed {
     uint32_t passes;
 };
 
+/* What --cost counts. */
+enum work {
+    WORK_BLOCKS,
+    WORK_LOADS,
+    WORK_STORES,
+    WORK_CALLS,
+    WORK_BYTES_COPIED,
+    WORK_NEAR_MISSES, /* of the first simulated cache */
+    WORK_FAR_MISSES,  /* of the second too */
+    WORK_MISPREDICTIONS,
+    WORK_COUNT
+};
+
 struct latency {
     uint32_t count;
     double median_ns, p99_ns, worst_ns;
@@ -80,6 +93,7 @@ struct trace_result {
     /* From cost/, latency/ and view/, if asked for. */
     double cost;               /* counted work a request */
     double cost_speed;         /* speed against the C library's, as the count predicts it */
+    double work[WORK_COUNT];   /* what was counted, a request */
     struct latency latency[3]; /* by enum request_kind */
     bool has_split;
     uint64_t split[PART_COUNT];
@@ -165,6 +179,7 @@ double kops_of(const struct trace_result *trace, double seconds);
 
 const char *rule_name(enum rule rule);
 const char *heap_part_name(enum heap_part part);
+const char *work_name(enum work work);
 const char *request_kind_name(enum request_kind kind);
 
 #endif
