@@ -99,16 +99,6 @@ static bool fill(struct session *session, uint32_t block)
     return true;
 }
 
-static void *call_allocator(const struct allocator *allocator, struct step step, void *old)
-{
-    if (step.kind == REQUEST_MALLOC)
-        return allocator->malloc(step.size);
-    if (step.kind == REQUEST_REALLOC)
-        return allocator->realloc(old, step.size);
-    allocator->free(old);
-    return NULL;
-}
-
 static void note_growth(struct session *session, uint32_t served)
 {
     if (session->job.notes_growth)

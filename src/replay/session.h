@@ -57,6 +57,17 @@ static inline void enter_stage(struct session *session, enum stage stage, uint32
     progress->calls++;
 }
 
+/* `old` is the block that the step frees or resizes. A free gives NULL. */
+static inline void *call_allocator(const struct allocator *allocator, struct step step, void *old)
+{
+    if (step.kind == REQUEST_MALLOC)
+        return allocator->malloc(step.size);
+    if (step.kind == REQUEST_REALLOC)
+        return allocator->realloc(old, step.size);
+    allocator->free(old);
+    return NULL;
+}
+
 /* Calls mm_init, after the constructors if they have not run. False after reporting a fault. */
 bool start_allocator(struct session *session);
 
