@@ -526,7 +526,8 @@ static OUT_OF_LINE offset_t search_bins(uint32_t size)
 /* A space for a size that the bins could not serve, or 0. */
 static IN_LINE offset_t make_space(uint32_t size)
 {
-    if (top_room() < size && RARELY(worth_flushing(size))) {
+    if (top_room() < size &&
+        RARELY(worth_flushing(size) || (heap.top == heap.stretched_top && heap.cached[TAGGED]))) {
         flush();
         offset_t block = search_bins(size);
         if (block)
@@ -605,8 +606,9 @@ static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
     offset_t block = find_fit(size, CANDIDATES);
     if (!block)
         return allocate_without_fit(size);
-    if (size <= heap.hasty_limit && size_of(block) >= 2 * size)
+    if (size <= MAX_HASTY && size_of(block) >= 2 * size && size <= small_limit())
         return open_nursery(block, size);
+    note_size(size);
     return claim_free(block, size);
 }
 
@@ -638,6 +640,8 @@ static IN_LINE void *allocate(uint32_t size)
 /* Moves a table to a larger block, and zeroes the new part. NULL leaves the old one as it was. */
 static OUT_OF_LINE void *enlarge(void *table, uint32_t old_bytes, uint32_t bytes)
 {
+    if (heap.top == heap.stretched_top && !search_bins(size_for(bytes)))
+        return NULL;
     char *larger_table = allocate(size_for(bytes));
     if (!larger_table)
         return NULL;
@@ -825,8 +829,7 @@ static void review_bins(void)
 static OUT_OF_LINE void review_tables(uint32_t request)
 {
     heap.until_review = REVIEW_PERIOD;
-    if (heap.top == heap.stretched_top)
-        return;
+
     review_classes(request);
     review_bins();
     if (heap.class_count == MAX_CLASSES && heap.bins != FIRST_BINS)
@@ -956,7 +959,8 @@ static offset_t slide_down(offset_t block, uint32_t distance)
 static void *grow_last(offset_t block, uint32_t size)
 {
     uint32_t hole = room_before(block);
-    uint32_t distance = whole_granules(hole - smaller(hole, larger(hole / 8, MIN_LEFT_BELOW)));
+    uint32_t distance =
+        whole_granules(hole - smaller(hole, larger(size / SLIDE_SHARE, MIN_LEFT_BELOW)));
     if (distance <= size / SLIDE_SHARE)
         distance = 0;
     if (!reserve(size - smaller(size, size_of(block) + distance)))
