@@ -11,6 +11,8 @@ enum {
     USUAL_LEAST_BLOCK = 4 * sizeof(void *),
     /* A distance that turns up in this many places is a size class, and no chance hole. */
     CONVINCING_SIGHTINGS = 3,
+    /* Room for any table of lists. More than this below the lowest block is just room. */
+    MOST_PROLOGUE_BYTES = 2048,
     /* By then the common sizes have been seen, and the peak's blocks supply the rest. */
     REQUESTS_STUDIED = 20000,
 };
@@ -133,7 +135,10 @@ static void settle_footprints(struct footprints *footprints)
 
 struct footprints learn_footprints(const struct history *history, const struct snapshot *peak)
 {
-    struct footprints footprints = {.tag_bytes = NEVER_SEEN};
+    struct footprints footprints = {
+        .tag_bytes = NEVER_SEEN,
+        .prologue = least(peak->lowest.offset, MOST_PROLOGUE_BYTES),
+    };
     study_births(&footprints, history);
     study_neighbours(&footprints, peak);
     if (footprints.tag_bytes > MOST_TAG_BYTES)
@@ -145,6 +150,14 @@ struct footprints learn_footprints(const struct history *history, const struct s
     bound_by_larger(&footprints);
     settle_footprints(&footprints);
     footprints.least_hole = least(footprints.sizes[0].footprint, USUAL_LEAST_BLOCK);
+    return footprints;
+}
+
+struct footprints learn_at_peak(const struct history *history)
+{
+    struct snapshot peak = take_snapshot(history, peak_moment(history), 0);
+    struct footprints footprints = learn_footprints(history, &peak);
+    snapshot_free(&peak);
     return footprints;
 }
 

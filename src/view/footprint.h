@@ -18,10 +18,12 @@ struct footprints {
     uint32_t count;
     struct id_map index; /* from a size to its place in `sizes`, plus 1 */
     uint64_t tag_bytes;  /* the least that was ever seen between two payloads */
+    uint64_t prologue;   /* what the allocator keeps below every block, tables included */
     uint64_t least_hole; /* anything smaller is too small to be a free block */
 };
 
 struct footprints learn_footprints(const struct history *history, const struct snapshot *peak);
+struct footprints learn_at_peak(const struct history *history); /* takes the snapshot itself */
 void footprints_free(struct footprints *footprints);
 
 /* At least aligned(size). */

@@ -17,20 +17,17 @@ struct history checked_history(const struct trace_result *result)
     };
 }
 
-bool ends_in_failure(const struct trace_result *result)
+bool fails_when_checked(const struct trace_result *result)
 {
-    return result->outcome == OUTCOME_FAILED && !result->failure.timed_pass;
+    return has_failure(result) && !result->failure.timed_pass;
 }
 
-/* A call that never returned leaves no heap to look at, so the replay stops just before it. */
-static uint32_t last_moment(const struct trace_result *result)
+uint32_t failure_moment(const struct trace_result *result)
 {
     const struct fault *fault = &result->failure.fault;
-    if (!ends_in_failure(result))
-        return result->trace->count;
     if (fault->request == NO_BLOCK)
         return 0;
-    bool died = fault->kind >= FAULT_CRASH || fault->pc != 0;
+    bool died = (fault->kind >= FAULT_CRASH || fault->pc != 0) && fault->stage != STAGE_CHECKER;
     bool never_called = fault->kind == FAULT_PAYLOAD_CHANGED &&
                         fault->block == result->trace->requests[fault->request].origin;
     return died || never_called ? fault->request : fault->request + 1;
@@ -45,11 +42,14 @@ static void take_history(const struct worker *worker, struct history *history)
     memcpy(history->layout, worker->shared.pointers, history->served * sizeof *history->layout);
 }
 
+enum check_level replay_level(const struct run *run)
+{
+    return run->settings.level < CHECK_PAYLOADS ? run->settings.level : CHECK_PAYLOADS;
+}
+
 static const char *replay(struct run *run, struct history *history)
 {
-    /* Some failures depend on what the payloads hold, so they are filled as they were before. */
-    struct job job = {.level =
-                          run->settings.level > CHECK_PLACEMENT ? CHECK_PAYLOADS : CHECK_PLACEMENT};
+    struct job job = {.level = replay_level(run)};
     const char *problem = NULL;
     ask_for_growth(&job, history->trace);
     struct worker *worker = worker_start(&run->supervisor, history->trace, job);
@@ -77,9 +77,9 @@ const char *find_history(struct run *run, const struct trace_result *result,
     }
     if (result->outcome == OUTCOME_SKIPPED)
         return "it was skipped";
-    if (ends_in_failure(result) && fault->request == NO_BLOCK)
+    if (fails_when_checked(result) && fault->request == NO_BLOCK)
         return "it failed before its first request";
-    history->served = last_moment(result);
+    history->served = fails_when_checked(result) ? failure_moment(result) : result->trace->count;
     return replay(run, history);
 }
 

@@ -27,8 +27,14 @@ const char *find_history(struct run *run, const struct trace_result *result,
                          struct history *history);
 void history_free(struct history *history);
 
-/* Whether the checked pass itself went wrong, so that the history ends at the failure. */
-bool ends_in_failure(const struct trace_result *result);
+/* For a second replay: payloads are filled as before, since a failure may depend on them. */
+enum check_level replay_level(const struct run *run);
+
+/* Whether the checked pass went wrong, as opposed to a timed one or none. */
+bool fails_when_checked(const struct trace_result *result);
+
+/* Just after the request that failed; or just before it, if it never returned. */
+uint32_t failure_moment(const struct trace_result *result);
 
 /* The moment at which the most payload is live. */
 uint32_t peak_moment(const struct history *history);

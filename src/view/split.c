@@ -1,8 +1,5 @@
 #include "view/split.h"
 
-/* Below the lowest block there is a prologue, and perhaps a table. More than this is just room. */
-enum { MOST_TABLE_BYTES = 2048 };
-
 struct walk {
     uint64_t at;
     uint64_t limit; /* the start of the next payload, or the end of the heap */
@@ -48,8 +45,7 @@ void visit_regions(const struct snapshot *snapshot, struct footprints *footprint
                    region_visitor *visit, void *context)
 {
     struct walk walk = {.limit = start_of(snapshot, 0), .visit = visit, .context = context};
-    uint32_t bottom = snapshot->lowest.offset;
-    walk_to(&walk, bottom < MOST_TABLE_BYTES ? bottom : MOST_TABLE_BYTES, PART_OVERHEAD, NULL);
+    walk_to(&walk, footprints->prologue, PART_OVERHEAD, NULL);
 
     for (uint32_t i = 0; i < snapshot->count;) {
         const struct extent *block = &snapshot->blocks[i];

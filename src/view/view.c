@@ -20,13 +20,3 @@ void split_heaps(struct result *result)
     result->advice = advise(result, splits);
     free(splits);
 }
-
-void print_maps(struct run *run, const struct result *result, uint32_t line, FILE *out, bool colour)
-{
-    (void)run, (void)result, (void)line, (void)out, (void)colour; /* not built yet */
-}
-
-void write_page(struct run *run, const struct result *result, FILE *out)
-{
-    (void)run, (void)result, (void)out; /* not built yet */
-}

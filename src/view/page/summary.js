@@ -1,0 +1,98 @@
+// The top of the page: the score, the advice, and whatever went wrong.
+/* global byId, make, percentText, ratioText */
+/* exported showSummary, failureNote */
+
+function scoreCard(name, earned, possible, detail) {
+  const fill = make("div");
+  fill.style.width = `${possible ? (100 * earned) / possible : 0}%`;
+  return make(
+    "div.score",
+    make("b", String(earned)),
+    `/ ${possible} ${name}`,
+    make("div.meter", fill),
+    make("p.quiet", detail),
+  );
+}
+
+// Rounded as the driver's last line is, so that the parts add up.
+function indexCards(result) {
+  const { scale } = result;
+  const [index, space] = [Math.round(result.index), Math.round(result.util_points)];
+  const speed = scale.by_cost ? result.cost_speed : result.speed;
+  const against = (value, target, text) =>
+    value === null ? "" : `${text(value)}, full points at ${text(target)}`;
+  return [
+    scoreCard("index", index, scale.util_points + scale.speed_points, ""),
+    scoreCard(
+      "utilization",
+      space,
+      scale.util_points,
+      against(result.utilization, scale.utilization, percentText),
+    ),
+    scoreCard(
+      "speed",
+      index - space,
+      scale.speed_points,
+      against(speed ?? null, scale.speed, ratioText),
+    ),
+  ];
+}
+
+function scoreCards(result) {
+  const run = result.traces.filter((trace) => !trace.skipped);
+  const passed = run.filter((trace) => trace.valid || trace.passes_without_checker);
+  const cards = result.timed && result.index !== null ? indexCards(result) : [];
+  if (cards.length === 0 || !result.valid)
+    cards.push(scoreCard("passed", passed.length, run.length, ""));
+  if (result.points) {
+    const possible = Object.values(result.points).reduce((sum, part) => sum + part.possible, 0);
+    cards.push(scoreCard("grade", result.grade, possible, ""));
+  }
+  return cards;
+}
+
+function failureNote({ error }, ...more) {
+  const details = [error.explanation, error.hint].filter(Boolean).join("\n");
+  return make(
+    "div.note.failure",
+    make("p.bad", error.message),
+    details && make("pre", details),
+    ...more,
+  );
+}
+
+// Traces that fail for the same cause share a note.
+function failureNotes(result, choose) {
+  const failed = result.traces.filter((trace) => trace.error);
+  const link = (trace) => {
+    const button = make("button", trace.name);
+    button.addEventListener("click", () => choose(trace));
+    return [" ", button];
+  };
+  return failed
+    .filter((trace) => !trace.error.same_as)
+    .map((first) => {
+      const alike = failed.filter((trace) => trace === first || trace.error.same_as === first.name);
+      return failureNote(first, make("p", "See the heap:", ...alike.flatMap(link)));
+    });
+}
+
+function objectionNotes(result) {
+  const note = (label, { name, message }) => make("div.note", `${label} (${name}): ${message}`);
+  const broken = result.valid ? result.contract.filter((probe) => !probe.ok) : [];
+  return [
+    ...result.rules.map((rule) => note("Rule broken", rule)),
+    ...broken.map((probe) => note("Contract", probe)),
+  ];
+}
+
+function showSummary(result, choose) {
+  document.title = `${result.allocator} - malloc lab`;
+  byId("allocator").textContent = result.allocator;
+  byId("build").textContent =
+    `${result.edition} edition, ${result.bits}-bit, ${result.alignment}-byte alignment`;
+  byId("scores").append(...scoreCards(result));
+  const note = result.index_note && `Note: ${result.index_note}.`;
+  byId("advice").textContent = [note, result.advice].filter(Boolean).join("\n");
+  byId("problems").append(...failureNotes(result, choose), ...objectionNotes(result));
+}

@@ -1,0 +1,145 @@
+// The pictures that have time across them: the two curves, and address against time.
+/* global Surface, Coverage, gutterWidth, idOf, clamp, countText, sizeText, offsetText */
+/* exported drawCurves, drawPicture, drawThumbnail, timelinePoint */
+
+const MARGIN = 7; // above the plot, for half of its top label
+const AXIS_HEIGHT = 18;
+
+function plotArea(width, height, below) {
+  const x = gutterWidth();
+  return { x, y: MARGIN, width: width - x, height: height - MARGIN - below };
+}
+
+function frameAt(film, share) {
+  return clamp(Math.floor(share * film.frames.count), 0, film.frames.count - 1);
+}
+
+// The frame and the address under the pointer.
+function timelinePoint(canvas, film, range, event) {
+  const bounds = canvas.getBoundingClientRect();
+  const area = plotArea(bounds.width, bounds.height, AXIS_HEIGHT);
+  const across = (event.clientX - bounds.x - area.x) / area.width;
+  const up = 1 - (event.clientY - bounds.y - area.y) / area.height;
+  const inside = across >= 0 && up >= 0 && up < 1;
+  return {
+    frame: frameAt(film, across),
+    address: inside ? Math.floor(range.start + up * range.span) : -1,
+  };
+}
+
+// Each block is entered once where it starts and once where it ends, however long it lives.
+function paintTimeline(surface, film, range, area) {
+  const image = new ImageData(surface.pixels(area.width), surface.pixels(area.height));
+  const { width, height } = image;
+  const coverage = new Coverage(film, range, height, width);
+  const stripOf = (frame) => Math.ceil((frame * width) / film.frames.count - 0.5);
+  const { count, firstFrame, frames } = film.blocks;
+
+  for (let block = 0; block < count; block++) {
+    const born = stripOf(firstFrame[block]);
+    const gone = stripOf(firstFrame[block] + frames[block]);
+    if (born === gone) continue;
+    coverage.addBlock(block, born, 1);
+    coverage.addBlock(block, gone, -1);
+  }
+  coverage.accumulate();
+  coverage.paint(
+    image,
+    surface.colours,
+    (strip) => frameAt(film, (strip + 0.5) / width),
+    (strip, cell) => (height - 1 - cell) * width + strip,
+  );
+  surface.place(image, area.x, area.y, area.width, area.height);
+}
+
+function drawThumbnail(canvas, film) {
+  const area = { x: 0, y: 0, width: 84, height: 26 };
+  paintTimeline(
+    new Surface(canvas, area.width, area.height),
+    film,
+    { start: 0, span: film.heapBytes },
+    area,
+  );
+}
+
+function heightOf(address, range, area) {
+  return area.y + area.height * clamp(1 - (address - range.start) / range.span, 0, 1);
+}
+
+function outlineLargeBlocks(surface, film, range, area) {
+  const { blocks } = film;
+  const step = area.width / film.frames.count;
+  for (let block = 0; block < blocks.count; block++) {
+    const top = heightOf(blocks.offset[block] + blocks.size[block], range, area);
+    const height = heightOf(blocks.offset[block], range, area) - top;
+    const width = blocks.frames[block] * step;
+    if (height < 6 || width < 6) continue;
+    surface.box(idOf(blocks, block), area.x + blocks.firstFrame[block] * step, top, width, height);
+  }
+}
+
+// Every picture fills its height, so this line is what lets two allocators be compared by eye.
+function markPerfectHeap(surface, film, range, area) {
+  const { pen, colours } = surface;
+  const y = Math.round(heightOf(film.peakBytes, range, area)) + 0.5;
+  if (film.peakBytes <= range.start || film.peakBytes > range.start + range.span) return;
+  pen.fillStyle = colours.page;
+  pen.fillRect(area.x, y - 0.5, area.width, 1);
+  pen.fillStyle = colours.ink;
+  for (let x = 0; x < area.width; x += 10) pen.fillRect(area.x + x, y - 0.5, 6, 1);
+  surface.tag("a perfect heap would end here", area.x + 10, y + (y < 30 ? 11 : -10));
+}
+
+function labelAxes(surface, film, range, area) {
+  const addressText = range.span < film.heapBytes ? offsetText : sizeText;
+  for (const share of [0, 0.25, 0.5, 0.75, 1]) {
+    const address = Math.round(range.start + share * range.span);
+    surface.label(addressText(address), area.x - 6, heightOf(address, range, area), "right");
+  }
+  const y = area.y + area.height + AXIS_HEIGHT / 2 + 2;
+  surface.label("mm_init", area.x, y);
+  surface.label(`request ${countText(film.frames.moment.at(-1))}`, area.x + area.width, y, "right");
+}
+
+function drawPicture(canvas, film, range) {
+  const surface = new Surface(canvas);
+  const area = plotArea(surface.width, surface.height, AXIS_HEIGHT);
+  paintTimeline(surface, film, range, area);
+  if (!film.binBytes) outlineLargeBlocks(surface, film, range, area);
+  markPerfectHeap(surface, film, range, area);
+  labelAxes(surface, film, range, area);
+}
+
+function traceSteps(values, range, area) {
+  const path = new Path2D();
+  const step = area.width / values.length;
+  values.forEach((value, frame) => {
+    const y = heightOf(value, range, area);
+    path.lineTo(area.x + frame * step, y);
+    path.lineTo(area.x + (frame + 1) * step, y);
+  });
+  return path;
+}
+
+function fillUnder(surface, steps, area, colour) {
+  const shape = new Path2D(steps);
+  shape.lineTo(area.x + area.width, area.y + area.height);
+  shape.lineTo(area.x, area.y + area.height);
+  surface.pen.fillStyle = colour;
+  surface.pen.fill(shape);
+}
+
+function drawCurves(canvas, film) {
+  const surface = new Surface(canvas);
+  const { pen, colours } = surface;
+  const area = plotArea(surface.width, surface.height, MARGIN);
+  const range = { start: 0, span: film.heapBytes };
+  const heap = traceSteps(film.frames.heap, range, area);
+
+  fillUnder(surface, traceSteps(film.frames.live, range, area), area, colours.payload);
+  pen.strokeStyle = colours.ink;
+  pen.lineWidth = 1.5;
+  pen.stroke(heap);
+  surface.label(sizeText(film.heapBytes), area.x - 6, area.y, "right");
+  surface.label(sizeText(0), area.x - 6, area.y + area.height, "right");
+}
