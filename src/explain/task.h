@@ -1,5 +1,6 @@
 /*
- * The part of explain/ that runs in the worker.
+ * The part of explain/ that runs in the worker: it answers the question in its scratch memory,
+ * which is a struct evidence.
  */
 #ifndef EXPLAIN_TASK_H
 #define EXPLAIN_TASK_H

@@ -1,0 +1,100 @@
+/*
+ * What a watched replay leaves in shared memory. The worker keeps it up to date before each act,
+ * so it is whole however the worker dies. The supervisor must range-check what it finds here.
+ */
+#ifndef EXPLAIN_EVIDENCE_H
+#define EXPLAIN_EVIDENCE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "inspect/writers.h"
+
+enum { MOST_SITES = 4096, ACCESSES_KEPT = 512, STEPS_KEPT = 16, MOST_STALE_WORDS = 64 };
+
+/* A point in the code, with the calls that led to it. It is known by its index; 0 is none. */
+struct site {
+    uint32_t pc;
+    uint16_t caller; /* another site */
+    uint16_t is_in_loop;
+};
+
+enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_COPY_FROM, ACCESS_COPY_TO, ACCESS_FILL };
+
+struct access {
+    uintptr_t address;
+    size_t size;
+    uint64_t value;       /* of a load that is known; for ACCESS_COPY_TO, the source's address */
+    struct writer writer; /* before this access */
+    uint32_t site;
+    uint32_t request;
+    uint8_t stage;
+    uint8_t kind;
+    uint8_t is_known; /* it starts in a global, or in or beside the heap */
+};
+
+enum act_kind { ACT_NONE, ACT_PAYLOAD_STORE, ACT_STRAY_STORE, ACT_LOOP, ACT_RECURSION, ACT_QUIT };
+
+/* The first bad act. Nothing is recorded after it, so a bad store is the last access. */
+struct act {
+    uint32_t kind;
+    uint32_t site;
+    uintptr_t address; /* of a bad store's first bad byte */
+    uint32_t block;    /* which it lies in */
+    uintptr_t block_address;
+};
+
+struct growth {
+    uint32_t site;
+    uint32_t request;
+    int64_t increment;
+};
+
+struct question {
+    uint32_t passes;      /* each starts with mm_init */
+    uint32_t stop;        /* how many requests the last pass serves */
+    uint32_t loops_from;  /* from this request on, a call that runs too long is an endless loop */
+    uint32_t checks_each; /* call the checker after mm_init and after each request */
+    uintptr_t word;       /* whose writer is wanted in `covered` */
+};
+
+struct evidence {
+    struct question question;
+    uint32_t pass;       /* from 1 */
+    uint32_t has_looped; /* the worker ended itself, in an endless loop */
+    struct act act;
+
+    struct site sites[MOST_SITES];
+    struct access accesses[ACCESSES_KEPT]; /* a ring */
+    uint32_t steps[STEPS_KEPT];            /* a ring of the sites of the last call's basic blocks */
+    uint32_t access_count, step_count;
+
+    struct growth growth;
+
+    struct writer covered; /* what the last payload over `question.word` replaced */
+
+    /* After a wrong result: who wrote the fault's address, and a word just before each block. */
+    struct writer at_fault, before_result, before_block;
+
+    /* The words of globals that a later mm_init did not put back as the first one left them. */
+    uintptr_t stale[MOST_STALE_WORDS];
+    uint32_t stale_count;
+};
+
+/* The access `age` before the last one; NULL if it is no longer kept. */
+static inline const struct access *recent_access(const struct evidence *evidence, uint32_t age)
+{
+    if (age >= ACCESSES_KEPT || age >= evidence->access_count)
+        return NULL;
+    return &evidence->accesses[(evidence->access_count - 1 - age) % ACCESSES_KEPT];
+}
+
+/* Likewise the site of a basic block, or 0. */
+static inline uint32_t recent_step(const struct evidence *evidence, uint32_t age)
+{
+    if (age >= STEPS_KEPT || age >= evidence->step_count)
+        return 0;
+    return evidence->steps[(evidence->step_count - 1 - age) % STEPS_KEPT];
+}
+
+#endif

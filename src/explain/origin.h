@@ -1,0 +1,37 @@
+/*
+ * Finds where a bad value came from. The hooks show accesses and not arithmetic, so a load counts
+ * as the origin of an address when its value leads there: as a pointer, a size or an offset.
+ * Each function looks only at the last call of the allocator.
+ */
+#ifndef EXPLAIN_ORIGIN_H
+#define EXPLAIN_ORIGIN_H
+
+#include <stdbool.h>
+
+#include "explain/evidence.h"
+
+/* As recent_access, but NULL once it is of an earlier call than the last access. */
+const struct access *in_last_call(const struct evidence *evidence, uint32_t age);
+
+bool is_store(const struct access *access);
+bool is_word_load(const struct access *access);
+
+/* For an address that is known: the program lies well below the heap. */
+bool is_global(uintptr_t address);
+
+/* The latest load that leads to `address`, or NULL. */
+const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address);
+
+/* The latest load of a block size that is close to `size`, or NULL. */
+const struct access *origin_of_size(const struct evidence *evidence, uint64_t size);
+
+/* The first load of a word that the program's own data had filled, or NULL. */
+const struct access *first_payload_load(const struct evidence *evidence);
+
+/* The age of the last store to `address` in the last call, from `age` back; or ACCESSES_KEPT. */
+uint32_t find_store(const struct evidence *evidence, uintptr_t address, uint32_t age);
+
+/* The load of that very value from elsewhere, before the last store to its word; or NULL. */
+const struct access *origin_of_copy(const struct evidence *evidence, const struct access *load);
+
+#endif

@@ -1,0 +1,47 @@
+/*
+ * Turns the numbers in the evidence into the lines and variables of mm.c. What a tool has looked
+ * up is kept, since starting one costs as much as many replays.
+ */
+#ifndef EXPLAIN_SOURCE_H
+#define EXPLAIN_SOURCE_H
+
+#include <stdbool.h>
+
+#include "explain/evidence.h"
+#include "inspect/places.h"
+
+/* Start with: struct source source = {.binary = binary}; */
+struct source {
+    const struct binary *binary;
+    uintptr_t *pcs;
+    struct places *places; /* of each of those */
+    size_t count;
+    char *symbols; /* as nm lists them */
+};
+
+/* A place and its callers, innermost first. It is valid as long as the source. */
+struct chain {
+    struct place links[12];
+    size_t count; /* 0 if unknown */
+};
+
+void source_free(struct source *source);
+
+struct chain chain_of_site(struct source *source, const struct evidence *evidence, uint32_t site);
+
+/* For a pc of either build, in a function that was called at `caller`, which may be 0. */
+struct chain chain_of_pc(struct source *source, const struct evidence *evidence, uintptr_t pc,
+                         uint32_t caller);
+
+bool is_same_place(const struct place *a, const struct place *b);
+
+/* Whether both are known, and agree in their innermost `depth` places. */
+bool chains_agree(const struct chain *a, const struct chain *b, size_t depth);
+
+/* Adds "mm.c:141 in coalesce, called from mm_free at mm.c:203". */
+void append_chain(char **text, const struct chain *chain);
+
+/* The global that holds `address`, or NULL. The caller frees it. */
+char *find_variable(struct source *source, uintptr_t address, uintptr_t *offset);
+
+#endif
