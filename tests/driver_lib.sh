@@ -12,13 +12,14 @@ build_faulty() {
     write_traces
 }
 
-# fails FAULT KIND LINE REGEX: t.rep fails so, and the trace after it still runs and passes.
+# fails FAULT KIND LINE REGEX [BLAMED]: t.rep fails so, and the trace after it still runs and passes.
+# BLAMED is the line that the message names, if the failure showed only later.
 fails() {
     FAULT=$1 run 1 ./mdriver --json t.rep ok.rep
     equal "$1 $(json traces.0.error.kind) $(json traces.0.error.line)" "$1 $2 $3"
     equal "$(json valid) $(json index) $(json traces.1.valid)" "false 0 true"
     json traces.0.error.message >message
-    has message "^t\.rep:$3: .*$4"
+    has message "^t\.rep:${5:-$3}: .*$4"
 }
 
 # with_extra FILE CODE: the segregated allocator, with CODE after it, as FILE.

@@ -13,13 +13,13 @@ test_wrong_results() {
     fails null null-returned 3 'although memory was available'
     fails realloc-zero realloc-zero 6 'realloc\(block 2, 0\)'
     fails short-copy realloc-lost-data 4 'block 1'
-    fails payload payload-changed 5 'byte 3 of block 0'
+    fails payload payload-changed 5 'byte 3 of block 0' 3
 }
 
 test_damage_to_a_block_that_is_never_freed() {
     build_faulty
     printf '%s\n' 'a 0 24' 'a 1 77' 'a 2 8' 'f 2' >t.rep
-    fails payload payload-changed 4 'byte 3 of block 0'
+    fails payload payload-changed 4 'byte 3 of block 0' 2
     FAULT=payload run 1 ./mdriver -D --json -c t.rep
     equal "$(json traces.0.error.line)" 2
     FAULT=payload run 0 ./mdriver -d 0 -c t.rep
