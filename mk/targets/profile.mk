@@ -1,0 +1,37 @@
+# make profile [TRACE=file]: gprof's profile of $(MM) alone, on that trace or on the default suite.
+
+.PHONY: profile
+
+TRACE :=
+PROFILE := build/profile
+GPROF ?= $(shell $(CC) -print-prog-name=gprof)
+NM ?= $(shell $(CC) -print-prog-name=nm)
+
+# Only accessors are inlined, since counting a call would cost more than they do. Every other
+# function stays whole and apart: gprof would charge a clone or a cold part to its neighbour.
+APART_gcc := -fno-inline-functions -fno-inline-functions-called-once -fno-partial-inlining \
+    --param=max-inline-insns-single=0 --param=max-inline-insns-auto=0 -fno-ipa-sra -fno-ipa-cp \
+    -fno-ipa-icf -fno-reorder-blocks-and-partition
+APART_clang := -finline-hint-functions -mllvm -inline-threshold=0 -mllvm -inlinehint-threshold=25 \
+    -Wno-unused-command-line-argument
+PROFILING_CC = $(strip $(TARGET_CC)) -pg -fno-optimize-sibling-calls \
+    $(APART_$(if $(findstring clang,$(shell $(CC) --version)),clang,gcc))
+
+$(TARGET)/profile.sealed.o: $(call objects,$(TARGET),src/profile/*.c) $(TARGET)/harness.a \
+                            $(ROOT)src/heap/exports.txt
+	$(seal)
+
+# $(call gprof,LETTER): -p is the flat profile and -q the call graph, each of the named functions.
+gprof = $(GPROF) --brief $$($(NM) $(PROFILE)/plain.raw.o | sed -n 's/^[0-9a-f]* [tTW] /-$1:/p') \
+    $(PROFILE)/replay $(PROFILE)/gmon.out
+
+profile: all $(TARGET)/profile.sealed.o
+	$(call say,PROFILE,$(MM))
+	@rm -rf $(PROFILE)
+	$(Q)$(MMBUILD) --source $(call quote,$(MM)) --folder $(PROFILE) $(MMBUILD_OPTIONS) \
+	    --cc $(call quote,$(PROFILING_CC)) $(if $(FIT),--fit $(FIT)) -- $(TARGET)/profile.sealed.o \
+	    $(IGNORED_CALLS) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o $(PROFILE)/replay
+	$(Q)$(PROFILE)/replay $(if $(TRACE),-f $(call quote,$(TRACE)))
+	$(Q)$(call gprof,q) >$(PROFILE)/call-graph.txt
+	$(Q)$(call gprof,p)
+	@printf '\nThe call graph is in %s\n' $(PROFILE)/call-graph.txt
