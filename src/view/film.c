@@ -93,7 +93,10 @@ static void choose_blocks(struct film *film)
     film->blocks = blocks;
 }
 
-/* Both tables describe a request in their first columns: the one just served, or the block's. */
+/*
+ * Both tables describe a request in their first columns: the one just served, or the block's.
+ * Ids and offsets take two columns, of which one is nearly always 0, and so costs nothing.
+ */
 enum { MOST_COLUMNS = 9, KIND_FREE_NULL = REQUEST_FREE + 1 };
 #define REQUEST_COLUMN_NAMES "line", "idHigh", "idLow", "size"
 #define REQUEST_CELLS(request)                                                                     \
@@ -125,14 +128,17 @@ static struct row block_row(const struct film *film, uint32_t i)
     struct shown_block shown = film->blocks[i];
     struct extent block = extent_of(film->history, shown.request);
     uint64_t overhead = footprint_of(film->footprints, block.size) - aligned(block.size);
-    return (struct row){{REQUEST_CELLS(film->history->trace->requests[shown.request]), block.offset,
-                         overhead, shown.first_frame, shown.frames}};
+    return (struct row){{REQUEST_CELLS(film->history->trace->requests[shown.request]),
+                         block.offset / MM_ALIGNMENT, block.offset % MM_ALIGNMENT, overhead,
+                         shown.first_frame, shown.frames}};
 }
 
 static const struct table frame_table = {
     "frames", {REQUEST_COLUMN_NAMES, "kind", "moment", "live", "reach", "heap"}, frame_row};
 static const struct table block_table = {
-    "blocks", {REQUEST_COLUMN_NAMES, "offset", "overhead", "firstFrame", "frames"}, block_row};
+    "blocks",
+    {REQUEST_COLUMN_NAMES, "offsetHigh", "offsetLow", "overhead", "firstFrame", "frames"},
+    block_row};
 
 static void write_table(struct json *json, const struct film *film, const struct table *table,
                         uint32_t count)

@@ -62,7 +62,7 @@ static void append_writer(char **text, const struct listing *listing, const stru
     if (run->request == NO_BLOCK)
         append(text, "%-10s", "mm_init");
     else
-        append(text, "line %-5u", listing->trace->requests[run->request].line);
+        append(text, "%-10u", listing->trace->requests[run->request].line);
     for (size_t i = 0; i < places->count && i < PLACES_SHOWN; i++) {
         const struct place *place = &places->list[i];
         append(text, "%s%s:%u %s", i ? " < " : " ", i ? "" : place->file, place->line,
@@ -105,7 +105,8 @@ void print_listing(FILE *out, const struct text_style *style, const struct trace
     const struct word_list *list = &words->list;
     uint32_t word = 0;
 
-    fprintf(out, "   %8s %8s  %-20s %-10s %s\n", "offset", "bytes", "contents", "written in", "at");
+    fprintf(out, "   %8s %8s  %-20s %-10s %s\n", "offset", "bytes", "contents", "trace line",
+            "written at");
     for (uint32_t i = 0; i < snapshot->count; i++) {
         struct extent block = snapshot->blocks[i];
         if (!is_in_window(block, window))

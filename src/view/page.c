@@ -13,7 +13,7 @@
 #include "view/film.h"
 
 /* The films share this much, which leaves the whole page under 5 MB. */
-enum { FILM_BYTES = 4500000 };
+enum { FILM_BYTES = 4750000 };
 
 /* The assembler finds the files on the include path. mk/targets/view.mk has the dependencies. */
 #define FILE_BYTES(name) ".incbin \"view/page/" name "\"\n"

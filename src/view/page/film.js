@@ -51,7 +51,11 @@ function blocksFromBins({ bins, binBytes }, frameCount) {
 function unpackBlocks({ blocks, alignment }) {
   const table = unpackTable(blocks);
   const aligned = (size) => Math.ceil(size / alignment) * alignment;
-  return { ...table, footprint: table.size.map((size, i) => aligned(size) + table.overhead[i]) };
+  return {
+    ...table,
+    offset: table.offsetHigh.map((high, i) => high * alignment + table.offsetLow[i]),
+    footprint: table.size.map((size, i) => aligned(size) + table.overhead[i]),
+  };
 }
 
 function unpackFilm(packed) {

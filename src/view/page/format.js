@@ -20,7 +20,7 @@ function ratioText(ratio) {
 function sizeText(bytes) {
   const power = Math.floor(Math.log2(Math.max(bytes, 1)) / 10);
   const number = (bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1);
-  return `${number} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
+  return `${Number(number)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
 function offsetText(offset) {

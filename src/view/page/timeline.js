@@ -92,8 +92,9 @@ function markPerfectHeap(surface, film, range, area) {
 
 function labelAxes(surface, film, range, area) {
   const addressText = range.span < film.heapBytes ? offsetText : sizeText;
-  for (const share of [0, 0.25, 0.5, 0.75, 1]) {
-    const address = Math.round(range.start + share * range.span);
+  const step = 2 ** Math.ceil(Math.log2(range.span / 7 + 1));
+  const end = range.start + range.span;
+  for (let address = step * Math.ceil(range.start / step); address <= end; address += step) {
     surface.label(addressText(address), area.x - 6, heightOf(address, range, area), "right");
   }
   const y = area.y + area.height + AXIS_HEIGHT / 2 + 2;
