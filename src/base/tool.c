@@ -49,8 +49,6 @@ static void become_tool(const struct command *command, int output)
     if (nothing < 0 || dup2(nothing, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0 ||
         dup2(output, STDERR_FILENO) < 0 || setenv("LC_ALL", "C", 1) != 0)
         return;
-    if (command->prepare)
-        command->prepare();
     execvp(command->words[0], command->words);
 }
 

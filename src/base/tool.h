@@ -15,7 +15,6 @@
 struct command {
     char **words;
     size_t count;
-    void (*prepare)(void); /* if set, called in the new process before the program starts */
 };
 
 /* Adds one argument. */

@@ -39,8 +39,9 @@ static void read_listing(char *listing, struct places *places, size_t count)
 static void look_up(const struct binary *binary, const uintptr_t *pcs, struct places *places,
                     size_t count)
 {
-    struct command command = {.prepare = binary->confine_tool};
+    struct command command = {0};
     char *listing;
+    command_add_words(&command, binary->jail ? binary->jail : "");
     command_add_words(&command, "addr2line --addresses --functions --inlines --basenames");
     command_add(&command, "--exe=%s", binary->path);
     for (size_t i = 0; i < count; i++)

@@ -10,7 +10,7 @@
 /* The program that holds the submission. */
 struct binary {
     char *path;
-    void (*confine_tool)(void); /* if set, limits a tool that is about to read it */
+    const char *jail; /* if set, the words that go before a tool that is to read it */
 };
 
 struct place {
