@@ -305,9 +305,13 @@ static void spawn(struct worker *worker, int mailbox)
     if ((errno = clock_getcpuclockid(worker->pid, &worker->cpu_clock)) != 0)
         fatal_errno("cannot watch a worker's CPU time");
 
-    /* None of the submission's code has run when the worker first answers. */
+    /*
+     * A forked worker has run none of the submission's code when it first answers. A program of
+     * its own can be kept from starting by what was linked into it: its caller finds out by whom.
+     */
+    bool is_forked = worker->trusted || !worker->supervisor->program;
     worker->busy = true;
-    if (!wait_for(worker) && worker->fault.kind != FAULT_TIMEOUT) {
+    if (!wait_for(worker) && worker->fault.kind != FAULT_TIMEOUT && is_forked) {
         const char *reason = output_text(&worker->output);
         fatal("a worker did not start: %s", reason ? reason : "it gave no reason");
     }
