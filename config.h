@@ -70,5 +70,6 @@
 #define LAB_REPEAT_HANG_SECONDS 0.3 /* the same, once one trace has hung */
 #define LAB_TIMING_SECONDS 2.0      /* a slow allocator's timed passes are cut to fit this */
 #define LAB_GRADING_SECONDS 60      /* for one submission on one suite */
+#define LAB_COMPILE_SECONDS 10      /* for building one submission, in grading */
 
 #endif
