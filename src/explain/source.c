@@ -113,7 +113,7 @@ void append_chain(char **text, const struct chain *chain)
 static const char *list_symbols(struct source *source)
 {
     if (!source->symbols) {
-        struct command command = {.prepare = source->binary->confine_tool};
+        struct command command = binary_command(source->binary);
         command_add_words(&command, "nm --defined-only --format=posix --radix=x --");
         command_add(&command, "%s", source->binary->path);
         tool_run(&command, &source->symbols);

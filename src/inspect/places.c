@@ -36,12 +36,18 @@ static void read_listing(char *listing, struct places *places, size_t count)
     }
 }
 
+struct command binary_command(const struct binary *binary)
+{
+    struct command command = {0};
+    command_add_words(&command, binary->jail ? binary->jail : "");
+    return command;
+}
+
 static void look_up(const struct binary *binary, const uintptr_t *pcs, struct places *places,
                     size_t count)
 {
-    struct command command = {0};
+    struct command command = binary_command(binary);
     char *listing;
-    command_add_words(&command, binary->jail ? binary->jail : "");
     command_add_words(&command, "addr2line --addresses --functions --inlines --basenames");
     command_add(&command, "--exe=%s", binary->path);
     for (size_t i = 0; i < count; i++)

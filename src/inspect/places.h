@@ -7,11 +7,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/tool.h"
+
 /* The program that holds the submission. */
 struct binary {
     char *path;
     const char *jail; /* if set, the words that go before a tool that is to read it */
 };
+
+/* The start of a command that reads it. */
+struct command binary_command(const struct binary *binary);
 
 struct place {
     char *file; /* without its folder */
