@@ -105,9 +105,10 @@ static bool is_clearly_off(const struct result *result)
         sum += flattery;
         traces++;
     }
-    return traces > 0 &&
-           sum / traces >
-               log(MOST_FLATTERY) + log(MOST_FLATTERY_OF_ONE_TRACE / MOST_FLATTERY) / sqrt(traces);
+    if (traces == 0)
+        return false;
+    double slack = log(MOST_FLATTERY_OF_ONE_TRACE / MOST_FLATTERY) / sqrt(traces);
+    return sum / traces > log(MOST_FLATTERY) + slack;
 }
 
 /* fmin takes whichever speed there is, if one is missing. */
@@ -136,12 +137,11 @@ static void describe_work(char **text, const struct result *result)
         return;
     for (int kind = 0; kind < WORK_COUNT; kind++)
         work[kind] /= requests;
-    append(
-        text,
-        "The average request: %.1f basic blocks (%.2f mispredicted), %.1f loads, %.1f stores, "
-        "%.1f calls,\n  %.0f bytes copied, %.2f misses in the first cache and %.2f in the second\n",
-        work[WORK_BLOCKS], work[WORK_MISPREDICTIONS], work[WORK_LOADS], work[WORK_STORES],
-        work[WORK_CALLS], work[WORK_BYTES_COPIED], work[WORK_NEAR_MISSES], work[WORK_FAR_MISSES]);
+    append(text,
+           "The average request: %.1f basic blocks (%.2f mispredicted), %.1f calls,\n"
+           "  %.1f loads (%.2f miss the cache), %.1f stores, %.0f bytes copied\n",
+           work[WORK_BLOCKS], work[WORK_MISPREDICTIONS], work[WORK_CALLS], work[WORK_LOADS],
+           work[WORK_CACHE_MISSES], work[WORK_STORES], work[WORK_BYTES_COPIED]);
 }
 
 static void describe(const struct count *count, struct result *result)

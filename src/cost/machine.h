@@ -1,5 +1,5 @@
 /*
- * The simulated processor: two caches and a branch predictor. It knows offsets in the heap and the
+ * The simulated processor: a cache and a branch predictor. It knows offsets in the heap and the
  * order in which basic blocks first ran, never an address, so nothing here depends on the link.
  */
 #ifndef COST_MACHINE_H
@@ -10,8 +10,8 @@
 
 #include "base/common.h"
 
-/* Direct-mapped, of 32 KiB and 512 KiB. */
-enum { LINE_BYTES = 64, NEAR_LINES = 512, FAR_LINES = 8192 };
+/* Direct-mapped, 32 KiB. */
+enum { LINE_BYTES = 64, CACHE_LINES = 512 };
 
 enum { GUESS_BITS = 13, GUESSES = 1 << GUESS_BITS };
 
@@ -28,25 +28,18 @@ enum { GUESS_TABLES = COUNT_OF(history_lengths) };
 
 /* Start with all zeros. */
 struct machine {
-    uint32_t near[NEAR_LINES], far[FAR_LINES]; /* the number of the line in each, plus one */
+    uint32_t cache[CACHE_LINES]; /* the number of the line in each, plus one */
     uint64_t histories[GUESS_TABLES];
     struct guess guesses[GUESS_TABLES][GUESSES];
 };
 
-static inline bool brings_in(uint32_t *cache, uint32_t lines, uint32_t line)
+/* Brings that byte of the heap into the cache. True if it was there already. */
+static inline bool fetch(struct machine *machine, uintptr_t offset)
 {
-    bool missing = cache[line % lines] != line + 1;
-    cache[line % lines] = line + 1;
-    return missing;
-}
-
-/* How many of the caches lack that byte of the heap. */
-static inline unsigned count_misses(struct machine *machine, uintptr_t offset)
-{
-    uint32_t line = (uint32_t)(offset / LINE_BYTES);
-    if (!brings_in(machine->near, NEAR_LINES, line))
-        return 0;
-    return 1 + brings_in(machine->far, FAR_LINES, line);
+    uint32_t line = (uint32_t)(offset / LINE_BYTES), *slot = &machine->cache[line % CACHE_LINES];
+    bool cached = *slot == line + 1;
+    *slot = line + 1;
+    return cached;
 }
 
 /* Whether the processor expected this basic block to come next. It learns either way. */

@@ -1,17 +1,16 @@
 #include "cost/model.h"
 
-#include <stdlib.h>
-
 /* glibc caches a few freed blocks of each small size, and merges none of the smallest. */
-enum { SIZE_STEP = 16, CACHED_SIZES = 64, CACHED_BLOCKS = 7, UNMERGED_SIZES = 7 };
+enum { LEAST_SIZE = 24, SIZE_STEP = 16, CACHED_SIZES = 64, CACHED_BLOCKS = 7, UNMERGED_SIZES = 7 };
 
 enum path { PATH_CACHE, PATH_SMALL, PATH_GENERAL, PATH_REALLOC, PATH_COUNT };
 
+/* Fitted to the times of glibc 2.36. They scale every allocator alike, so need not be exact. */
 static const double path_costs[PATH_COUNT] = {
-    [PATH_CACHE] = 20,
-    [PATH_SMALL] = 40,
-    [PATH_GENERAL] = 100,
-    [PATH_REALLOC] = 100,
+    [PATH_CACHE] = 19,
+    [PATH_SMALL] = 38,
+    [PATH_GENERAL] = 94,
+    [PATH_REALLOC] = 83,
 };
 
 static enum path path_of(const struct trace *trace, const struct request *request,
@@ -24,7 +23,7 @@ static enum path path_of(const struct trace *trace, const struct request *reques
 
     bool freeing = request->kind == REQUEST_FREE;
     uint64_t size = freeing ? trace->requests[request->origin].size : request->size;
-    uint64_t size_class = size > 24 ? (size - 9) / SIZE_STEP : 0;
+    uint64_t size_class = size > LEAST_SIZE ? (size - LEAST_SIZE - 1) / SIZE_STEP + 1 : 0;
     if (size_class < CACHED_SIZES && cached[size_class] != (freeing ? CACHED_BLOCKS : 0)) {
         cached[size_class] += freeing ? 1 : -1;
         return PATH_CACHE;

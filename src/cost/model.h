@@ -1,6 +1,6 @@
 /*
  * What each kind of work costs, and what the C library's malloc costs on a trace. A cost of 1 is
- * about one cycle of the processor on which `make bench-cost` fitted these numbers.
+ * about one cycle of the processor on which `make fit-cost` found these numbers.
  */
 #ifndef COST_MODEL_H
 #define COST_MODEL_H
@@ -11,13 +11,12 @@
 enum { COST_PARTS = 1000 };
 
 /* The driver's loop and its call, which a timed pass includes. */
-enum { REQUEST_COST = 4000 };
+enum { REQUEST_COST = 2000 };
 
 static const uint32_t work_costs[WORK_COUNT] = {
-    [WORK_BLOCKS] = 1000,      [WORK_LOADS] = 500,
-    [WORK_STORES] = 500,       [WORK_CALLS] = 1000,
-    [WORK_BYTES_COPIED] = 50,  [WORK_NEAR_MISSES] = 4000,
-    [WORK_FAR_MISSES] = 10000, [WORK_MISPREDICTIONS] = 15000,
+    [WORK_BLOCKS] = 200,           [WORK_LOADS] = 480,       [WORK_STORES] = 200,
+    [WORK_CALLS] = 3700,           [WORK_BYTES_COPIED] = 50, [WORK_CACHE_MISSES] = 7700,
+    [WORK_MISPREDICTIONS] = 25700,
 };
 
 /* For one request, on average. It is worked out from the trace alone, and never timed. */

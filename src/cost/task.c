@@ -50,17 +50,8 @@ static inline bool is_in_heap(uintptr_t address)
 /* Locals are free: many are in memory only because the instrumentation takes their address. */
 static inline void count_access(enum work work, uintptr_t address, size_t size, uintptr_t pc)
 {
-    if (!is_in_heap(address)) {
-        if (!is_local_variable(address, size, meter.stack_top))
-            charge(work, 1, pc);
-        return;
-    }
-    charge(work, 1, pc);
-    unsigned misses = count_misses(&meter.machine, address - HEAP_START);
-    if (misses > 0)
-        charge(WORK_NEAR_MISSES, 1, pc);
-    if (misses > 1)
-        charge(WORK_FAR_MISSES, 1, pc);
+    if (is_in_heap(address) || !is_local_variable(address, size, meter.stack_top))
+        charge(work, 1, pc);
 }
 
 /* Stops it before the store, which might be aimed at these counters. */
@@ -73,13 +64,20 @@ static inline void guard(uintptr_t address, size_t size)
 static void count_load(uintptr_t address, size_t size, uintptr_t pc)
 {
     count_access(WORK_LOADS, address, size, pc);
+    if (is_in_heap(address) && !fetch(&meter.machine, address - HEAP_START))
+        charge(WORK_CACHE_MISSES, 1, pc);
 }
 
-/* A wide store is the assignment of a struct, which is a copy by another name. */
+/*
+ * A store fills the cache, but nothing waits for it to. A wide one is the assignment of a struct,
+ * which is a copy by another name.
+ */
 static void count_store(uintptr_t address, size_t size, uintptr_t pc)
 {
     guard(address, size);
     count_access(WORK_STORES, address, size, pc);
+    if (is_in_heap(address))
+        fetch(&meter.machine, address - HEAP_START);
     if (size > WIDEST_MOVE)
         charge(WORK_BYTES_COPIED, size, pc);
 }

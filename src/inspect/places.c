@@ -84,7 +84,11 @@ char *describe_places(const struct places *places)
         return must_copy("an unknown line");
     const struct place *place = places->list;
     char *text = must_format("%s:%u in %s", place->file, place->line, place->function);
-    if (places->count > 1)
-        append(&text, " (from %s, line %u)", place[1].function, place[1].line);
+    /* A function that the compiler has split seems to call itself. */
+    size_t caller = 1;
+    while (caller < places->count && strcmp(place[caller].function, place->function) == 0)
+        caller++;
+    if (caller < places->count)
+        append(&text, " (from %s, line %u)", place[caller].function, place[caller].line);
     return text;
 }

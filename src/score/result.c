@@ -105,8 +105,7 @@ const char *heap_part_name(enum heap_part part)
 const char *work_name(enum work work)
 {
     static const char *const names[WORK_COUNT] = {
-        "blocks",       "loads",     "stores",    "calls",
-        "bytes_copied", "l1_misses", "l2_misses", "mispredictions",
+        "blocks", "loads", "stores", "calls", "bytes_copied", "cache_misses", "mispredictions",
     };
     return names[work];
 }

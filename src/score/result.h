@@ -51,8 +51,7 @@ enum work {
     WORK_STORES,
     WORK_CALLS,
     WORK_BYTES_COPIED,
-    WORK_NEAR_MISSES, /* of the first simulated cache */
-    WORK_FAR_MISSES,  /* of the second too */
+    WORK_CACHE_MISSES,
     WORK_MISPREDICTIONS,
     WORK_COUNT
 };
