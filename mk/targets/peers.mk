@@ -1,0 +1,13 @@
+# make bench-peers: mm.c beside libc, mimalloc, tcmalloc and jemalloc.
+
+.PHONY: bench-peers
+BENCHES += bench-peers
+
+$(TARGET)/mm.o: EXTRA_FLAGS := -fno-strict-aliasing -DDRIVER
+
+# The script asks for one at each alignment, in its own scratch folder.
+peers-$(ALIGNMENT): $(TARGET)/bench/peers.o $(TARGET)/mm.o $(TARGET)/harness.a
+	$(Q)$(TARGET_LINK) -ldl
+
+bench-peers: all
+	@$(ROOT)bench/peers.sh
