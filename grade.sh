@@ -1,0 +1,23 @@
+#!/bin/sh
+# Grades a class: ./grade.sh [options] FILE_OR_FOLDER...   (-h lists the options)
+# This only builds the grader, whose source is in src/grade/, and runs it.
+set -eu
+
+lab=$(dirname -- "$(readlink -f -- "$0")")
+
+# An installed copy may be read-only. It is built in the user's cache, and reached through a link
+# there, since make cannot have a space in a path.
+if [ -w "$lab" ]; then
+    place=$lab
+    makefile=Makefile
+else
+    place=${XDG_CACHE_HOME:-${HOME:?}/.cache}/malloclab/$(printf %s "$lab" | cksum | cut -d' ' -f1)
+    makefile=lab/Makefile
+    mkdir -p "$place" && ln -sfn "$lab" "$place/lab" || exit 2
+fi
+
+grader=$(make -s -C "$place" -f "$makefile" grader-path) || {
+    echo "grade.sh: cannot build the grader" >&2
+    exit 2
+}
+exec "$place/$grader" "$@"

@@ -1,0 +1,59 @@
+# The grader, which grade.sh runs, and the parts that it expects beside it.
+
+.PHONY: grader grader-tools grader-path bench-grade
+BENCHES += bench-grade
+
+GRADER_FOLDER := $(TARGET)/grading
+GRADER := $(GRADER_FOLDER)/grader
+GRADER_TOOLS := $(addprefix $(GRADER_FOLDER)/tools/,mmbuild mmjail worker.o ignored_calls.o)
+GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home jail-options build-options compiler-version)
+
+grader: $(GRADER) $(GRADER_NOTES) grader-tools $(GENERATED_TRACES)
+
+test-programs: grader
+
+grader-path: grader
+	@printf '%s\n' $(call quote,$(GRADER))
+
+$(GRADER): $(call objects,$(TARGET),src/grade/*.c) $(TARGET)/harness.a
+	$(call say,LINK,the grader)
+	@mkdir -p $(@D)
+	$(Q)$(TARGET_LINK)
+
+# A sanitizer can neither be linked statically nor live within the jail's limits.
+ifeq ($(SANITIZE),)
+grader-tools: $(GRADER_TOOLS)
+else
+grader-tools:
+	@$(MAKE) -f $(ROOT)Makefile SANITIZE= GRADER_FOLDER=$(GRADER_FOLDER) $@
+endif
+
+$(GRADER_TOOLS): | $(GRADER_FOLDER)/tools
+$(GRADER_FOLDER)/tools:
+	@mkdir -p $@
+
+$(GRADER_FOLDER)/tools/mmjail: $(call objects,$(HOST),src/grade/jail/*.c src/replay/filter.c src/base/*.c)
+	$(Q)$(HOST_LINK) -pthread
+
+$(GRADER_FOLDER)/tools/worker.o: $(TARGET)/src/grade/worker/main.o $(TARGET)/harness.a \
+                                 $(ROOT)src/heap/exports.txt
+	$(seal)
+
+$(GRADER_FOLDER)/tools/mmbuild: $(MMBUILD)
+	@cp -f $< $@
+
+$(GRADER_FOLDER)/tools/ignored_calls.o: $(IGNORED_CALLS)
+	@cp -f $< $@
+
+# What make knows and the grader must: a command that prints each.
+NOTE_home = printf %s $(call quote,$(HOME_FOLDER))
+NOTE_jail-options = printf -- '--tool=%s\n' $(firstword $(CC)) $(OBJCOPY) $(OBJDUMP)
+NOTE_build-options = printf '%s\n' $(MMBUILD_OPTIONS)
+NOTE_compiler-version = $(CC) --version; getconf GNU_LIBC_VERSION
+
+$(GRADER_NOTES): FORCE
+	@mkdir -p $(@D)
+	@{ $(NOTE_$(@F)); } >$@.$$$$ && mv $@.$$$$ $@
+
+bench-grade: grader $(HOST)/tests/programs/jsonget
+	@$(ROOT)bench/grade.sh $(abspath $(GRADER))

@@ -1,0 +1,191 @@
+#include "grade/claims.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/common.h"
+#include "base/file.h"
+
+static void add_claim(struct claims *claims, const struct identity *owner,
+                      const struct entry *entry, const char *filename, unsigned depth)
+{
+    struct identity labelled = *owner;
+    labelled.filename = (char *)filename;
+    claims->list = make_room(claims->list, claims->count, sizeof *claims->list);
+    claims->list[claims->count++] = (struct claim){identity_copy(&labelled), entry, depth};
+}
+
+/* The folder itself is claimed too, so that a student whose folder is empty has a row. */
+static void claim_all(struct claims *claims, const struct identity *owner,
+                      const struct entry *entry, unsigned depth)
+{
+    if (depth == 0 || entry->type != ENTRY_FOLDER)
+        add_claim(claims, owner, entry, depth == 0 ? owner->filename : entry->name, depth);
+    for (size_t i = 0; i < entry->count; i++)
+        claim_all(claims, owner, &entry->children[i], depth + 1);
+}
+
+static void claim_folder(struct claims *claims, const struct entry *folder)
+{
+    struct identity owner = plain_identity(folder->name, folder->shown);
+    claim_all(claims, &owner, folder, 0);
+    identity_free(&owner);
+}
+
+/* "mm.c" says nothing of its owner, so its folder has to. */
+static struct identity owner_by_folder(const struct entry *file)
+{
+    struct identity owner;
+    char *shown = folder_of(file->shown), *real = realpath(shown, NULL);
+    char *name = must_copy(file_name(real ? real : shown));
+    if (!identify(name, &owner))
+        owner = plain_identity(name, shown);
+    free(name);
+    free(real);
+    free(shown);
+    return owner;
+}
+
+static struct identity owner_by_stem(const struct entry *file)
+{
+    char *stem = must_copy(file->shown);
+    *strrchr(stem, '.') = '\0';
+    struct identity owner = plain_identity(file_name(stem), stem);
+    free(stem);
+    return owner;
+}
+
+static void claim_file(struct claims *claims, const struct entry *file)
+{
+    bool is_c = is_named(file->name, "?*.c");
+    if (!is_c && !is_named(file->name, "?*.pdf")) {
+        claims->unplaced =
+            make_room(claims->unplaced, claims->unplaced_count, sizeof(struct entry *));
+        claims->unplaced[claims->unplaced_count++] = file;
+        return;
+    }
+    struct identity owner =
+        is_named(file->name, "mm.c") ? owner_by_folder(file) : owner_by_stem(file);
+    add_claim(claims, &owner, file, is_c ? "mm.c" : file->name, 1);
+    identity_free(&owner);
+}
+
+static bool claim_by_platform(struct claims *claims, const struct entry *entry)
+{
+    struct identity owner;
+    if (!identify(entry->name, &owner))
+        return false;
+    claim_all(claims, &owner, entry, 0);
+    identity_free(&owner);
+    return true;
+}
+
+static size_t count_named(const struct entry *folder, const char *pattern)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->count; i++)
+        count += is_named(folder->children[i].name, pattern);
+    return count;
+}
+
+static size_t count_allocators(const struct entry *folder)
+{
+    size_t count = count_named(folder, "mm.c");
+    for (size_t i = 0; i < folder->count; i++)
+        count += count_allocators(&folder->children[i]);
+    return count;
+}
+
+static bool has_platform_names(const struct entry *folder)
+{
+    for (size_t i = 0; i < folder->count; i++)
+        if (is_platform_name(folder->children[i].name))
+            return true;
+    return false;
+}
+
+/* One student's copy of the handout, in which mdriver.c is not a second student. */
+static bool is_lab_folder(const struct entry *folder)
+{
+    size_t companions = count_named(folder, "mm.h") + count_named(folder, "memlib.[ch]") +
+                        count_named(folder, "Makefile");
+    bool alone = count_named(folder, "*.c") == 1 && count_allocators(folder) == 1;
+    return count_named(folder, "mm.c") > 0 && !has_platform_names(folder) &&
+           (companions > 0 ? count_allocators(folder) == 1 : alone);
+}
+
+/* The one entry that could hold submissions, if it is a folder. */
+static const struct entry *only_folder(const struct entry *folder)
+{
+    const struct entry *only = NULL;
+    size_t count = count_named(folder, "*.c");
+    for (size_t i = 0; i < folder->count; i++) {
+        if (folder->children[i].type == ENTRY_FOLDER) {
+            only = &folder->children[i];
+            count++;
+        }
+    }
+    return count == 1 ? only : NULL;
+}
+
+/* As an archive's top folder does, or a section's. */
+static bool holds_class(const struct entry *folder, bool is_alone)
+{
+    if (count_named(folder, "mm.c") > 0 || is_platform_name(folder->name))
+        return false;
+    if (has_platform_names(folder))
+        return true;
+    const struct entry *inner = only_folder(folder);
+    return is_alone && (count_allocators(folder) + count_named(folder, "*.c") > 1 ||
+                        (inner && holds_class(inner, true)));
+}
+
+static void claim_member(struct claims *claims, const struct entry *entry)
+{
+    if (claim_by_platform(claims, entry))
+        return;
+    if (entry->type == ENTRY_FOLDER || entry->type == ENTRY_UNREADABLE)
+        claim_folder(claims, entry);
+    else
+        claim_file(claims, entry);
+}
+
+static void claim_members(struct claims *claims, const struct entry *folder)
+{
+    const struct entry *only = only_folder(folder);
+    for (size_t i = 0; i < folder->count; i++) {
+        const struct entry *child = &folder->children[i];
+        if (holds_class(child, child == only))
+            claim_members(claims, child);
+        else
+            claim_member(claims, child);
+    }
+}
+
+void claim_class(struct claims *claims, const struct entry *input)
+{
+    bool is_students = is_platform_name(input->name) && !has_platform_names(input) &&
+                       count_allocators(input) <= 1 && count_named(input, "*.c") <= 1;
+    if (input->type != ENTRY_FOLDER || is_lab_folder(input) || is_students)
+        claim_member(claims, input);
+    else
+        claim_members(claims, input);
+}
+
+void claim_student(struct claims *claims, const struct entry *input)
+{
+    struct identity owner = plain_identity("submission", "");
+    if (input->type == ENTRY_FOLDER)
+        claim_all(claims, &owner, input, 0);
+    else
+        add_claim(claims, &owner, input, "mm.c", 0);
+    identity_free(&owner);
+}
+
+void claims_free(struct claims *claims)
+{
+    for (size_t i = 0; i < claims->count; i++)
+        identity_free(&claims->list[i].owner);
+    free(claims->list);
+    free(claims->unplaced);
+}

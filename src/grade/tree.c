@@ -1,0 +1,117 @@
+#include "grade/tree.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "base/tool.h"
+
+bool is_named(const char *name, const char *pattern)
+{
+    return fnmatch(pattern, name, FNM_CASEFOLD) == 0;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0;
+}
+
+static enum entry_type type_of(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return ENTRY_UNREADABLE;
+    return S_ISDIR(status.st_mode)   ? ENTRY_FOLDER
+           : S_ISREG(status.st_mode) ? ENTRY_FILE
+                                     : ENTRY_OTHER;
+}
+
+static char *join(const char *folder, const char *name)
+{
+    return must_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
+}
+
+static void read_entry(struct entry *entry, const char *skipped)
+{
+    struct dirent **found;
+    if ((entry->type = type_of(entry->path)) != ENTRY_FOLDER)
+        return;
+    int count = scandir(entry->path, &found, is_visible, alphasort);
+    if (count < 0) {
+        entry->type = ENTRY_UNREADABLE;
+        return;
+    }
+    entry->children = must_calloc((size_t)count, sizeof *entry->children);
+    for (int i = 0; i < count; i++) {
+        const char *name = found[i]->d_name;
+        struct entry child = {
+            .name = must_copy(name),
+            .path = join(entry->path, name),
+            .shown = join(entry->shown, name),
+        };
+        if (strcmp(child.path, skipped) == 0) {
+            tree_free(&child);
+        } else {
+            read_entry(&child, skipped);
+            entry->children[entry->count++] = child;
+        }
+        free(found[i]);
+    }
+    free(found);
+}
+
+/* -B keeps both of two members that have one name; -P keeps it from asking for a password. */
+static void unpack(struct entry *archive, const char *scratch)
+{
+    struct command command = {0};
+    char *folder = must_format("%s/zip-XXXXXX", scratch), *link = NULL, *messages;
+    if (!tool_exists("unzip"))
+        fatal("unzip is not installed; install it, or unpack %s and name the folder",
+              archive->shown);
+    /* Through a link, because unzip takes a name with [ or * in it for a pattern. */
+    if (!mkdtemp(folder) || symlink(archive->path, link = join(folder, ".download.zip")) != 0)
+        fatal_errno("cannot unpack %s", archive->shown);
+
+    command_add_words(&command, "env LC_ALL=C.UTF-8 unzip -q -o -B -P none");
+    command_add(&command, "%s", link);
+    command_add(&command, "-d%s", folder);
+    if (!tool_run(&command, &messages))
+        fatal("cannot unpack %s:\n%.1000s", archive->shown, messages);
+    *strrchr(archive->name, '.') = '\0';
+    free(archive->path);
+    archive->path = folder;
+    free(messages);
+    free(link);
+}
+
+struct entry tree_read(const char *input, const char *scratch, const char *skipped)
+{
+    struct entry root = {.path = realpath(input, NULL), .shown = must_copy(input)};
+    if (!root.path)
+        fatal_errno("cannot read %s", input);
+
+    /* A file goes by the name it was given, even if that is a link's; "." and "x/" do not. */
+    bool is_folder = type_of(root.path) == ENTRY_FOLDER;
+    root.name = must_copy(file_name(is_folder ? root.path : input));
+    if (!is_folder && is_named(root.name, "*.zip"))
+        unpack(&root, scratch);
+    read_entry(&root, skipped);
+    if (root.type == ENTRY_UNREADABLE)
+        fatal_errno("cannot read %s", input);
+    return root;
+}
+
+void tree_free(struct entry *entry)
+{
+    for (size_t i = 0; i < entry->count; i++)
+        tree_free(&entry->children[i]);
+    free(entry->children);
+    free(entry->name);
+    free(entry->path);
+    free(entry->shown);
+}

@@ -1,0 +1,11 @@
+/*
+ * The program that a graded submission is linked into. It only serves: the process that decides
+ * the grade holds none of a submission's code.
+ */
+#include "replay/serve.h"
+#include "worker/tasks.h"
+
+int main(void)
+{
+    serve_supervisor(&submission_code);
+}
