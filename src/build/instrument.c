@@ -29,8 +29,11 @@ void add_instrumentation(struct command *compiler, const struct recipe *recipe)
     command_add_words(compiler, "-fsanitize=thread -fsanitize-coverage=trace-pc -w");
     /* Both builds should be of the same code. */
     command_add_words(compiler, "-U__SANITIZE_THREAD__");
-    /* So that memcpy stays a call by that name, and every caller stays on the stack. */
-    command_add_words(compiler, "-fno-builtin -U_FORTIFY_SOURCE -fno-optimize-sibling-calls");
+    /* gcc would expand some calls of memcpy out of the hooks' sight. clang leaves them calls. */
+    if (!clang)
+        command_add_words(compiler, "-fno-builtin");
+    /* So that memcpy keeps its name, and every caller stays on the stack. */
+    command_add_words(compiler, "-U_FORTIFY_SOURCE -fno-optimize-sibling-calls");
 }
 
 static const char *const hooked_calls[] = {

@@ -17,7 +17,7 @@ enum {
 };
 
 /* The ways in which an allocator's bugs spoil a word. */
-enum mishap { WRONG_FLAG, SLIGHTLY_OFF, CLEARED, OUT_OF_RANGE, MIXED_UP, MISHAP_COUNT };
+enum mishap { WRONG_FLAG, SLIGHTLY_OFF, CLEARED, OUT_OF_RANGE, WRONG_LINK, MISHAP_COUNT };
 
 static bool is_global(const struct set *set, const struct live_word *word)
 {
@@ -36,14 +36,27 @@ static const struct live_word *pick_word(const struct set *set, struct random *r
     }
 }
 
-/* The value of another word from the same store: another block's size, or a link to it. */
-static uint64_t value_of_sibling(const struct set *set, const struct live_word *word,
-                                 struct random *random)
+/* Whether the value is an address in the heap, or the offset of a place that holds metadata. */
+static bool is_link(const struct set *set, uint64_t value)
+{
+    for (uint32_t i = 0; i < set->word_count; i++)
+        if (set->words[i].address == HEAP_START + value)
+            return true;
+    return value - HEAP_START < set->heap_bytes;
+}
+
+/*
+ * A link that the same store has made elsewhere. Another block's size would not do: where a size is
+ * recorded only once, one plausible value looks as good as the next.
+ */
+static uint64_t another_link(const struct set *set, const struct live_word *word,
+                             struct random *random)
 {
     uint64_t first = random_below(random, set->word_count);
     for (uint32_t i = 0; i < set->word_count; i++) {
         const struct live_word *other = &set->words[(first + i) % set->word_count];
-        if (other->writer == word->writer && other->value != word->value)
+        if (other->writer == word->writer && other->value != word->value &&
+            is_link(set, other->value))
             return other->value;
     }
     return word->value;
@@ -62,7 +75,7 @@ static uint64_t spoil(const struct set *set, const struct live_word *word, struc
         /* Just past the heap, where a careless checker can still read. */
         return word->value + ((uint64_t)2 << (63 - __builtin_clzll(set->heap_bytes | 1)));
     default:
-        return value_of_sibling(set, word, random);
+        return another_link(set, word, random);
     }
 }
 
