@@ -123,7 +123,6 @@ static void add_line(char **advice, struct opening opening)
         append(advice, "%s%.0f point%s to gain on %s: %s (see %s).", *advice ? "\n" : "",
                opening.points, plural((uint64_t)opening.points), opening.score, opening.evidence,
                opening.option);
-    free(opening.evidence);
 }
 
 char *advise(const struct result *result, const struct split *splits)
@@ -146,5 +145,7 @@ char *advise(const struct result *result, const struct split *splits)
     char *advice = NULL;
     add_line(&advice, space.points >= time.points ? space : time);
     add_line(&advice, space.points >= time.points ? time : space);
+    free(space.evidence);
+    free(time.evidence);
     return advice;
 }

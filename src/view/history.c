@@ -54,11 +54,10 @@ static const char *replay(struct run *run, struct history *history)
     ask_for_growth(&job, history->trace);
     struct worker *worker = worker_start(&run->supervisor, history->trace, job);
 
-    if (worker_do(worker, TASK_CHECK, history->served))
-        take_history(worker, history);
-    else if (worker->fault.kind == FAULT_TIMEOUT)
+    bool failed = !worker_do(worker, TASK_CHECK, history->served);
+    if (worker->fault.kind == FAULT_TIMEOUT)
         problem = "the run's time limit is up";
-    else if (worker->fault.request + 1 != history->served)
+    else if (failed && worker->fault.request + 1 != history->served)
         problem = "it fails differently when it is replayed";
     else
         take_history(worker, history);

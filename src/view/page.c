@@ -19,7 +19,7 @@ enum { FILM_BYTES = 4750000 };
 #define FILE_BYTES(name) ".incbin \"view/page/" name "\"\n"
 #define EMBED(name, bytes)                                                                         \
     __asm__(".pushsection .rodata\n" #name ":\n" bytes ".byte 0\n.popsection");                    \
-    extern const char name[] __attribute__((visibility("hidden")))
+    extern const char(name)[] __attribute__((visibility("hidden")))
 
 /* clang-format off */
 EMBED(page_html, FILE_BYTES("page.html"));

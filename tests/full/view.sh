@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# The page in headless Chromium, and the split's estimate against the allocators' own headers.
+# shellcheck source=tests/driver_lib.sh
+source "$ROOT/tests/driver_lib.sh"
+
+# in_browser CHECK: one of tests/page/checks.js, on ./page.html.
+in_browser() {
+    node "$ROOT/tests/page/checks.js" "$1" page.html
+}
+
+test_page_steps_sorts_and_hovers() {
+    build tests/allocators/known-layout.c
+    printf '%s\n' '# steps' 'a 7 1000' 'a 18446744073709551615 500' 'f 7' 'r 18446744073709551615 3000' \
+        'f -1' 'a 9 24' 'f 9' >steps.rep
+    seq 30 | sed 's/.*/a & 8/' >a-small.rep
+    echo 'a 0 1000000' >z-large.rep
+    LAYOUT=tags run 0 ./mdriver --html page.html steps.rep a-small.rep z-large.rep
+    in_browser stepping
+    in_browser hovering
+    in_browser sorting
+    in_browser painting
+}
+
+test_page_samples_long_traces() {
+    build tests/allocators/known-layout.c
+    seq 0 49999 | awk '{ print "a", $1, 8 + $1 % 5 * 8 } $1 >= 100 { print "f", $1 - 100 }' >long.rep
+    awk 'BEGIN { srand(1); for (i = 0; i < 1500000; i++) print "a", i, 1 + int(rand() * 100) }' >vast.rep
+    LAYOUT=bare run 0 ./mdriver --html page.html -c long.rep vast.rep
+    holds "$(wc -c <page.html) < 5000000"
+    in_browser sampling
+}
+
+test_page_shows_failures_as_text() {
+    build_faulty
+    local name='<img src=x onerror=alert(1)>"&amp;.rep'
+    cp t.rep "$name"
+    echo 'a 0 8' >sound.rep
+    FAULT=overlap run 1 ./mdriver --html page.html sound.rep "$name"
+    in_browser failure
+
+    sed 's|printf("malloc(%zu)|printf("</script><script>alert(%zu)</script>|' lab/tests/allocators/faulty.c >loud.c
+    build loud.c
+    FAULT=chatty run 0 ./mdriver --html page.html -c sound.rep
+    in_browser output
+}
+
+test_page_of_the_default_suite() {
+    local file
+    for file in mm.c allocators/mm-{naive,explicit}.c; do
+        build "$file"
+        run 0 ./mdriver --json --html page.html
+        holds "$(wc -c <page.html) < 5000000"
+        in_browser suite
+    done
+}
+
+test_map_under_a_debugger_says_what_it_lacks() {
+    [[ -z ${SANITIZE:-} ]] || return 0 # LeakSanitizer cannot run under ptrace
+    build_faulty
+    run 0 gdb -q -nx -batch -ex run --args ./mdriver --map -c ok.rep
+    has out 'block 1, from trace line 2'
+    has out 'words are not shown: .*debugger'
+}
+
+# The request, from 1, after which the most payload is live.
+peak_request() {
+    awk '/^[arf] / { n++; new = $1 == "f" ? 0 : $3; live += new - size[$2]; size[$2] = new }
+         live > peak { peak = live; at = n } END { print at }' "$1"
+}
+
+# worst_error NAME TAG_TYPE INDEX: in percent of the heap, over the scored traces. The allocator's
+# header is element INDEX of a payload seen as an array of TAG_TYPE.
+worst_error() {
+    printf '%s\n' "#define ALLOCATOR \"$ROOT/allocators/mm-$1.c\"" \
+        "#define BLOCK_BYTES(payload) ((size_t)(($2 *)(payload))[$3] & ~(size_t)7)" \
+        "#include \"$ROOT/tests/allocators/census.h\"" >census.c
+    build census.c
+    local trace truth
+    for trace in "$ROOT"/traces/*.rep; do
+        run 0 ./mdriver --json -c "$trace"
+        [[ $(json traces.0.weight) != 0 ]] || continue
+        truth=$(json traces.0.output | awk -v peak="$(peak_request "$trace")" '$1 == peak { print $2 }')
+        [[ $truth ]] || fail "no census at the peak of $trace"
+        echo "$truth" "$(json traces.0.heap_bytes)" "$(json traces.0.split.payload)" \
+            "$(json traces.0.split.padding)" "$(json traces.0.split.overhead)" "${trace##*/}"
+    done >census.txt
+    awk '{ error = 100 * ($3 + $4 + $5 - $1) / $2; printf "%.2f %s\n", error < 0 ? -error : error, $6 }' census.txt |
+        sort -rn | awk 'NR == 1 { print $1 }'
+}
+
+test_split_agrees_with_the_allocators_own_headers() {
+    holds "$(worst_error naive uint32_t -2) < 0.5"
+    holds "$(worst_error implicit uint64_t -1) < 1"
+    holds "$(worst_error explicit size_t -1) < 3" # its realloc shrinks a block without splitting it
+    holds "$(worst_error segregated uint32_t -1) < 1"
+}
