@@ -69,8 +69,9 @@ static void limit_memory(const struct supervisor *supervisor, const struct job *
                 inherited + job->heap_limit + tables + job->extra_memory + WORKING_MEMORY);
 }
 
-void become_worker(const struct supervisor *supervisor, const struct worker_code *code,
-                   const struct job *job, struct worker_files files, pid_t parent)
+static _Noreturn void become_worker(const struct supervisor *supervisor,
+                                    const struct worker_code *code, const struct job *job,
+                                    struct worker_files files, pid_t parent)
 {
     arrange_files(files);
     require(prctl(PR_SET_PDEATHSIG, (long)SIGKILL) == 0 && getppid() == parent,
@@ -88,4 +89,21 @@ void become_worker(const struct supervisor *supervisor, const struct worker_code
     /* One's own file may run without, as under an emulator. The grader never comes this way. */
     (void)confine(supervisor->confinement);
     serve_supervisor(supervisor->code);
+}
+
+/*
+ * A fork would copy the page tables of every trace, only for the exec to drop them. vfork does not,
+ * and is safe here because the way to that exec changes none of our memory.
+ */
+pid_t launch_worker(const struct supervisor *supervisor, const struct worker_code *code,
+                    const struct job *job, struct worker_files files)
+{
+    pid_t parent = getpid();
+    fflush(NULL);
+    /* NOLINTBEGIN(clang-analyzer-*fork): posix_spawn cannot set limits or a filter */
+    pid_t pid = supervisor->program && !code ? vfork() : fork();
+    if (pid == 0)
+        become_worker(supervisor, code, job, files, parent);
+    /* NOLINTEND(clang-analyzer-*fork) */
+    return pid;
 }

@@ -1,5 +1,5 @@
 /*
- * Turns a freshly forked process into a worker.
+ * Starts a worker process, under its limits.
  */
 #ifndef REPLAY_LAUNCH_H
 #define REPLAY_LAUNCH_H
@@ -14,8 +14,9 @@ struct worker_files {
     int output;
 };
 
-/* `code` is the worker to be, or NULL for the supervisor's submission. */
-_Noreturn void become_worker(const struct supervisor *supervisor, const struct worker_code *code,
-                             const struct job *job, struct worker_files files, pid_t parent);
+/* `code` is the worker to be, or NULL for the supervisor's submission. -1, with errno, on failure.
+ */
+pid_t launch_worker(const struct supervisor *supervisor, const struct worker_code *code,
+                    const struct job *job, struct worker_files files);
 
 #endif

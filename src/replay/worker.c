@@ -288,15 +288,14 @@ static int share_trace(struct worker *worker, const struct trace *trace)
 static void spawn(struct worker *worker, int mailbox)
 {
     int channel[2], output[2];
-    pid_t parent = getpid();
-    fflush(NULL);
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
-        pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0 ||
-        (worker->pid = fork()) < 0)
+        pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0)
         fatal_errno("cannot start a worker");
-    if (worker->pid == 0)
-        become_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
-                      (struct worker_files){channel[1], mailbox, output[1]}, parent);
+    worker->pid =
+        launch_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
+                      (struct worker_files){channel[1], mailbox, output[1]});
+    if (worker->pid < 0)
+        fatal_errno("cannot start a worker");
 
     close(channel[1]);
     close(output[1]);
