@@ -1,0 +1,13 @@
+#!/bin/sh
+# Gradescope runs this once, as root, when it builds the image.
+set -eu
+
+lab=$(cd "$(dirname "$0")" && pwd)/lab
+
+# An image that has a toolchain already is left as it is.
+make -s -C "$lab" grader 2>/dev/null || {
+    export DEBIAN_FRONTEND=noninteractive
+    apt-get update
+    apt-get install -y --no-install-recommends make gcc libc6-dev gcc-multilib
+    make -s -C "$lab" grader
+}
