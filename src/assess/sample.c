@@ -17,6 +17,13 @@ enum { REQUESTS_PER_SAMPLE = 10000, MOST_PASSES_PER_SAMPLE = 200 };
 #define ALLOWANCE_NS 5000.0
 #define CLEARING_NS_PER_BYTE 0.1
 
+/*
+ * An allocator could note its answers in its first pass and recite them in the rest. So in a full
+ * test, warming up may explain only this much: one start-up cost, and then half the time.
+ */
+#define START_UP_NS 1e6
+#define MOST_WARMING 2.0
+
 /* Calling a function takes longer than this on any machine. */
 #define LEAST_NS_PER_REQUEST 0.25
 
@@ -149,7 +156,9 @@ bool sample_allocator(struct sitting *sitting, double *ns)
 
     double cleared = (double)sitting->result->heap_bytes * (reading.passes - 1);
     double allowance = ALLOWANCE_NS + 2 * sitting->overhead_ns + CLEARING_NS_PER_BYTE * cleared;
+    *ns = fmax(believe(sitting, reading, allowance), sitting->least_ns);
+    if (sitting->passes == 0 && sitting->run->settings.graded)
+        sitting->least_ns = (*ns - START_UP_NS / reading.passes) / MOST_WARMING;
     sitting->passes += reading.passes;
-    *ns = believe(sitting, reading, allowance);
     return true;
 }

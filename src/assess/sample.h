@@ -18,6 +18,7 @@ struct sitting {
     uint32_t passes;     /* of the allocator's, so far */
     uintptr_t *verified; /* the last layout that differed from the checked pass's; or NULL */
     uint64_t verified_heap_bytes;
+    double least_ns;    /* for a pass, going by the first sample */
     double overhead_ns; /* what the last sample of the C library was charged beyond its passes */
 };
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "heap/memlib_driver.h"
 #include "memlib.h"
 #include "replay/payload.h"
 
@@ -33,12 +32,6 @@ static bool are_all_intact(struct session *session)
         if (!is_intact(session, session->live[i]))
             return false;
     return true;
-}
-
-static bool stayed_inside(struct session *session, size_t span)
-{
-    void *stray = mem_stray_write(span);
-    return !stray || report_fault(session, FAULT_STRAY_WRITE, stray, NO_BLOCK);
 }
 
 /* Takes a block out of use, just before the allocator gets it back. */

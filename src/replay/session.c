@@ -84,3 +84,9 @@ bool report_fault(struct session *session, enum fault_kind kind, const void *add
     };
     return false;
 }
+
+bool stayed_inside(struct session *session, size_t span)
+{
+    void *stray = mem_stray_write(span);
+    return !stray || report_fault(session, FAULT_STRAY_WRITE, stray, NO_BLOCK);
+}

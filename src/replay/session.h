@@ -75,4 +75,7 @@ bool start_allocator(struct session *session);
 bool report_fault(struct session *session, enum fault_kind kind, const void *address,
                   uint32_t block);
 
+/* Looks for a write in `span` bytes past the break. False after reporting one. */
+bool stayed_inside(struct session *session, size_t span);
+
 #endif

@@ -22,6 +22,8 @@ void empty_simulated_heap(struct session *session)
 
 void prepare_simulated_heap(struct session *session, uint64_t bytes)
 {
+    if (!stayed_inside(session, SIZE_MAX))
+        return;
     while (session->passes == 0 && mem_heapsize() < bytes) {
         uint64_t missing = bytes - mem_heapsize();
         if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
@@ -98,8 +100,7 @@ static bool time_pass(struct session *session)
     enter_stage(session, STAGE_DRIVER, session->job.count - 1);
     session->shared.box->answer.timed_ns += end - start - overhead;
     session->shared.box->answer.passes++;
-    void *stray = mem_stray_write(256);
-    return !stray || report_fault(session, FAULT_STRAY_WRITE, stray, NO_BLOCK);
+    return stayed_inside(session, WATCHED_PAST_BREAK);
 }
 
 /* The spare step's slot remembers the break. */

@@ -94,6 +94,8 @@ static void scribble(void)
     char *end = (char *)mem_heap_hi() + 1;
     if (is("payload"))
         first[3] ^= 1;
+    if (is("stashes-when-timed") && inits > 1)
+        end[100000] = 1;
     if (is("past-break"))
         end[0] = 0;
     if (is("far-past-break"))
@@ -124,6 +126,8 @@ void *mm_malloc(size_t size)
         return last;
     if (is("slow"))
         burn(0.2);
+    if (is("quick-once-learned") && inits == 1)
+        burn(0.002);
     if (is("chatty"))
         printf("malloc(%zu)\n", size);
     size_t slack = is("greedy") || (is("wasteful-when-timed") && inits > 1) ? 1 << 20 : 0;

@@ -115,7 +115,9 @@ test_the_grade_and_autolabs_line() {
     FAULT='exit' run 0 ./mdriver -A t.rep ok.rep
     has out '^Checkpoint score = 0/100'
     tail -n 1 out >last
-    equal "$(json 'scores.Autograded Score' last) $(json scoreboard last)" "10 3"
+    has out '^  traces passed +10.0 / 20'
+    has out "^Grade = $(printf %.1f "$(json 'scores.Autograded Score' last)")/100"
+    equal "$(json scoreboard last)" 3
 }
 
 test_a_debug_build_is_never_scored() {
