@@ -5,6 +5,10 @@
 
 include driver/Makefile
 
+# The course's settings come from config.h, whatever this make was told.
 .PHONY: handin
 handin:
-	@driver/handin.sh $(call quote,$(MM))
+	@env -u MAKEFLAGS -u MAKELEVEL driver/grade.sh --single text $(call quote,$(MM)) || { status=$$?; \
+	    [ $$status != 1 ] || printf '\nYou can upload %s as it is, but it loses points for the above.\n' \
+	        $(call quote,$(MM)); exit $$status; }
+	@printf '\nUpload one file: %s\n' $(call quote,$(MM))

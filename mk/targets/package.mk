@@ -34,7 +34,6 @@ handout: $(GENERATED_TRACES) $(TARGET)/fill
 	    find driver/mk/targets -type f $(STUDENT_TARGETS:%=! -name %.mk) -delete
 	$(Q)sed -i '$(call pin,EDITION) $(call pin,ALIGNMENT) $(call pin,BITS)' $(HANDOUT)/driver/config.h
 	$(Q)cp $(ROOT)handout/Makefile $(HANDOUT)
-	$(Q)cp $(ROOT)handout/handin.sh $(HANDOUT)/driver
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)/mm.c
 	$(Q)awk -f $(ROOT)src/package/textbook.awk $(ROOT)allocators/mm-implicit.c >$(HANDOUT)/mm-textbook.c
@@ -60,5 +59,5 @@ dist:
 	$(Q)rm -rf build/malloclab
 	$(Q)$(call copy,$(MACHINERY) mm.c allocators bench docs handout tests README.md .ci \
 	    .clang-format .clang-tidy .gitignore,build/malloclab)
-	$(Q)rm -f build/malloclab/traces/synth-*.rep
+	$(Q)rm -rf build/malloclab/traces/synth-*.rep build/malloclab/tests/page/node_modules
 	$(Q)$(call archive,malloclab)
