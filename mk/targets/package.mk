@@ -23,6 +23,8 @@ STUDENT_DOCS := checker debugging driver libmm profiling traces views
 $(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
 	$(Q)$(TARGET_LINK)
 
+test-programs: $(TARGET)/fill
+
 # $(call pin,SETTING): a sed command that writes a setting from the command line into config.h.
 pin = $(if $(filter command,$(origin $1)),s/^\(.define LAB_$1\) [0-9]*/\1 $($1)/;)
 
