@@ -28,8 +28,8 @@ FITTED_ALLOCATORS = [
 ]
 HELD_OUT_ALLOCATORS = [
     ("mm.c", ""),
-    ("tests/allocators/checker-choice.c", ""),
     ("allocators/mm-implicit.c", "first"),
+    ("allocators/mm-implicit.c", "best"),
     ("allocators/mm-explicit.c", "next"),
     ("allocators/mm-explicit.c", "address"),
     ("allocators/mm-segregated.c", "first"),

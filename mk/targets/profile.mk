@@ -8,12 +8,13 @@ GPROF ?= $(shell $(CC) -print-prog-name=gprof)
 NM ?= $(shell $(CC) -print-prog-name=nm)
 
 # Only accessors are inlined, since counting a call would cost more than they do. Every other
-# function stays whole and apart: gprof would charge a clone or a cold part to its neighbour.
+# function stays whole and apart: gprof would charge a clone or a cold part to its neighbour. clang
+# inlines anything that has one caller, unless it is marked as used elsewhere.
 APART_gcc := -fno-inline-functions -fno-inline-functions-called-once -fno-partial-inlining \
     --param=max-inline-insns-single=0 --param=max-inline-insns-auto=0 -fno-ipa-sra -fno-ipa-cp \
     -fno-ipa-icf -fno-reorder-blocks-and-partition
 APART_clang := -finline-hint-functions -mllvm -inline-threshold=0 -mllvm -inlinehint-threshold=25 \
-    -Wno-unused-command-line-argument
+    -Dinline=__attribute__((used))__inline__ -Wno-unused-command-line-argument
 PROFILING_CC = $(strip $(TARGET_CC)) -pg -fno-optimize-sibling-calls \
     $(APART_$(if $(findstring clang,$(shell $(CC) --version)),clang,gcc))
 

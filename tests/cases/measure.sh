@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# --cost, --latency and make profile.
+# shellcheck source=tests/measure_lib.sh
+source "$ROOT/tests/measure_lib.sh"
+
+counted() {
+    run 0 "$@" --json --cost lab/traces/sed.rep
+    echo "$(json traces.0.cost) $(json traces.0.cost_speed) $(json traces.0.work.mispredictions)"
+}
+
+test_cost_is_the_same_on_every_run_and_after_unrelated_changes() {
+    local first
+    cp "$ROOT/allocators/mm-segregated.c" a.c
+    build a.c
+    first=$(counted ./mdriver)
+    lacks out 'Not all of the work'
+    equal "$(counted env "PADDING=$(printf %5000s '')" ./mdriver)" "$first"
+
+    { echo 'long spare[3] = {1}; void unused(void) { spare[1]++; }' && cat a.c; } >b.c
+    build b.c
+    equal "$(counted ./mdriver)" "$first"
+}
+
+test_cost_counts_each_kind_of_work() {
+    build_with_prelude 'static volatile int word; static char from[40], to[40]; char *seen = to;' \
+        'if (size == 7) { word = word + word; memcpy(to, from, size * 5); from[0]++; }'
+    echo 'a 0 8' >idle.rep
+    echo 'a 0 7' >busy.rep
+    run 0 ./mdriver --json --cost idle.rep busy.rep
+    equal "$(json traces.0.work.bytes_copied) $(json traces.1.work.bytes_copied)" "0 35"
+    holds "$(json traces.1.work.loads) - $(json traces.0.work.loads) == 4"
+    holds "$(json traces.1.work.stores) - $(json traces.0.work.stores) == 3"
+    holds "$(json traces.1.cost) > $(json traces.0.cost)"
+}
+
+test_cost_and_profile_name_the_search_of_an_implicit_list() {
+    build allocators/mm-implicit.c
+    run 0 ./mdriver --cost lab/traces/ld.rep
+    grep -A1 '^Costliest lines' out >costliest
+    has costliest '% +mm-implicit\.c:[0-9]+ in .*(find_fit|fits|next_block|size_of)'
+    has out 'cost of 1 trace is estimated'
+
+    run 0 lab_make profile MM=lab/allocators/mm-implicit.c TRACE=lab/traces/ld.rep
+    grep -A1 '^ time' out >hottest
+    has hottest ' find_fit$'
+    lacks out 'serve_all|mcount'
+    has out 'call graph is in build/profile/call-graph.txt'
+    has build/profile/call-graph.txt 'mm_malloc'
+}
+
+test_work_that_cannot_be_counted_earns_no_advantage() {
+    build_with_prelude '' '__asm__ volatile("nop")'
+    is_uncounted 'uses inline assembly'
+    build_with_prelude '' 'if (memchr(mem_heap_lo(), 1, size / 987654)) return NULL'
+    is_uncounted 'calls memchr'
+}
+
+test_latency_covers_each_kind_of_request() {
+    build allocators/mm-naive.c
+    printf '%s\n' 'a 0 8' 'a 1 8' 'r 0 99' 'a 2 8' 'f 1' 'f 0' >t.rep
+    run 0 ./mdriver --json --latency t.rep
+    local at=traces.0.latency
+    equal "$(json $at.malloc.count) $(json $at.realloc.count) $(json $at.free.count)" "3 1 2"
+    equal "$(json $at.realloc.worst_line)" 3
+    holds "0 <= $(json $at.malloc.median_ns) && $(json $at.malloc.median_ns) <= $(json $at.malloc.p99_ns)"
+    holds "$(json $at.malloc.p99_ns) <= $(json $at.malloc.worst_ns)"
+}

@@ -1,0 +1,103 @@
+# shellcheck shell=bash
+# The grading of mm_checkheap, --cost, --latency and make profile, in every configuration.
+# shellcheck source=tests/measure_lib.sh
+source "$ROOT/tests/measure_lib.sh"
+
+test_our_checkers_are_complete_in_every_configuration() {
+    local file setting
+    for file in mm.c allocators/mm-{naive,implicit,explicit,segregated}.c \
+        tests/allocators/checker-{choice,slabs}.c; do
+        for setting in EDITION=2015 EDITION=2017 BITS=32 CC=clang; do
+            echo "$file $setting"
+            build "$file" $setting
+            checker_is_complete
+        done
+    done
+    for file in allocators/mm-{implicit,explicit}.c; do
+        build "$file" FIT=next
+        checker_is_complete
+    done
+}
+
+test_a_checker_that_hangs_or_sleeps_is_cut_short() {
+    build tests/allocators/checker-choice.c
+    CHECKER=hangs grade_checker
+    holds "$caught == 0 && $crashed >= 0.9 * $planted && $planted > 0"
+    CHECKER=sleeps grade_checker
+    equal "$caught" 0
+    has out 'count as missed: time ran out'
+}
+
+test_every_way_of_hiding_work_is_noticed() {
+    build_with_prelude '__attribute__((no_sanitize("thread"))) void hidden(void) {}' 'hidden()'
+    is_uncounted 'uses no_sanitize'
+    build_with_prelude $'#if __has_feature(thread_sanitizer)\nint counted;\n#endif' '' CC=clang
+    is_uncounted 'compiles to other code'
+    build_with_prelude 'static _Atomic int calls;' 'calls++'
+    is_uncounted 'cannot be built with instrumentation'
+    build_with_prelude '' '((volatile char *)stdout)[0] += 0'
+    is_uncounted 'writes outside the heap'
+    build_with_prelude '' 'size += (uintptr_t)plain_malloc / 4096 % 64 * MM_ALIGNMENT'
+    is_uncounted 'places blocks differently'
+    build_with_prelude '' 'char text[9000]; snprintf(text, sizeof text, "%8000.4000f", 1.0 / size)'
+    is_uncounted 'takes far longer'
+}
+
+test_harmless_code_is_counted() {
+    build_with_prelude $'#include <assert.h>\n#ifdef __SANITIZE_THREAD__\n#error\n#endif' \
+        '__asm__ volatile("" ::: "memory"); assert(size != 987654321 && "asm(nop)")'
+    run 0 ./mdriver --cost lab/traces/sed.rep
+    lacks out 'Not all of the work'
+}
+
+test_an_accessor_that_calls_memcpy_costs_what_a_dereference_does() {
+    local compiler costs read
+    for compiler in gcc clang; do
+        costs=()
+        for read in 'memcpy(&word, at, sizeof word)' 'word = *(int *)at'; do
+            build_with_prelude "static int get(void *at) { int word; $read; return word; }" \
+                'if (get(mem_heap_lo()) == 12345) return NULL' CC=$compiler
+            run 0 ./mdriver --json --cost lab/traces/sed.rep
+            costs+=("$(json traces.0.cost)")
+        done
+        holds "${costs[0]} < 1.02 * ${costs[1]}"
+    done
+}
+
+test_a_course_can_score_the_counted_speed() {
+    mkdir lab
+    cp -r "$ROOT"/{Makefile,mk,src,allocators,traces,*.[ch]} lab
+    sed -i 's/^#define LAB_SPEED_BY_COST 0/#define LAB_SPEED_BY_COST 1/' lab/config.h
+    local file index last=-1 traces=(lab/traces/{git,ld,make,perl,sed,synth-drift}.rep)
+    for file in allocators/mm-{implicit,explicit,segregated}.c; do
+        build "$file"
+        run 0 ./mdriver --json "${traces[@]}"
+        index=$(json index)
+        holds "$index > $last"
+        last=$index
+    done
+    run 0 ./mdriver --json "${traces[@]}"
+    equal "$(json index)" "$index"
+}
+
+# Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.
+test_latency_keeps_a_slow_request_and_drops_an_interruption() {
+    build_with_prelude 'static int visits; static void stall(int n) { for (volatile int i = n; i--;); }' \
+        'if (size == 77) stall(1000000); if (size == 99 && ++visits == 2) stall(50000000)'
+    printf '%s\n' 'a 0 8' 'a 1 99' 'a 2 77' 'a 3 8' >t.rep
+    run 0 ./mdriver --json --latency t.rep
+    equal "$(json traces.0.latency.malloc.worst_line)" 3
+}
+
+test_profile_in_every_edition_and_on_bad_input() {
+    local setting
+    for setting in EDITION=2002 EDITION=2017 CC=clang; do
+        run 0 lab_make profile MM=lab/allocators/mm-explicit.c $setting TRACE=lab/traces/perl.rep
+        has out '[0-9] +find_fit$'
+    done
+    run 2 lab_make profile MM=lab/mm.c TRACE='no such.rep'
+    has err 'no such\.rep'
+    BREAK=realloc run 2 lab_make profile MM=lab/tests/allocators/checker-choice.c \
+        TRACE=lab/traces/tiny-realloc.rep
+    has err 'tiny-realloc\.rep:[0-9]+: realloc'
+}
