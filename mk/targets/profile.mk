@@ -12,11 +12,17 @@ NM ?= $(shell $(CC) -print-prog-name=nm)
 # inlines anything that has one caller, unless it is marked as used elsewhere.
 APART_gcc := -fno-inline-functions -fno-inline-functions-called-once -fno-partial-inlining \
     --param=max-inline-insns-single=0 --param=max-inline-insns-auto=0 -fno-ipa-sra -fno-ipa-cp \
-    -fno-ipa-icf -fno-reorder-blocks-and-partition
+    -fno-ipa-icf -fno-reorder-blocks-and-partition --param=early-inlining-insns=3
 APART_clang := -finline-hint-functions -mllvm -inline-threshold=0 -mllvm -inlinehint-threshold=25 \
     -Dinline=__attribute__((used))__inline__ -Wno-unused-command-line-argument
-PROFILING_CC = $(strip $(TARGET_CC)) -pg -fno-optimize-sibling-calls \
-    $(APART_$(if $(findstring clang,$(shell $(CC) --version)),clang,gcc))
+
+# As -pg, but without its start-up code: src/profile/sampler.c starts the profiler.
+COUNTING_gcc := -fprofile
+COUNTING_clang := -Xclang -pg
+
+COMPILER_FAMILY = $(if $(findstring clang,$(shell $(CC) --version)),clang,gcc)
+PROFILING_CC = $(strip $(TARGET_CC)) -fno-omit-frame-pointer -fno-optimize-sibling-calls \
+    $(COUNTING_$(COMPILER_FAMILY)) $(APART_$(COMPILER_FAMILY))
 
 $(TARGET)/profile.sealed.o: $(call objects,$(TARGET),src/profile/*.c) $(TARGET)/harness.a \
                             $(ROOT)src/heap/exports.txt

@@ -74,6 +74,7 @@ static void profile(struct run *run, const struct result *result, size_t count)
         if (is_profiled(result, &result->traces[i]))
             replay_for(run, &result->traces[i], ns_of(PROFILE_SECONDS / (double)count));
     }
+    save_profile();
     clear_progress();
 }
 
@@ -87,7 +88,6 @@ static void enter_folder_of(const char *path)
 
 int main(int argc, char **argv)
 {
-    hold_profiler();
     struct options options = read_options(argc, argv);
     struct build_facts facts = linked_facts();
     struct run run = own_run(&options, &facts);
@@ -100,5 +100,9 @@ int main(int argc, char **argv)
     if (count == 0)
         fatal("there is nothing to profile: no trace has requests and fits the heap limit");
     profile(&run, &result, count);
-    save_profile_and_exit();
+
+    result_free(&result);
+    suite_free(&options.suite);
+    free(run.binary.path);
+    return STATUS_PASSED;
 }

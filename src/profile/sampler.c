@@ -12,14 +12,15 @@
 
 enum { SAMPLES_PER_SECOND = 5000 };
 
-/* glibc's switch for the profiler, which none of its headers declares. */
-void moncontrol(int on);
-
 static timer_t timer;
 
-void hold_profiler(void)
+/* Unless the range is a round size, gprof's idea of each sample's address drifts from the truth. */
+static void start_profiler(void)
 {
-    moncontrol(0);
+    enum { ROUND = 4096 };
+    extern char __executable_start[], etext[];
+    monstartup((uintptr_t)__executable_start / ROUND * ROUND,
+               ((uintptr_t)etext / ROUND + 1) * ROUND);
 }
 
 /* The profiler takes a sample on any SIGPROF. Its own timer is no finer than the kernel's tick. */
@@ -28,7 +29,7 @@ void start_sampling(void)
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPROF};
     struct timespec period = {.tv_nsec = NS_PER_SECOND / SAMPLES_PER_SECOND};
 
-    moncontrol(1);
+    start_profiler();
     if (setitimer(ITIMER_PROF, &(struct itimerval){0}, NULL) != 0 ||
         timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 ||
         timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL) != 0)
@@ -45,11 +46,10 @@ static void correct_rate(const char *path)
         fatal_errno("cannot write %s", path);
 }
 
-void save_profile_and_exit(void)
+void save_profile(void)
 {
     if (timer_delete(timer) != 0 || unsetenv("GMON_OUT_PREFIX") != 0)
         fatal_errno("cannot stop the profiler");
     _mcleanup();
     correct_rate("gmon.out");
-    _exit(STATUS_PASSED); /* exit would write the file again */
 }
