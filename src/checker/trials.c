@@ -28,10 +28,10 @@ static const struct live_word *pick_word(const struct set *set, struct random *r
 {
     for (;;) {
         const struct live_word *word = &set->words[random_below(random, set->word_count)];
-        uint32_t siblings = 0;
+        uint32_t alike = 1;
         for (uint32_t i = 0; i < set->word_count; i++)
-            siblings += set->words[i].writer == word->writer;
-        if (random_below(random, siblings) < MOST_WEIGHT)
+            alike += &set->words[i] != word && set->words[i].writer == word->writer;
+        if (random_below(random, alike) < MOST_WEIGHT)
             return word;
     }
 }

@@ -14,9 +14,9 @@ enum { COST_PARTS = 1000 };
 enum { REQUEST_COST = 2000 };
 
 static const uint32_t work_costs[WORK_COUNT] = {
-    [WORK_BLOCKS] = 200,           [WORK_LOADS] = 480,       [WORK_STORES] = 200,
-    [WORK_CALLS] = 3700,           [WORK_BYTES_COPIED] = 50, [WORK_CACHE_MISSES] = 7700,
-    [WORK_MISPREDICTIONS] = 25700,
+    [WORK_BLOCKS] = 200,           [WORK_LOADS] = 560,       [WORK_STORES] = 200,
+    [WORK_CALLS] = 4200,           [WORK_BYTES_COPIED] = 52, [WORK_CACHE_MISSES] = 8600,
+    [WORK_MISPREDICTIONS] = 26400,
 };
 
 /* For one request, on average. It is worked out from the trace alone, and never timed. */

@@ -12,8 +12,8 @@
 /* A trace is counted until it has run this many basic blocks. Ordinary requests take 10 to 30. */
 enum { BLOCKS_PER_REQUEST = 100, BLOCKS_PER_TRACE = 1000000 };
 
-/* Timed passes repeat, so the processor knows a short trace well. Here it gets a rehearsal. */
-enum { SHORT_TRACE = 20000 };
+/* Timed passes repeat, so the processor knows a short trace well. Here it gets rehearsals. */
+enum { REHEARSED_REQUESTS = 20000, MOST_REHEARSALS = 4 };
 
 /* The plain build turns a memcpy of up to this many bytes, as in an accessor, into a move. */
 enum { WIDEST_MOVE = 16 };
@@ -132,6 +132,14 @@ static bool count_pass(struct session *session)
     return session->done == session->job.count;
 }
 
+static void count_last_pass(struct session *session)
+{
+    uint32_t rehearsals = REHEARSED_REQUESTS / session->job.count;
+    rehearsals = rehearsals < MOST_REHEARSALS ? rehearsals : MOST_REHEARSALS;
+    while (count_pass(session) && rehearsals > 0)
+        rehearsals--;
+}
+
 void perform_cost_task(struct session *session, uint64_t argument)
 {
     struct tally *tally = meter.tally = session->shared.scratch;
@@ -144,8 +152,8 @@ void perform_cost_task(struct session *session, uint64_t argument)
     observe(&counter);
     if (setjmp(meter.escape) != 0)
         meter.tally->trespassed = true;
-    else if (count_pass(session) && session->job.count <= SHORT_TRACE)
-        count_pass(session);
+    else
+        count_last_pass(session);
     observe(NULL);
     meter.tally->requests = session->done;
     memcpy(meter.tally->work, meter.work, sizeof meter.work);

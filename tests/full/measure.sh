@@ -10,12 +10,12 @@ test_our_checkers_are_complete_in_every_configuration() {
         for setting in EDITION=2015 EDITION=2017 BITS=32 CC=clang; do
             echo "$file $setting"
             build "$file" $setting
-            checker_is_complete
+            checker_is_complete lab/traces/tiny-malloc.rep
         done
     done
     for file in allocators/mm-{implicit,explicit}.c; do
         build "$file" FIT=next
-        checker_is_complete
+        checker_is_complete lab/traces/tiny-malloc.rep
     done
 }
 
