@@ -18,12 +18,18 @@ struct listing {
     struct extent last_block; /* the one that ends highest so far */
 };
 
+static int offset_digits(const struct listing *listing)
+{
+    return listing->heap_bytes >> 24 ? 8 : 6;
+}
+
 /* Frees `text`. */
 static void print_row(struct listing *listing, uint64_t offset, uint64_t bytes, enum tint tint,
                       char *text)
 {
-    fprintf(listing->out, "%s 0x%06" PRIx64 " %8" PRIu64 "  ", tint == TINT_BAD ? "=>" : "  ",
-            offset, bytes);
+    int digits = offset_digits(listing);
+    fprintf(listing->out, "%s 0x%0*" PRIx64 " %*" PRIu64 "  ", tint == TINT_BAD ? "=>" : "  ",
+            digits, offset, digits + 2, bytes);
     print_tinted(listing->out, listing->style, tint, text);
     fputc('\n', listing->out);
     free(text);
@@ -105,8 +111,9 @@ void print_listing(FILE *out, const struct text_style *style, const struct trace
     const struct word_list *list = &words->list;
     uint32_t word = 0;
 
-    fprintf(out, "   %8s %8s  %-20s %-10s %s\n", "offset", "bytes", "contents", "trace line",
-            "written at");
+    int width = offset_digits(&listing) + 2;
+    fprintf(out, "   %*s %*s  %-20s %-10s %s\n", width, "offset", width, "bytes", "contents",
+            "trace line", "written at");
     for (uint32_t i = 0; i < snapshot->count; i++) {
         struct extent block = snapshot->blocks[i];
         if (!is_in_window(block, window))
