@@ -2,7 +2,7 @@
  * An allocator that is both tight and quick: best fit and boundary tags, with short cuts for the
  * requests that programs make most. docs/mm.md has the measurements.
  *
- *            0      8            FIRST_BLOCK                                  top       end
+ *            0      FIRST_BINS   FIRST_BLOCK                                   top      end
  *   heap     | null | first bins | block | block | run | block | nursery | ... | unused |
  *
  *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
@@ -57,25 +57,40 @@ enum {
 
 enum { FREE = 1, PREV_FREE = 2 };
 
-/* Policy. A SHARE of n is one nth of the heap: what a short cut may waste. */
+/* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 8,      /* of a bin's blocks; looking at more finds hardly better fits */
-    GROWTH_SHARE = 512,  /* grow by at least this much, to call mem_sbrk less often, */
-    MIN_GROWTH = 64,     /* and by a few small blocks' worth even when the heap is tiny */
-    CACHE_SHARE = 96,    /* quick lists may hold this much while the heap grows, */
-    SLOT_SHARE = 32,     /* or this much in slots, since a flush seldom empties a run, */
-    MIN_CACHE = 1024,    /* and this much more, or a small heap would be flushing all the time */
-    BIG_SHARE = 128,     /* growing by so much is rare, and always worth a flush */
-    NURSERY_SHARE = 64,  /* larger nurseries part sizes better, but their unused ends cost more */
-    MIN_NURSERY = 192,   /* below this, opening nurseries takes longer than they save */
-    ALWAYS_SMALL = 48,   /* such blocks belong in the nursery even if nothing larger is asked for */
-    MAX_HASTY = 256,     /* larger ones deserve a search for the best fit first */
-    HOLE_SHARE = 32,     /* with more than this in the bins, fill holes rather than start runs */
-    TABLE_SHARE = 128,   /* for the table of classes, and the same for that of bins */
-    REVIEW_PERIOD = 61,  /* misses between looks at the tables; prime, to fall out of any rhythm */
-    SLACK_SHARE = 64,    /* of a growing block: its spare room, so that small steps are free */
-    SLIDE_SHARE = 16,    /* of the last block: the least gain that pays for copying it down */
-    MIN_LEFT_BELOW = 512 /* room that a slide leaves for small blocks, lest they land on top */
+    CANDIDATES = 8,       /* blocks tried in a bin: more hardly improve the fit */
+    WIDE_CANDIDATES = 64, /* in the last bin, whose sizes are far apart */
+    CROWD = 4,            /* blocks in the last bin that make more bins worth having */
+    GROWTH_SHARE = 512,   /* the heap grows by at least this, to call mem_sbrk less often */
+    MIN_GROWTH = 64,      /* plus this, so that the same is true of a tiny heap */
+};
+
+enum {
+    CACHE_SHARE = 96, /* tagged blocks that may stay on quick lists while the heap grows */
+    SLOT_SHARE = 32,  /* slots likewise: more, since a flush seldom empties a run */
+    MIN_CACHE = 1024, /* added to both, or a small heap would do little but flush */
+    BIG_SHARE = 128,  /* growing by this much is rare enough to flush for a smaller gain */
+    HOLE_SHARE = 64,  /* with more than this in the bins, filling holes beats starting runs */
+};
+
+enum {
+    NURSERY_SHARE = 64, /* a larger nursery parts sizes better, but its unused end costs more */
+    MIN_NURSERY = 192,  /* a smaller one takes longer to open than it saves */
+    ALWAYS_SMALL = 48,  /* these use the nursery even in a heap with nothing larger */
+    MAX_HASTY = 256,    /* larger blocks deserve a search for the best fit first */
+    BATCH = 8,          /* cut together, so that a quick list is predictably not empty */
+    BATCH_SHARE = 256,  /* the most for a batch, which may never be used */
+};
+
+enum {
+    TABLE_SHARE = 128,    /* the most for the table of classes, and for that of bins */
+    MIN_CLASSES = 4,      /* fewer would catch too few requests to pay for their table */
+    REVIEW_PERIOD = 61,   /* misses between reviews of the tables: prime, to follow no rhythm */
+    SLACK_PART = 64,      /* a growing block gets this part to spare, so small steps are free */
+    SLIDE_PART = 16,      /* a shorter slide of the last block does not pay for the copy */
+    LEFT_PART = 8,        /* a slide leaves this part below, lest small blocks land on top */
+    MIN_LEFT_BELOW = 512, /* and at least this, for the same reason */
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
@@ -115,11 +130,13 @@ static struct {
     uint32_t binned_bytes;
 
     struct size_class *classes;
-    uint32_t class_count;
-    uint32_t quick_limit; /* the least request that has no class */
-    uint32_t cached[2];   /* by kind: the sum of n + 1 over all that is on quick lists */
+    size_t class_count;
+    size_t quick_limit; /* the least request that has no class */
+    uint32_t cached[2]; /* by kind: the sum of n + 1 over all that is on quick lists */
+
     offset_t pending;
-    uint32_t pending_count;
+    int32_t until_review;
+    uint32_t pending_count; /* only so that the checker can tell if the list is cut short */
 
     uint8_t *page_map;   /* 0 for a page outside any run */
     uint32_t page_count; /* one more entry, always 0, stands for all later pages */
@@ -127,10 +144,9 @@ static struct {
     offset_t nursery; /* a block in use, unless its room is 0 */
     uint32_t nursery_room;
     uint32_t hasty_limit;  /* sizes up to this try the nursery before the bins */
-    uint32_t typical_size; /* a moving average of the blocks that found no fit */
+    uint32_t typical_size; /* a moving average of the sizes that needed a search */
 
     offset_t stretched_top; /* where realloc last pushed the top */
-    int32_t until_review;
 } heap;
 
 _Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
@@ -198,8 +214,8 @@ static inline void list_insert(offset_t head, offset_t node)
 {
     offset_t first = *next(head);
     *next(node) = first;
-    *prev(node) = head;
     *prev(first) = node;
+    *prev(node) = head;
     *next(head) = node;
 }
 
@@ -245,7 +261,7 @@ static IN_LINE void bin_remove(offset_t block, uint32_t size)
     if (!is_binned(size))
         return;
     struct links links = list_remove(block);
-    uint32_t bin = (links.prev - heap.bins) / WORD;
+    uint32_t bin = (links.prev - heap.bins) / WORD; /* in range only if `prev` is a head */
     bool was_alone = (links.next == 0) & (bin <= heap.last_bin);
     heap.filled_bins ^= (uint64_t)was_alone << bin % BIN_COUNT;
     heap.binned_bytes -= size;
@@ -256,6 +272,8 @@ static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candid
 {
     offset_t best = 0;
     offset_t block = *next(bin_head(bin));
+    if (!*next(block)) /* the usual case, and quicker without the loop */
+        return size_of(block) >= size ? block : 0;
     uint32_t least_excess = UINT32_MAX - size; /* that of a block too small wraps to above this */
     do {
         uint32_t excess = size_of(block) - size;
@@ -266,13 +284,14 @@ static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candid
     return best;
 }
 
-/* The last bin's sizes are far apart, so a few misfits there say nothing about the rest. */
+/* A free block of at least this size, or 0. Any block of a later bin is large enough. */
 static IN_LINE offset_t find_fit(uint32_t size, uint32_t candidates)
 {
     uint32_t bin = bin_for(size);
     uint64_t filled = heap.filled_bins >> bin;
     if (filled & 1) {
-        offset_t block = best_in_bin(bin, size, bin == heap.last_bin ? UINT32_MAX : candidates);
+        offset_t block = best_in_bin(
+            bin, size, bin == heap.last_bin ? larger(candidates, WIDE_CANDIDATES) : candidates);
         if (block)
             return block;
         filled--;
@@ -310,6 +329,7 @@ static IN_LINE void merge(offset_t block)
     make_free(block, after - block);
 }
 
+/* The same, for paths that are too rare to have their own copy. */
 static OUT_OF_LINE void release(offset_t block)
 {
     merge(block);
@@ -496,9 +516,9 @@ static inline bool caches_over(enum kind kind, uint32_t share)
 /* Whether to merge what is cached before growing the heap for a block of this size. */
 static inline bool worth_flushing(uint32_t size)
 {
+    bool has_some = heap.cached[TAGGED] > heap.end / GROWTH_SHARE / GRANULE;
     return caches_over(TAGGED, CACHE_SHARE) || caches_over(SLOT, SLOT_SHARE) ||
-           (heap.cached[TAGGED] > heap.end / (GROWTH_SHARE * GRANULE) &&
-            size > heap.end / BIG_SHARE);
+           (has_some && size > heap.end / BIG_SHARE);
 }
 
 static OUT_OF_LINE void flush(void)
@@ -523,11 +543,17 @@ static OUT_OF_LINE offset_t search_bins(uint32_t size)
     return find_fit(size, CANDIDATES);
 }
 
+/* If so, anything placed at the top will force that block to move. */
+static inline bool last_is_growing(void)
+{
+    return heap.top == heap.stretched_top;
+}
+
 /* A space for a size that the bins could not serve, or 0. */
 static IN_LINE offset_t make_space(uint32_t size)
 {
-    if (top_room() < size &&
-        RARELY(worth_flushing(size) || (heap.top == heap.stretched_top && heap.cached[TAGGED]))) {
+    bool would_cover = last_is_growing() && heap.cached[TAGGED];
+    if (top_room() < size && RARELY(would_cover || worth_flushing(size))) {
         flush();
         offset_t block = search_bins(size);
         if (block)
@@ -548,30 +574,43 @@ static IN_LINE void *cut_from_nursery(uint32_t size)
     return at(block);
 }
 
-/* Small is relative: clearly below what the heap usually grows for, and two to a nursery. */
+/* Small is relative: clearly below the typical size, and at least two to a nursery. */
 static inline uint32_t small_limit(void)
 {
     uint32_t most = larger(MAX_HASTY, heap.end / NURSERY_SHARE / 2);
     return larger(ALWAYS_SMALL, smaller(heap.typical_size / 8 * 5, most));
 }
 
+/* The average follows the last eight or so, to keep up as a program changes phase. */
 static inline void note_size(uint32_t size)
 {
     heap.typical_size += size / 8 - heap.typical_size / 8;
 }
 
-/* Moves the nursery to `space`, and cuts its first block. A few typical blocks' worth will do. */
+/* Makes a block in use the nursery. */
+static inline void move_nursery(offset_t block, uint32_t size)
+{
+    close_nursery();
+    heap.nursery = block;
+    heap.nursery_room = size;
+    heap.hasty_limit = smaller(small_limit(), MAX_HASTY);
+}
+
+/* A few typical blocks' worth already parts the small from the large; more only risks waste. */
+static inline uint32_t nursery_size(void)
+{
+    uint32_t quarter = smaller(heap.typical_size + MAX_HASTY / 2, heap.end / NURSERY_SHARE / 4);
+    return whole_granules(larger(4 * quarter, MIN_NURSERY));
+}
+
+/* Starts a nursery in `space`, and cuts its first block. */
 static OUT_OF_LINE void *open_nursery(offset_t space, uint32_t size)
 {
-    uint32_t room = 4 * smaller(heap.end / NURSERY_SHARE / 4, heap.typical_size + MAX_HASTY / 2);
-    room = larger(size, whole_granules(larger(room, MIN_NURSERY)));
+    uint32_t room = larger(size, nursery_size());
     if (space != heap.top || !reserve(room))
         room = smaller(room, room_in(space));
     claim(space, room);
-    close_nursery();
-    heap.nursery = space;
-    heap.nursery_room = room;
-    heap.hasty_limit = smaller(small_limit(), MAX_HASTY);
+    move_nursery(space, room);
     note_size(size);
     return cut_from_nursery(size);
 }
@@ -606,12 +645,13 @@ static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
     offset_t block = find_fit(size, CANDIDATES);
     if (!block)
         return allocate_without_fit(size);
-    if (size <= MAX_HASTY && size_of(block) >= 2 * size && size <= small_limit())
+    if (size <= MAX_HASTY && size_of(block) >= size + MIN_NURSERY && size <= small_limit())
         return open_nursery(block, size);
     note_size(size);
     return claim_free(block, size);
 }
 
+/* Nothing is pending, so the bins tell the truth. */
 static IN_LINE void *allocate_merged(uint32_t size)
 {
     bool may_fit = heap.filled_bins >> bin_for(size);
@@ -637,20 +677,15 @@ static IN_LINE void *allocate(uint32_t size)
     return pop(&heap.pending);
 }
 
-/* Moves a table to a larger block, and zeroes the new part. NULL leaves the old one as it was. */
-static OUT_OF_LINE void *enlarge(void *table, uint32_t old_bytes, uint32_t bytes)
+/* Moves a table into a larger block, and zeroes the new part. */
+static void *move_table(char *to, void *from, uint32_t old_bytes, uint32_t bytes)
 {
-    if (heap.top == heap.stretched_top && !search_bins(size_for(bytes)))
-        return NULL;
-    char *larger_table = allocate(size_for(bytes));
-    if (!larger_table)
-        return NULL;
-    memset(larger_table + old_bytes, 0, bytes - old_bytes);
+    memset(to + old_bytes, 0, bytes - old_bytes);
     if (old_bytes) {
-        memcpy(larger_table, table, old_bytes);
-        release(offset_of(table));
+        memcpy(to, from, old_bytes);
+        release(offset_of(from));
     }
-    return larger_table;
+    return to;
 }
 
 /* Extends the page map to `end` and an eighth beyond, so that it is seldom copied. */
@@ -660,10 +695,10 @@ static bool map_up_to(offset_t end)
     if (count <= heap.page_count)
         return true;
     count += count / 8 + 2 * MAX_RUN_PAGES;
-    uint8_t *map = enlarge(heap.page_map, heap.page_count, count + 1);
+    void *map = allocate(size_for(count + 1));
     if (!map)
         return false;
-    heap.page_map = map;
+    heap.page_map = move_table(map, heap.page_map, heap.page_count, count + 1);
     heap.page_count = count;
     return true;
 }
@@ -686,7 +721,9 @@ static offset_t allocate_pages(uint32_t bytes)
     offset_t space = search_bins(PAGE);
     if (space && !holds_page(space))
         space = search_bins(ALWAYS_ENOUGH);
-    if (!space && !(space = make_space(ALWAYS_ENOUGH)))
+    if (!space)
+        space = make_space(ALWAYS_ENOUGH);
+    if (!space)
         return 0;
 
     uint32_t gap = gap_to_page(space);
@@ -706,10 +743,12 @@ static offset_t allocate_pages(uint32_t bytes)
  */
 static uint32_t run_size(const struct size_class *class)
 {
-    uint32_t pages = 1;
-    while (pages < MAX_RUN_PAGES && pages * pages * 6 * PAGE < class->popularity * class->slot_size)
-        pages++;
-    return pages * PAGE;
+    enum { END_WASTE = 42 }; /* the tag, the record and part of a slot, on average */
+    uint32_t best_squared = 2u * END_WASTE * class->popularity * class->slot_size;
+    uint32_t size = PAGE;
+    while (size < MAX_RUN_PAGES * PAGE && size * size < best_squared)
+        size += PAGE;
+    return size;
 }
 
 /* Links the slots of a new run in address order, and returns their number. */
@@ -755,28 +794,55 @@ static void *take_from_run(uint32_t n)
     return take_quick(n, SLOT);
 }
 
-/* Whether a tagged block could use memory that no run can, when plenty is going to waste. */
-static bool has_spare_hole(uint32_t size)
+/* Whether a block of this size would best fit a hole that no run can use. */
+static bool fits_small_hole(uint32_t size)
 {
-    offset_t block = heap.binned_bytes > heap.end / HOLE_SHARE ? search_bins(size) : 0;
+    offset_t block = search_bins(size);
     return block && !holds_page(block);
 }
 
+/* A tagged block does as well as a slot, and costs nothing if it would otherwise lie idle. */
 static OUT_OF_LINE void *allocate_slot(uint32_t n)
 {
     struct size_class *class = &heap.classes[n];
     uint32_t tagged_size = (n + 1) * GRANULE;
-    if (!class->runs && class->quick[TAGGED] && heap.binned_bytes > heap.end / HOLE_SHARE)
-        return take_quick(n, TAGGED);
-    if (!class->runs && !has_spare_hole(tagged_size))
-        add_run(n);
+    if (class->runs)
+        return take_from_run(n);
+    if (heap.binned_bytes > heap.end / HOLE_SHARE) {
+        if (class->quick[TAGGED])
+            return take_quick(n, TAGGED);
+        if (fits_small_hole(tagged_size))
+            return allocate(tagged_size);
+    }
+    add_run(n);
     return class->runs ? take_from_run(n) : allocate(tagged_size);
 }
 
-/* Runs pay once the granules saved outweigh a half-empty run. Larger slots waste more of one. */
+/*
+ * The number of blocks from which class n gets runs. Each slot saves a granule, which must pay for
+ * a half-empty page, for the page map and for the ends of runs, where larger slots waste more.
+ */
 static inline uint32_t popular_from(uint32_t n)
 {
     return 16 + n * (PAGE / 4 / GRANULE) + n * n;
+}
+
+/*
+ * A table stays for good, so it must not cover a block that is growing, or a large one that may
+ * soon be freed. Then it takes the low end of a roomy hole, or waits. NULL if it must wait.
+ */
+static void *allocate_table(uint32_t bytes)
+{
+    if (!last_is_growing() && heap.typical_size <= heap.end / NURSERY_SHARE)
+        return allocate(size_for(bytes));
+    offset_t hole = search_bins(size_for(bytes) + MAX_HASTY);
+    return hole ? claim(hole, size_for(bytes)) : NULL;
+}
+
+/* The least request that is too large for this many classes. */
+static inline size_t limit_of(size_t class_count)
+{
+    return class_count * GRANULE - WORD + 1;
 }
 
 /* Doubles the table of classes, or more, if the heap can afford that and `request` would gain. */
@@ -784,25 +850,27 @@ static void review_classes(uint32_t request)
 {
     enum { BYTES = sizeof(struct size_class) };
     uint32_t count = smaller(heap.end / TABLE_SHARE / BYTES, MAX_CLASSES);
-    uint32_t least = smaller(larger(2 * heap.class_count, 4), MAX_CLASSES);
-    if (count == heap.class_count || count < least || request >= count * GRANULE)
+    uint32_t least = smaller(larger(2 * heap.class_count, MIN_CLASSES), MAX_CLASSES);
+    if (count < least || request < heap.quick_limit || request >= limit_of(count))
         return;
-    struct size_class *classes = enlarge(heap.classes, heap.class_count * BYTES, count * BYTES);
-    if (!classes)
+    void *block = allocate_table(count * BYTES);
+    if (!block)
         return;
+    struct size_class *classes =
+        move_table(block, heap.classes, heap.class_count * BYTES, count * BYTES);
     for (uint32_t n = 0; n < count; n++)
         *prev(classes[n].runs) = offset_of(&classes[n].runs);
     heap.classes = classes;
     heap.class_count = count;
-    heap.quick_limit = count * GRANULE - WORD + 1;
+    heap.quick_limit = limit_of(count);
 }
 
 static bool is_crowded(uint32_t bin)
 {
     uint32_t count = 0;
-    for (offset_t block = *next(bin_head(bin)); block && count < CANDIDATES / 2; count++)
+    for (offset_t block = *next(bin_head(bin)); block && count < CROWD; count++)
         block = *next(block);
-    return count == CANDIDATES / 2;
+    return count == CROWD;
 }
 
 /* Replaces the first bins with the full set, once searches of the last one have become long. */
@@ -811,10 +879,10 @@ static void review_bins(void)
     enum { BYTES = BIN_COUNT * WORD };
     if (heap.bins != FIRST_BINS || heap.end / TABLE_SHARE < BYTES || !is_crowded(heap.last_bin))
         return;
-    void *bins = enlarge(NULL, 0, BYTES);
+    void *bins = allocate_table(BYTES);
     if (!bins)
         return;
-    heap.bins = offset_of(bins);
+    heap.bins = offset_of(memset(bins, 0, BYTES));
     heap.last_bin = BIN_COUNT - 1;
     heap.filled_bins = 0;
     heap.binned_bytes = 0;
@@ -825,23 +893,35 @@ static void review_bins(void)
         }
 }
 
-/* Not while the last block is growing: a table placed on top would force it to move. */
-static OUT_OF_LINE void review_tables(uint32_t request)
-{
-    heap.until_review = REVIEW_PERIOD;
-
-    review_classes(request);
-    review_bins();
-    if (heap.class_count == MAX_CLASSES && heap.bins != FIRST_BINS)
-        heap.until_review = INT32_MAX;
-}
-
 static OUT_OF_LINE void *malloc_after_review(uint32_t request)
 {
-    review_tables(request);
+    heap.until_review = REVIEW_PERIOD;
+    review_classes(request);
+    review_bins();
     return mm_malloc(request);
 }
 
+static inline bool suits_batch(uint32_t size)
+{
+    return size <= ALWAYS_SMALL &&
+           BATCH * size <= smaller(heap.nursery_room, heap.end / BATCH_SHARE);
+}
+
+/* Returns the first block of a batch, and puts the rest on the quick list. */
+static IN_LINE void *allocate_batch(uint32_t n)
+{
+    uint32_t size = (n + 1) * GRANULE;
+    offset_t first = offset_of(cut_from_nursery(BATCH * size));
+    *tag(first) -= (BATCH - 1) * size;
+    for (uint32_t i = BATCH - 1; i > 0; i--) {
+        *tag(first + i * size) = size;
+        push(&heap.classes[n].quick[TAGGED], at(first + i * size));
+    }
+    heap.cached[TAGGED] += (BATCH - 1) * (n + 1);
+    return at(first);
+}
+
+/* For a request whose quick list is empty. */
 static OUT_OF_LINE void *malloc_in_class(uint32_t request, uint32_t n)
 {
     struct size_class *class = &heap.classes[n];
@@ -852,7 +932,8 @@ static OUT_OF_LINE void *malloc_in_class(uint32_t request, uint32_t n)
         class->slot_size = (uint16_t)(n * GRANULE);
         return allocate_slot(n);
     }
-    return allocate((n + 1) * GRANULE);
+    uint32_t size = (n + 1) * GRANULE;
+    return suits_batch(size) && !fits_slot ? allocate_batch(n) : allocate(size);
 }
 
 static OUT_OF_LINE void *malloc_without_class(size_t request)
@@ -897,11 +978,11 @@ void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
-    /* Programs mix slots and blocks at random, so choose between them by mask, not by branch. */
+    /* Programs mix slots and blocks at random, so choose between them without a branch. */
     size_t if_slot = slot_class(offset_of(ptr));
     size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
     size_t kind = if_slot != 0;
-    size_t n = if_slot | (if_tagged & (kind - 1));
+    size_t n = if_slot + !if_slot * if_tagged;
     if (USUALLY(n < heap.class_count)) {
         push(&heap.classes[n].quick[kind], ptr);
         heap.cached[kind] += n + 1;
@@ -924,13 +1005,13 @@ static inline uint32_t reach(offset_t block)
 }
 
 /* Gives a block a size within its reach, and some slack if it is growing. */
-static void *resize_in_place(offset_t block, uint32_t size)
+static IN_LINE void *resize_in_place(offset_t block, uint32_t size)
 {
     uint32_t old_size = size_of(block);
     if (size < old_size) {
         release(split(block, size));
     } else if (size > old_size) {
-        uint32_t wanted = larger(size - old_size, whole_granules(size / SLACK_SHARE));
+        uint32_t wanted = larger(size - old_size, whole_granules(size / SLACK_PART));
         uint32_t gain = smaller(wanted, reach(block) - old_size);
         if (block + old_size == heap.top)
             heap.stretched_top = heap.top + gain;
@@ -960,8 +1041,8 @@ static void *grow_last(offset_t block, uint32_t size)
 {
     uint32_t hole = room_before(block);
     uint32_t distance =
-        whole_granules(hole - smaller(hole, larger(size / SLIDE_SHARE, MIN_LEFT_BELOW)));
-    if (distance <= size / SLIDE_SHARE)
+        whole_granules(hole - smaller(hole, larger(size / LEFT_PART, MIN_LEFT_BELOW)));
+    if (distance <= size / SLIDE_PART)
         distance = 0;
     if (!reserve(size - smaller(size, size_of(block) + distance)))
         return NULL;
@@ -993,25 +1074,54 @@ static void *grow_nearby(offset_t block, uint32_t size)
     return NULL;
 }
 
-static OUT_OF_LINE void *move(void *payload, uint32_t old_bytes, uint32_t request)
+/* A new block with these contents, or NULL. */
+static inline void *copy_of(const void *payload, uint32_t old_bytes, uint32_t request)
 {
-    void *moved = mm_malloc(request);
-    if (moved) {
-        memcpy(moved, payload, old_bytes);
-        mm_free(payload);
-    }
-    return moved;
+    void *copy = mm_malloc(request);
+    return copy ? memcpy(copy, payload, old_bytes) : NULL;
+}
+
+static OUT_OF_LINE void *move_slot(void *slot, uint32_t slot_size, uint32_t request)
+{
+    void *copy = copy_of(slot, slot_size, request);
+    if (copy)
+        mm_free(slot);
+    return copy;
+}
+
+/*
+ * When a block has moved to the top, the small ones that were in its way lie between it and its
+ * old place. A nursery at the far end draws their successors away, so that it can slide back.
+ */
+static void vacate_for_top(offset_t block)
+{
+    release(split(block, MAX_HASTY));
+    move_nursery(block, MAX_HASTY);
+    heap.stretched_top = heap.top;
+}
+
+/* Only a large block is worth sliding back, so only it needs the way cleared. */
+static void *move_block(offset_t block, uint32_t request)
+{
+    void *copy = copy_of(at(block), size_of(block) - WORD, request);
+    if (!copy)
+        return NULL;
+    if (offset_of(copy) + size_for(request) == heap.top && size_of(block) > MIN_LEFT_BELOW)
+        vacate_for_top(block);
+    else
+        mm_free(at(block));
+    return copy;
 }
 
 static OUT_OF_LINE void *resize(offset_t block, uint32_t request)
 {
     uint32_t size = size_for(request);
-    if (size < size_of(block))
+    if (size <= reach(block))
         return resize_in_place(block, size);
     /* Copying a few bytes to a block that is waiting beats any work on the bins. */
     bool is_waiting = request < heap.quick_limit && heap.classes[size / GRANULE - 1].quick[TAGGED];
     void *grown = is_waiting ? NULL : grow_nearby(block, size);
-    return grown ? grown : move(at(block), size_of(block) - WORD, request);
+    return grown ? grown : move_block(block, request);
 }
 
 void *mm_realloc(void *ptr, size_t size)
@@ -1029,10 +1139,10 @@ void *mm_realloc(void *ptr, size_t size)
     uint32_t request = (uint32_t)size;
     uint32_t slot_size = slot_class(block) * GRANULE;
     if (slot_size)
-        return request <= slot_size ? ptr : move(ptr, slot_size, request);
+        return request <= slot_size ? ptr : move_slot(ptr, slot_size, request);
     uint32_t has = size_of(block);
     uint32_t needs = size_for(request);
-    return needs <= has && has - needs <= has / SLACK_SHARE ? ptr : resize(block, request);
+    return needs <= has && has - needs <= has / SLACK_PART ? ptr : resize(block, request);
 }
 
 void *mm_calloc(size_t count, size_t size)
@@ -1084,31 +1194,37 @@ static bool is_slot(offset_t slot, uint32_t n)
     return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
 }
 
-static void check_roots(struct census *census)
+static bool is_table(const void *table, uint32_t bytes)
 {
-    require(census, heap.base >= (char *)mem_heap_lo() && (char *)at(heap.end - 1) == mem_heap_hi(),
-            heap.end, "the heap does not end where it should");
+    return at(offset_of(table)) == table && is_inside(offset_of(table), bytes);
+}
+
+static void check_extent(const struct census *census)
+{
+    require(census, at(heap.end - 1) == mem_heap_hi(), heap.end, "the heap's end is misplaced");
     require(census, heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
             "the top is outside the heap");
     require(census, *next(0) == 0, 0, "the first word is not 0");
+}
 
+static void check_tables(struct census *census)
+{
     bool has_bins = heap.bins != FIRST_BINS;
-    require(census, heap.last_bin + 1 == (has_bins ? BIN_COUNT : FIRST_BIN_COUNT), heap.bins,
-            "the number of bins is wrong");
-    require(census, !has_bins || is_inside(heap.bins, BIN_COUNT * WORD), heap.bins,
-            "the bins are outside the heap");
-    require(census,
-            heap.page_count ? is_inside(offset_of(heap.page_map), heap.page_count)
-                            : heap.page_map == at(0),
-            0, "the page map is outside the heap");
+    bool bins_sound = has_bins
+                          ? heap.last_bin == BIN_COUNT - 1 && is_inside(heap.bins, BIN_COUNT * WORD)
+                          : heap.last_bin == FIRST_BIN_COUNT - 1;
+    require(census, bins_sound, heap.bins, "the bins are misplaced or miscounted");
 
-    uint32_t count = heap.class_count;
-    require(census,
-            count <= MAX_CLASSES && heap.quick_limit == (count ? count * GRANULE - WORD + 1 : 0), 0,
-            "the number of classes is wrong");
-    require(census, !count || is_inside(offset_of(heap.classes), count * sizeof *heap.classes), 0,
-            "the classes are outside the heap");
-    census->landmarks = has_bins + (heap.page_count > 0) + (count > 0) + (heap.nursery_room > 0);
+    bool has_map = heap.page_count > 0;
+    require(census, has_map ? is_table(heap.page_map, heap.page_count + 1) : heap.page_map == at(0),
+            offset_of(heap.page_map), "the page map is outside the heap");
+
+    size_t count = heap.class_count;
+    bool classes_sound = count ? count <= MAX_CLASSES && heap.quick_limit == limit_of(count) &&
+                                     is_table(heap.classes, count * sizeof *heap.classes)
+                               : heap.quick_limit == 0;
+    require(census, classes_sound, 0, "the classes are misplaced or miscounted");
+    census->landmarks = has_bins + has_map + (count > 0) + (heap.nursery_room > 0);
 }
 
 static void check_free_slots(struct census *census, offset_t start, uint32_t n)
@@ -1258,7 +1374,8 @@ static void check_pending(const struct census *census)
 mm_check_result_t mm_checkheap(int lineno)
 {
     struct census census = {.line = lineno};
-    check_roots(&census);
+    check_extent(&census);
+    check_tables(&census);
     check_blocks(&census);
     check_page_map(&census);
     check_bins(&census);
