@@ -8,7 +8,10 @@
 
 enum { SCENES = 4 };
 
-/* Of CPU time. Only a checker that sleeps, or is thousands of times too slow, comes near it. */
+/* If fewer corruptions than this are tried in time, the difference counts as missed. */
+enum { LEAST_SAMPLE = 40 };
+
+/* Of CPU time. The test needs about a tenth of it, unless the checker sleeps. */
 #define MOST_SECONDS 1.5
 
 struct test {
@@ -87,19 +90,25 @@ static bool hold_trials(struct test *test, const struct run *run)
     return true;
 }
 
+/* The trials are in random order, so those that were held in time are a fair sample. */
 static void count_verdicts(const struct trials *trials, struct checker_result *result)
 {
-    unsigned unasked = 0;
+    uint32_t planned = 0, held = 0;
     for (size_t i = 0; i < trials->count; i++) {
         const struct trial *trial = &trials->list[i];
-        result->planted += trial->word != NULL;
-        result->caught += trial->word && trial->verdict == VERDICT_OBJECTED;
-        result->crashed += trial->word && trial->verdict == VERDICT_CRASHED;
-        unasked += trial->word && trial->verdict == VERDICT_UNASKED;
+        if (!trial->word)
+            continue;
+        planned++;
+        held += trial->verdict != VERDICT_UNASKED;
+        result->caught += trial->verdict == VERDICT_OBJECTED;
+        result->crashed += trial->verdict == VERDICT_CRASHED;
     }
-    if (unasked > 0)
-        append(&result->notes, "%u count as missed: time ran out, or a replay went differently\n",
-               unasked);
+    uint32_t least = planned < LEAST_SAMPLE ? planned : LEAST_SAMPLE;
+    result->planted = held > least ? held : least;
+    if (held < planned)
+        append(&result->notes,
+               "only %u of %u were tried: time ran out, or a replay went differently\n", held,
+               planned);
 }
 
 static bool is_testable(struct test *test, const struct build_facts *facts)

@@ -25,7 +25,7 @@ test_a_checker_that_hangs_or_sleeps_is_cut_short() {
     holds "$caught == 0 && $crashed >= 0.9 * $planted && $planted > 0"
     CHECKER=sleeps grade_checker
     equal "$caught" 0
-    has out 'count as missed: time ran out'
+    has out 'were tried: time ran out'
 }
 
 test_every_way_of_hiding_work_is_noticed() {
