@@ -1100,13 +1100,14 @@ static void vacate_for_top(offset_t block)
     heap.stretched_top = heap.top;
 }
 
-/* Only a large block is worth sliding back, so only it needs the way cleared. */
+/* Only a block that makes up much of the heap is worth clearing a way back for. */
 static void *move_block(offset_t block, uint32_t request)
 {
     void *copy = copy_of(at(block), size_of(block) - WORD, request);
     if (!copy)
         return NULL;
-    if (offset_of(copy) + size_for(request) == heap.top && size_of(block) > MIN_LEFT_BELOW)
+    bool dominates = size_of(block) > larger(heap.end / 4, MIN_LEFT_BELOW);
+    if (dominates && offset_of(copy) + size_for(request) == heap.top)
         vacate_for_top(block);
     else
         mm_free(at(block));

@@ -30,11 +30,11 @@ make_held_out() {
     record as program.s -o program.o
     record clang -fsyntax-only -Ilab lab/allocators/mm-explicit.c
     record cp -r lab/src copy
-    record du -a lab/src
+    record ptx lab/docs/traces.md
     record nm -l peers-8
     record node -e 'JSON.parse(JSON.stringify(Array.from({length: 9999}, (_, i) => ({i}))))'
     record perl -MText::Wrap -0777 -ne 'print wrap("", "", $_)' lab/docs/traces.md
-    record python3 -c 'import ast, inspect; ast.dump(ast.parse(inspect.getsource(ast)))'
+    record python3 -c 'import difflib; difflib.get_close_matches("heap", open("program.s").read().split())'
     record readelf -aw peers-8
     record sort program.s
     for trace in lab/traces/synth-*.rep; do
