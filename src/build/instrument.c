@@ -21,8 +21,12 @@ void add_instrumentation(struct command *compiler, const struct recipe *recipe)
 {
     bool clang = is_clang(recipe);
     /* Code that several lines share, such as a call of exit, would be blamed on just one. */
-    command_add_words(compiler, clang ? "-mllvm -enable-tail-merge=false"
+    command_add_words(compiler, clang ? "-mllvm -enable-tail-merge=false -mllvm "
+                                        "-sink-common-insts=false -mllvm -hoist-common-insts=false"
                                       : "-fno-crossjumping -fno-tree-tail-merge");
+    /* addr2line loses inlined functions in clang's DWARF 5. */
+    if (clang)
+        command_add(compiler, "-gdwarf-4");
     /* clang's driver refuses the flag at 32 bits, for want of the runtime that we do not use. */
     if (clang)
         command_add_words(compiler, "-mllvm -tsan-instrument-read-before-write -Xclang");
