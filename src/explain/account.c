@@ -30,12 +30,6 @@ static uint32_t freshness(const struct access *load)
     return is_old ? 0 : load->writer.request + 1;
 }
 
-/* A global that no request has changed. */
-static bool is_setting(const struct access *load)
-{
-    return is_global(load->address) && load->stage != STAGE_INIT && freshness(load) == 0;
-}
-
 static struct words find_last_read(const struct sighting *sighting)
 {
     struct words words = {.count = 0};
@@ -64,7 +58,7 @@ static struct words find_cycle(const struct evidence *evidence)
     struct words words = {.count = 0};
     for (const struct access *best = NULL, *load; words.count < WORDS_SHOWN; best = NULL) {
         for (uint32_t age = 0; (load = in_last_call(evidence, age)); age++)
-            if (is_word_load(load) && !holds_word(&words, load->address) &&
+            if (is_word_load(load) && !is_setting(load) && !holds_word(&words, load->address) &&
                 (!best || freshness(load) > freshness(best)) && is_read_again(evidence, age))
                 best = load;
         if (!best)
@@ -103,10 +97,15 @@ static void tell_values(const struct story *story, const struct culprit *culprit
 {
     const struct access *payload = first_payload_load(&story->sighting->evidence);
     struct words words = find_deciding_words(story->sighting, culprit->deed);
+    const struct access *twin = culprit->origin && culprit->origin->value == 0
+                                    ? twin_of(&story->sighting->evidence, culprit->origin)
+                                    : NULL;
     bool cycles = culprit->deed == DEED_LOOP || culprit->deed == DEED_RECURSION;
 
     if (culprit->origin)
         tell_load(story, "it had read", culprit->origin, &culprit->chain);
+    if (twin)
+        tell_load(story, "it had also read", twin, &culprit->chain);
     for (size_t i = 0; i < words.count; i++)
         tell_load(story, cycles ? "it keeps reading" : "it had just read", words.loads[i],
                   &culprit->chain);
@@ -186,13 +185,9 @@ static void tell_growth(const struct story *story)
 
 static void tell_demand(const struct story *story)
 {
-    const struct sighting *sighting = story->sighting;
-    const struct request *requests = sighting->trace->requests;
-    uint64_t live = 0;
-    for (uint32_t i = 0; sighting->fault.request != NO_BLOCK && i <= sighting->fault.request; i++)
-        live += requests[i].size -
-                (requests[i].origin == NO_BLOCK ? 0 : requests[requests[i].origin].size);
-    say(story, "the blocks in use, this one included, add up to %s", size_text(live).text);
+    const struct trace *trace = story->sighting->trace;
+    say(story, "until then the trace never has more than %s in use, that request included",
+        size_text(peak_until(trace, trace->count)).text);
 }
 
 static void tell_wrong_result(const struct story *story)

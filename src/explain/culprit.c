@@ -19,7 +19,7 @@ static struct culprit at_access(struct source *source, const struct evidence *ev
     bool is_bulk = access->kind > ACCESS_STORE;
     culprit.access = access;
     culprit.origin = is_bulk && access->is_known && bad_byte != access->address
-                         ? origin_of_size(evidence, access->size)
+                         ? origin_of_size(evidence, access)
                          : origin_of_address(evidence, access->address);
     return culprit;
 }
@@ -64,9 +64,9 @@ static struct culprit find_loop(struct source *source, const struct evidence *ev
 {
     struct culprit loop = at_last_step(source, evidence, DEED_LOOP, 0);
     loop.last_line = loop.chain.links[0].line;
-    for (uint32_t site = 1; site < MOST_SITES && loop.chain.count > 0; site++) {
+    for (uint32_t site = 1; site <= evidence->last_site && loop.chain.count > 0; site++) {
         struct chain step =
-            chain_of_site(source, evidence, evidence->sites[site].is_in_loop ? site : 0);
+            chain_of_site(source, evidence, evidence->sites[site].uses & USE_IN_LOOP ? site : 0);
         if (step.count > 0)
             widen_loop(&loop, &step);
     }

@@ -5,18 +5,23 @@
 #ifndef EXPLAIN_EVIDENCE_H
 #define EXPLAIN_EVIDENCE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #include "inspect/writers.h"
 
-enum { MOST_SITES = 4096, ACCESSES_KEPT = 512, STEPS_KEPT = 16, MOST_STALE_WORDS = 64 };
+enum { MOST_SITES = 1 << 16, ACCESSES_KEPT = 512, STEPS_KEPT = 16, MOST_STALE_WORDS = 64 };
+
+enum use { USE_LOAD = 1, USE_STORE = 2, USE_IN_LOOP = 4 };
 
 /* A point in the code, with the calls that led to it. It is known by its index; 0 is none. */
 struct site {
     uint32_t pc;
-    uint16_t caller; /* another site */
-    uint16_t is_in_loop;
+    uint16_t caller;                /* another site */
+    uint8_t uses;                   /* what it has been seen to do */
+    uint8_t stretch;                /* how many bytes of code from `pc` on always run with it */
+    uint32_t first_call, last_call; /* that reached it, as `calls` counts them */
 };
 
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_COPY_FROM, ACCESS_COPY_TO, ACCESS_FILL };
@@ -31,6 +36,7 @@ struct access {
     uint8_t stage;
     uint8_t kind;
     uint8_t is_known; /* it starts in a global, or in or beside the heap */
+    uint8_t is_beside_heap;
 };
 
 enum act_kind { ACT_NONE, ACT_PAYLOAD_STORE, ACT_STRAY_STORE, ACT_LOOP, ACT_RECURSION, ACT_QUIT };
@@ -64,10 +70,10 @@ struct evidence {
     uint32_t has_looped; /* the worker ended itself, in an endless loop */
     struct act act;
 
-    struct site sites[MOST_SITES];
     struct access accesses[ACCESSES_KEPT]; /* a ring */
     uint32_t steps[STEPS_KEPT];            /* a ring of the sites of the last call's basic blocks */
     uint32_t access_count, step_count;
+    uint32_t calls; /* of the allocator, by the driver */
 
     struct growth growth;
 
@@ -79,7 +85,15 @@ struct evidence {
     /* The words of globals that a later mm_init did not put back as the first one left them. */
     uintptr_t stale[MOST_STALE_WORDS];
     uint32_t stale_count;
+
+    uint32_t last_site;
+    struct site sites[MOST_SITES]; /* at the end, so that only those in use need be copied */
 };
+
+static inline bool is_store(const struct access *access)
+{
+    return access->kind != ACCESS_LOAD && access->kind != ACCESS_COPY_FROM;
+}
 
 /* The access `age` before the last one; NULL if it is no longer kept. */
 static inline const struct access *recent_access(const struct evidence *evidence, uint32_t age)

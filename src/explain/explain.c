@@ -13,7 +13,8 @@
 #include "explain/reproducer.h"
 #include "explain/verdict.h"
 
-/* In seconds. The first failure is the one that a student reads, so it gets the most. */
+/* In seconds of CPU time. The first failure is the one that a student reads, so it gets the most.
+ */
 struct allowance {
     double watching, shrinking, telling;
 };
@@ -35,7 +36,7 @@ struct explainer {
 
 static int64_t deadline_after(const struct explainer *explainer, double seconds)
 {
-    int64_t now = now_ns();
+    int64_t now = effort_ns(explainer->run);
     return now < explainer->deadline_ns ? now + ns_of(seconds) : now;
 }
 
@@ -62,7 +63,7 @@ static void study_shortest(struct explainer *explainer, struct inquiry *inquiry,
     inquiry->trial.deadline_ns =
         deadline_after(explainer, allowance->shrinking + allowance->telling);
     find_shortest(inquiry, &explainer->source, shrunk_by);
-    if (!inquiry->shortest.path || now_ns() >= inquiry->trial.deadline_ns)
+    if (!inquiry->shortest.path || effort_ns(explainer->run) >= inquiry->trial.deadline_ns)
         return;
     if (is_unfinished(inquiry) && inquiry->shortest.count < inquiry->prefix.count)
         inquiry_watch_shortest(inquiry, &explainer->source);
@@ -87,7 +88,7 @@ static void explain(struct explainer *explainer, struct trace_result *trace)
                  deadline_after(explainer, allowance->watching));
 
     bool is_repeat = join_earlier(explainer, inquiry);
-    if (!is_repeat && now_ns() < explainer->deadline_ns) {
+    if (!is_repeat && effort_ns(explainer->run) < explainer->deadline_ns) {
         study_shortest(explainer, inquiry, allowance);
         is_repeat = join_earlier(explainer, inquiry);
     }
@@ -107,7 +108,7 @@ void explain_failures(struct run *run, struct result *result)
         .result = result,
         .source = {.binary = &run->binary},
         .causes = must_calloc(result->trace_count, sizeof *explainer.causes),
-        .deadline_ns = now_ns() + ns_of(SECONDS_IN_ALL),
+        .deadline_ns = effort_ns(run) + ns_of(SECONDS_IN_ALL),
     };
     for (size_t i = 0; i < result->trace_count; i++) {
         struct trace_result *trace = &result->traces[i];

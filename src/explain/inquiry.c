@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
-
 /*
  * The quickest replay that should fail. A trace's last request gets every check, so ending it at
  * the failure does all that -D did.
@@ -70,7 +68,7 @@ void inquiry_open(struct inquiry *inquiry, struct run *run, struct source *sourc
     inquiry->trial.deadline_ns = deadline_ns;
     if (!failure->timed_pass && result->trace->count > 0)
         inquiry->prefix.count = request == NO_BLOCK ? 1 : request + 1;
-    if (!run->facts->has_inspected || now_ns() >= deadline_ns)
+    if (!run->facts->has_inspected || effort_ns(run) >= deadline_ns)
         return;
 
     watch(inquiry, source, &inquiry->prefix, request);

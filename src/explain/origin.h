@@ -13,7 +13,9 @@
 /* As recent_access, but NULL once it is of an earlier call than the last access. */
 const struct access *in_last_call(const struct evidence *evidence, uint32_t age);
 
-bool is_store(const struct access *access);
+/* A global that no request has changed, such as the heap's base. */
+bool is_setting(const struct access *load);
+
 bool is_word_load(const struct access *access);
 
 /* For an address that is known: the program lies well below the heap. */
@@ -22,8 +24,11 @@ bool is_global(uintptr_t address);
 /* The latest load that leads to `address`, or NULL. */
 const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address);
 
-/* The latest load of a block size that is close to `size`, or NULL. */
-const struct access *origin_of_size(const struct evidence *evidence, uint64_t size);
+/* Another word just read with the same value as `origin`, so as likely to be the one; or NULL. */
+const struct access *twin_of(const struct evidence *evidence, const struct access *origin);
+
+/* The latest load of a header that gives the size of that copy or fill, or NULL. */
+const struct access *origin_of_size(const struct evidence *evidence, const struct access *bulk);
 
 /* The first load of a word that the program's own data had filled, or NULL. */
 const struct access *first_payload_load(const struct evidence *evidence);

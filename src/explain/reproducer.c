@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "config.h"
 #include "explain/shrink.h"
+#include "replay/worker.h"
 #include "trace/write.h"
 
 /* A candidate that is wrongly taken to hang is merely lost; the final one is given longer. */
@@ -19,12 +20,23 @@
 struct standard {
     const struct inquiry *inquiry;
     struct source *source;
+    int64_t deadline_ns;
 };
 
-/* A call may touch every byte of the trace, at about a nanosecond each. */
+static bool has_time(void *context)
+{
+    const struct standard *standard = context;
+    const struct run *run = standard->inquiry->trial.run;
+    return effort_ns(run) < standard->deadline_ns && time_left_ns(&run->supervisor) > 0;
+}
+
+/* A call may touch every byte of the heap, at a few nanoseconds each. */
 static struct fault replay(const struct trial *trial, const struct trace *trace, int64_t hang_ns)
 {
-    return replay_plainly(trial, trace, hang_ns + (int64_t)trace->peak_bytes);
+    enum { NS_PER_BYTE = 2 };
+    uint64_t bytes =
+        trial->fault.kind == FAULT_OUT_OF_MEMORY ? trial->fault.heap_bytes : trace->peak_bytes;
+    return replay_plainly(trial, trace, hang_ns + (int64_t)(uint32_t)bytes * NS_PER_BYTE);
 }
 
 /* Dropping frees would run any allocator out of memory. */
@@ -99,8 +111,8 @@ static bool still_fails(const struct trial *trial, const struct trace *trace, bo
 
 void find_shortest(struct inquiry *inquiry, struct source *source, int64_t deadline_ns)
 {
-    struct standard standard = {inquiry, source};
-    struct judge judge = {requests_to_fail, &standard, deadline_ns};
+    struct standard standard = {inquiry, source, deadline_ns};
+    struct judge judge = {requests_to_fail, has_time, &standard};
     uint32_t count = inquiry->prefix.count;
 
     inquiry->shortest = trace_prefix(&inquiry->prefix, count);

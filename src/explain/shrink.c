@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "trace/build.h"
 #include "trace/lineage.h"
 
@@ -94,7 +93,7 @@ static bool try_cut(struct cut cut, struct trace *trace, const struct judge *jud
 
 static bool has_time(const struct judge *judge)
 {
-    return now_ns() < judge->deadline_ns;
+    return judge->has_time(judge->context);
 }
 
 static void sweep(enum cut_kind kind, uint32_t length, struct trace *trace,

@@ -9,8 +9,8 @@
 struct judge {
     /* How many of the trace's first requests it takes to fail; 0 if it does not. */
     uint32_t (*requests_to_fail)(void *context, const struct trace *trace);
+    bool (*has_time)(void *context);
     void *context;
-    int64_t deadline_ns;
 };
 
 /* The first `count` requests, with ids from 0 and lines from 1. The caller frees it. */

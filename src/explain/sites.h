@@ -7,9 +7,9 @@
 #include "explain/evidence.h"
 
 /* Call this whenever a function has been entered. Returns the site that called it. */
-uint32_t enter_frame(struct site *sites);
+uint32_t enter_frame(struct evidence *evidence);
 
 /* The site of `pc` in the function that is running; 0 if there are too many. */
-uint32_t site_here(struct site *sites, uintptr_t pc);
+uint32_t site_here(struct evidence *evidence, uintptr_t pc);
 
 #endif

@@ -8,29 +8,23 @@
 #include "base/tool.h"
 
 /* Far more than any allocator has; it bounds what a hostile worker can make us look up. */
-enum { MOST_PCS = 2 * MOST_SITES };
+enum { MOST_PCS = 1 << 14 };
 
 void source_free(struct source *source)
 {
     free_places(source->places, source->count);
     free(source->pcs);
+    id_map_free(&source->indexes);
     free(source->symbols);
-}
-
-static size_t find_pc(const struct source *source, uintptr_t pc)
-{
-    size_t i = 0;
-    while (i < source->count && source->pcs[i] != pc)
-        i++;
-    return i;
 }
 
 static void add_pc(struct source *source, uintptr_t pc)
 {
-    if (pc == 0 || source->count == MOST_PCS || find_pc(source, pc) < source->count)
+    if (pc == 0 || source->count == MOST_PCS || *id_map_at(&source->indexes, pc))
         return;
     source->pcs = make_room(source->pcs, source->count, sizeof *source->pcs);
     source->pcs[source->count++] = pc;
+    *id_map_at(&source->indexes, pc) = (uint32_t)source->count;
 }
 
 /* Along with `pc`, every other one that the evidence may bring up. */
@@ -40,7 +34,7 @@ static void look_up(struct source *source, const struct evidence *evidence, uint
     add_pc(source, pc);
     if (source->count == known)
         return;
-    for (size_t i = 0; evidence && i < MOST_SITES; i++)
+    for (size_t i = 0; evidence && i <= evidence->last_site; i++)
         add_pc(source, evidence->sites[i].pc);
 
     struct places *found = find_places(source->binary, source->pcs + known, source->count - known);
@@ -54,11 +48,11 @@ bool is_same_place(const struct place *a, const struct place *b)
     return a->line == b->line && strcmp(a->function, b->function) == 0;
 }
 
-/* Recursion shows once. */
+/* Recursion shows once, and so does a function that the compiler has split in two. */
 static void add_link(struct chain *chain, const struct place *place)
 {
     for (size_t i = 0; i < chain->count; i++)
-        if (is_same_place(&chain->links[i], place))
+        if (strcmp(chain->links[i].function, place->function) == 0)
             return;
     if (chain->count < COUNT_OF(chain->links))
         chain->links[chain->count++] = *place;
@@ -70,7 +64,7 @@ struct chain chain_of_pc(struct source *source, const struct evidence *evidence,
     struct chain chain = {.count = 0};
     for (size_t depth = 0; depth < COUNT_OF(chain.links); depth++) {
         look_up(source, evidence, pc);
-        size_t index = find_pc(source, pc);
+        size_t index = *id_map_at(&source->indexes, pc) - (size_t)1;
         for (size_t i = 0; index < source->count && i < source->places[index].count; i++)
             add_link(&chain, &source->places[index].list[i]);
         if (caller == 0 || caller >= MOST_SITES || chain.count == 0)

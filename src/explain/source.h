@@ -9,6 +9,7 @@
 
 #include "explain/evidence.h"
 #include "inspect/places.h"
+#include "trace/id_map.h"
 
 /* Start with: struct source source = {.binary = binary}; */
 struct source {
@@ -16,12 +17,13 @@ struct source {
     uintptr_t *pcs;
     struct places *places; /* of each of those */
     size_t count;
-    char *symbols; /* as nm lists them */
+    struct id_map indexes; /* of each pc, plus one */
+    char *symbols;         /* as nm lists them */
 };
 
 /* A place and its callers, innermost first. It is valid as long as the source. */
 struct chain {
-    struct place links[12];
+    struct place links[24];
     size_t count; /* 0 if unknown */
 };
 

@@ -114,8 +114,6 @@ static void tell_unwritten(const struct story *story, uintptr_t address)
     const struct evidence *evidence = &story->sighting->evidence;
     if (is_global(address) && evidence->pass > 1)
         say(story, "nothing has written that word since before the last mm_init");
-    else if (address < HEAP_START && !is_global(address))
-        say(story, "that word lies before the heap, and nothing has written it");
     else
         say(story, "nothing has written that word");
 }
@@ -147,7 +145,10 @@ void tell_history(const struct story *story, const struct access *load)
     struct story step = *story;
     struct sighting *kept = NULL;
     for (int copies = 0; load; copies++) {
-        tell_writer(&step, load->address, load->writer);
+        if (load->is_beside_heap)
+            say(story, "  that word lay outside the heap, and nothing had written it");
+        else
+            tell_writer(&step, load->address, load->writer);
         if (copies == MOST_COPIES || !is_worth_following(story, load))
             break;
         struct sighting *earlier = look_back(story, load->writer.request, 0);

@@ -1,6 +1,7 @@
 #include "explain/trial.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "replay/worker.h"
@@ -8,13 +9,45 @@
 /* For a call that sleeps, or loops in the C library, where no basic block is counted. */
 #define WATCHED_HANG_NS 400000000
 
+/* Tools' time is not counted, so a share of the time on the wall keeps the clock moving. */
+int64_t effort_ns(const struct run *run)
+{
+    enum { WALL_SHARE = 16 };
+    return run->supervisor.cpu_used_ns + read_clock(CLOCK_THREAD_CPUTIME_ID) +
+           now_ns() / WALL_SHARE;
+}
+
+uint64_t peak_until(const struct trace *trace, uint32_t count)
+{
+    uint64_t live = 0, peak = 0;
+    for (const struct request *request = trace->requests; count-- > 0; request++) {
+        live += request->size -
+                (request->origin == NO_BLOCK ? 0 : trace->requests[request->origin].size);
+        peak = live > peak ? live : peak;
+    }
+    return peak;
+}
+
+/* A heap that grows without end does so at the same line in a smaller one, and far sooner. */
+static uint64_t limit_watched_heap(const struct trial *trial, const struct trace *trace)
+{
+    enum { TIMES_THE_PEAK = 16, LEAST_BYTES = 1 << 20 };
+    uint64_t limit = trial->run->supervisor.heap_limit;
+    uint64_t ample = TIMES_THE_PEAK * peak_until(trace, trace->count) + LEAST_BYTES;
+    bool is_gradual = trial->fault.detail > 0 && (uint64_t)trial->fault.detail < ample;
+    return is_gradual && ample < limit ? ample : limit;
+}
+
 /* The worker keeps a pointer to `limits`, where the trial's deadline has its own copy. */
 static struct worker *start(const struct trial *trial, struct supervisor *limits,
                             const struct trace *trace, struct job job)
 {
     *limits = trial->run->supervisor;
-    if (!limits->deadline_ns || trial->deadline_ns < limits->deadline_ns)
-        limits->deadline_ns = trial->deadline_ns;
+    if (job.inspected && trial->fault.kind == FAULT_OUT_OF_MEMORY)
+        limits->heap_limit = limit_watched_heap(trial, trace);
+    int64_t left = trial->deadline_ns - effort_ns(trial->run);
+    if (left < time_left_ns(limits))
+        limits->cpu_limit_ns = limits->cpu_used_ns + (left > 0 ? left : 0);
     return worker_start(limits, trace, job);
 }
 
@@ -100,6 +133,13 @@ static void limit_evidence(struct evidence *evidence, const struct trace *trace)
         evidence->stale_count = 0;
 }
 
+static void copy_evidence(struct evidence *copy, const struct evidence *shared)
+{
+    memcpy(copy, shared, offsetof(struct evidence, sites));
+    copy->last_site %= MOST_SITES;
+    memcpy(copy->sites, shared->sites, (copy->last_site + 1) * sizeof *copy->sites);
+}
+
 struct sighting *replay_watched(const struct trial *trial, const struct trace *trace,
                                 struct question question)
 {
@@ -118,7 +158,7 @@ struct sighting *replay_watched(const struct trial *trial, const struct trace *t
     struct sighting *sighting = must_calloc(1, sizeof *sighting);
     sighting->trace = trace;
     sighting->fault = worker->fault;
-    sighting->evidence = *shared;
+    copy_evidence(&sighting->evidence, shared);
     stop(trial, &limits, worker);
 
     limit_evidence(&sighting->evidence, trace);

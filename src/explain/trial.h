@@ -13,7 +13,7 @@ struct trial {
     struct job job;
     uint32_t timed_passes; /* 0 for the checked pass */
     struct fault fault;
-    int64_t deadline_ns; /* past it, every replay ends in FAULT_TIMEOUT */
+    int64_t deadline_ns; /* of effort_ns; past it, every replay ends in FAULT_TIMEOUT */
 };
 
 /* What the instrumented build did. Each number in it is in range. */
@@ -22,6 +22,9 @@ struct sighting {
     struct fault fault;
     struct evidence evidence;
 };
+
+/* A clock of the CPU time spent, so that a busy machine explains as much as an idle one. */
+int64_t effort_ns(const struct run *run);
 
 /* On the plain build. A call counts as hung after `hang_ns`. */
 struct fault replay_plainly(const struct trial *trial, const struct trace *trace, int64_t hang_ns);
@@ -33,6 +36,9 @@ struct question usual_question(const struct trial *trial, const struct trace *tr
 /* On the instrumented build, which must exist. The caller frees the result. */
 struct sighting *replay_watched(const struct trial *trial, const struct trace *trace,
                                 struct question question);
+
+/* The most payload that is live at once during the first `count` requests. */
+uint64_t peak_until(const struct trace *trace, uint32_t count);
 
 /* Whether they are the same kind of failure, wherever in a trace. */
 bool are_alike(const struct fault *a, const struct fault *b);

@@ -7,6 +7,8 @@
 #include "base/file.h"
 #include "explain/account.h"
 #include "explain/objection.h"
+#include "explain/origin.h"
+#include "explain/suspects.h"
 
 static bool is_of_shortest(const struct inquiry *inquiry)
 {
@@ -117,12 +119,29 @@ static void tell_earlier_act(const struct inquiry *inquiry, const struct story *
     }
 }
 
+/* An address or a size was wrong, and no word that the call had read accounts for it. */
+static bool is_miscalculation(const struct inquiry *inquiry)
+{
+    const struct culprit *culprit = &inquiry->culprit;
+    const struct sighting *sighting = inquiry->sighting;
+    if (sighting->evidence.pass > 1 || first_payload_load(&sighting->evidence))
+        return false;
+    if (culprit->deed == DEED_WILD_ACCESS || culprit->deed == DEED_BAD_COPY)
+        return !culprit->origin;
+    return culprit->deed == DEED_PAYLOAD_STORE || culprit->deed == DEED_STRAY_STORE ||
+           culprit->deed == DEED_PLACEMENT || sighting->fault.kind == FAULT_OUTSIDE_HEAP ||
+           (culprit->deed == DEED_GROWTH &&
+            (uint64_t)sighting->fault.detail > sighting->fault.heap_bytes);
+}
+
 static void tell_sighting(const struct inquiry *inquiry, const struct story *story)
 {
     if (is_of_shortest(inquiry))
         say(story, "this is how the short trace fails; the whole one is too slow to follow");
     tell_earlier_act(inquiry, story);
     tell_culprit(story, &inquiry->culprit);
+    if (!inquiry->objection && is_miscalculation(inquiry))
+        tell_arithmetic(story);
     if (has_new_headline(inquiry) &&
         inquiry->culprit.access->request != inquiry->trial.fault.request)
         say(story, "the driver noticed at %s:%u", story->name, inquiry->result->failure.line);

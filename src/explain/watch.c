@@ -27,6 +27,7 @@ static struct {
     struct globals globals;
     uintptr_t stack_top;
     uint64_t steps, step_limit;
+
     uint32_t unfilled; /* the request whose payload is not yet in `heap` */
 
     /* The bytes that a store into a payload was about to replace. */
@@ -84,20 +85,30 @@ static struct writers *writers_of(uintptr_t address)
     return section ? &section->writers : &watch.heap;
 }
 
+/* By half the limit, whatever led up to an endless loop is over. */
+static void note_use(uint32_t site, unsigned use)
+{
+    watch.evidence->sites[site].uses |=
+        use | (watch.steps > watch.step_limit / 2 ? USE_IN_LOOP : 0);
+}
+
 static struct access *record(enum access_kind kind, uintptr_t address, size_t size, uintptr_t pc)
 {
     struct evidence *evidence = watch.evidence;
+
     struct access *access = &evidence->accesses[evidence->access_count++ % ACCESSES_KEPT];
     *access = (struct access){
         .address = address,
         .size = size,
         .writer = last_writer(writers_of(address), address),
-        .site = site_here(evidence->sites, pc),
+        .site = site_here(evidence, pc),
         .request = progress().request,
         .stage = (uint8_t)progress().stage,
         .kind = (uint8_t)kind,
         .is_known = is_readable_heap(address) || find_section(&watch.globals, address, size),
+        .is_beside_heap = is_readable_heap(address) && address - HEAP_START >= mem_heapsize(),
     };
+    note_use(access->site, is_store(access) ? USE_STORE : USE_LOAD);
     return access;
 }
 
@@ -184,15 +195,15 @@ static void on_bulk(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc)
     note_store(store);
 }
 
-/* By half the limit, whatever led up to the loop is over. */
 static void on_basic_block(uintptr_t pc)
 {
     struct evidence *evidence = watch.evidence;
     bool is_endless = ++watch.steps > watch.step_limit;
     if (is_recording()) {
-        uint32_t site = site_here(evidence->sites, pc);
+        uint32_t site = site_here(evidence, pc);
         evidence->steps[evidence->step_count++ % STEPS_KEPT] = site;
-        evidence->sites[site].is_in_loop = watch.steps > watch.step_limit / 2;
+
+        note_use(site, 0);
         if (is_endless)
             evidence->act = (struct act){.kind = ACT_LOOP, .site = site};
     }
@@ -226,9 +237,11 @@ static void on_call(uintptr_t pc)
         keep_starting_values(&watch.globals);
     if (!is_recording())
         return;
-    uint32_t site = enter_frame(watch.evidence->sites);
-    if (call_stack()->depth == 1)
+    uint32_t site = enter_frame(watch.evidence);
+    if (call_stack()->depth == 1) {
         watch.evidence->step_count = 0;
+        watch.evidence->calls++;
+    }
     if (call_stack()->depth > MOST_CALLS)
         watch.evidence->act = (struct act){.kind = ACT_RECURSION, .site = site};
 }
@@ -236,16 +249,17 @@ static void on_call(uintptr_t pc)
 static void on_grow(intptr_t increment, uintptr_t pc)
 {
     struct evidence *evidence = watch.evidence;
-    if (is_recording())
-        evidence->growth =
-            (struct growth){site_here(evidence->sites, pc), progress().request, increment};
+    if (!is_recording())
+        return;
+    evidence->growth = (struct growth){site_here(evidence, pc), progress().request, increment};
+    note_use(evidence->growth.site, USE_LOAD);
 }
 
 static void on_quit(uintptr_t pc)
 {
     struct evidence *evidence = watch.evidence;
     if (is_recording())
-        evidence->act = (struct act){.kind = ACT_QUIT, .site = site_here(evidence->sites, pc)};
+        evidence->act = (struct act){.kind = ACT_QUIT, .site = site_here(evidence, pc)};
 }
 
 void watch_start(struct session *session)
