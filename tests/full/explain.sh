@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Explanations of hangs, which the driver first has to wait for, and under other configurations.
+# shellcheck source=tests/explain_lib.sh
+source "$ROOT/tests/explain_lib.sh"
+
+test_a_cycle_in_the_free_list() {
+    build "$STUDENT"
+    trace 'a 0 100' 'a 1 100' 'a 2 30' 'f 0' 'f 2' 'a 3 4000' 'f 1'
+    explains inserted-twice hang search -c t.rep
+    has report "the loop that never ends .*$(at search) in find_fit, called from mm_malloc"
+    has report "last written during free.* at $(at insert-next) in insert"
+}
+
+test_a_checker_that_hangs() {
+    build "$STUDENT"
+    trace 'a 0 100' 'a 1 100' 'f 0'
+    CHECK=1 explains inserted-twice checker count -c t.rep
+}
+
+test_recursion_that_the_compiler_turns_into_a_loop() {
+    build "$STUDENT"
+    explains retries-without-growing hang retry
+    has report 'the calls never end'
+}
+
+test_explanations_in_other_configurations() {
+    local settings
+    for settings in CC=clang DEBUG=1 EDITION=2017 EDITION=2002 'CC=clang BITS=32'; do
+        echo "$settings"
+        # shellcheck disable=SC2086 # two words in one case
+        build "$STUDENT" $settings
+        typical_bugs_are_explained
+    done
+}
