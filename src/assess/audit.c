@@ -1,8 +1,10 @@
 #include "assess/audit.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "base/common.h"
 #include "base/pages.h"
@@ -29,6 +31,20 @@ static struct expected *expect_blocks(const struct trace *trace, uint32_t done)
     return blocks;
 }
 
+/* Slower than process_vm_readv, but a container that forbids that call still allows this. */
+static bool copy_through_proc(pid_t pid, unsigned char *copy, size_t bytes)
+{
+    char *path = must_format("/proc/%ld/mem", (long)pid);
+    int memory = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (memory < 0)
+        return false;
+    for (ssize_t count = 1, done = 0; count > 0; done += count)
+        count = pread(memory, copy + done, bytes - (size_t)done, (off_t)HEAP_START + done);
+    close(memory);
+    return true;
+}
+
 /* False if the kernel forbids it. What the worker has unmapped stays zero, which is damage. */
 static bool copy_heap(pid_t pid, unsigned char *copy, size_t bytes)
 {
@@ -37,10 +53,15 @@ static bool copy_heap(pid_t pid, unsigned char *copy, size_t bytes)
         struct iovec there = {(void *)(HEAP_START + done), bytes - done};
         ssize_t count = process_vm_readv(pid, &here, 1, &there, 1, 0);
         if (count <= 0)
-            return errno == EFAULT || errno == ESRCH;
+            return errno == EFAULT || errno == ESRCH || copy_through_proc(pid, copy, bytes);
         done += (size_t)count;
     }
     return true;
+}
+
+bool can_audit(const struct worker *worker)
+{
+    return copy_heap(worker->pid, &(unsigned char){0}, 1);
 }
 
 struct fault audit_payloads(const struct worker *worker, const struct trace *trace,

@@ -13,4 +13,7 @@
 struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
                             const uintptr_t *layout, uint32_t done);
 
+/* Whether the kernel does let us. */
+bool can_audit(const struct worker *worker);
+
 #endif
