@@ -55,5 +55,5 @@ $(GRADER_NOTES): FORCE
 	@mkdir -p $(@D)
 	@{ $(NOTE_$(@F)); } >$@.$$$$ && mv $@.$$$$ $@
 
-bench-grade: grader $(HOST)/tests/programs/jsonget
-	@$(ROOT)bench/grade.sh $(abspath $(GRADER))
+bench-grade: grader $(HOST)/bench/stopwatch
+	@TOOLS="$$PWD/$(HOST)" $(ROOT)bench/grade.sh

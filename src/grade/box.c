@@ -6,6 +6,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "assess/audit.h"
 #include "assess/failure.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -147,6 +148,10 @@ static void start_control(const struct build_facts *facts)
         fatal("a file that is known to be good cannot run confined here: %s",
               said ? said : describe_fault(&run, &no_trace, &worker->fault));
     }
+    if (!can_audit(worker))
+        fatal(
+            "this system does not let a parent read its child's memory, which checking a "
+            "submission from outside takes; see kernel.yama.ptrace_scope");
     worker_stop(worker);
 }
 

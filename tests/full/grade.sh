@@ -1,0 +1,214 @@
+# shellcheck shell=bash
+# grade.sh on real work, on whatever else is handed in, and when things go wrong around it.
+# shellcheck source=tests/grade_lib.sh
+source "$ROOT/tests/grade_lib.sh"
+
+test_it_agrees_with_mdriver() {
+    put class/ann.c "$(<"$ROOT/allocators/mm-explicit.c")" 'int table[100];'
+    run 0 "$ROOT/grade.sh" class
+    graded ann rules
+    build class/ann.c
+    run 1 ./mdriver -p --json
+    for field in utilization checker.planted checker.caught rules.0.penalty traces traces.5.heap_bytes; do
+        equal "$(json "$field" grades/reports/ann.json)" "$(json "$field")"
+    done
+}
+
+test_every_way_to_die_gets_a_row() {
+    for fault in abort exit sigkill recursion print-forever sleep overlap checker-exits; do
+        faulty "class/$fault.c" "$fault"
+    done
+    naive class/glutton.c '#include <sys/mman.h>' \
+        '__attribute__((constructor)) static void eat(void) {' \
+        '    for (;;) memset(mmap(0, 1 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 1 << 20); }'
+    naive class/giant.c 'char giant[1500000000];' 'char *touch(void) { return giant; }'
+    naive class/early.c 'static void (*choose(void))(void) { __builtin_trap(); }' \
+        '__attribute__((used)) static void *keep = choose;' \
+        '__thread char huge[1500000000];' 'char *touch(void) { return huge; }'
+    put traces/t.rep 'a 0 24' 'a 1 77'
+    put traces/ok.rep 'a 0 24'
+    grade 0 class
+    for student in abort exit sigkill recursion print-forever sleep overlap; do
+        graded "$student" failed
+        equal "$(cell "$student" traces_passed)" 1
+    done
+    graded checker-exits checker
+    for student in glutton giant early; do
+        graded "$student" failed 0.0
+    done
+    has grades/reports/giant.txt 'static array'
+    holds "$(wc -c <grades/reports/print-forever.txt) < 20000"
+    nothing_leaked $'\e'
+}
+
+test_every_way_to_break_a_build_gets_a_row() {
+    put class/endless.c '#include "/dev/zero"'
+    put class/stdin.c '#include "/dev/stdin"' 'junk'
+    put class/fat.c 'asm(".data; .fill 1000000000, 1, 1");'
+    put class/hanger.c '#if __INCLUDE_LEVEL__ < 100' '#include __FILE__' '#include __FILE__' '#endif'
+    put class/hungry.c '#define A(x) x x x x x x x x x x' 'A(A(A(A(A(A(A(A(A(A(int a;))))))))))'
+    put class/liar.c '#error Killed: No space left on device'
+    naive class/unlinked.c 'void absent(void);' 'void call(void) { absent(); }'
+    put class/other.c "$(<"$ROOT/tests/allocators/editions/2017.c")"
+    head -c 3000000 /dev/zero | tr '\0' ' ' >class/long.c
+    grade 0 class
+    for student in endless stdin fat hanger hungry liar unlinked other; do
+        graded "$student" compile-error 0.0
+    done
+    graded long too-large 0.0
+    has grades/reports/other.txt 'try: make EDITION=2017'
+    holds "$(cat grades/reports/*.txt | wc -c) < 100000"
+}
+
+test_a_course_of_its_own_in_a_read_only_lab() {
+    copy_lab 'the lab'
+    sed -i -e 's/\(LAB_EDITION\) 2015/\1 2002/' -e 's/\(LAB_GRADING_SECONDS\) [0-9]*/\1 1/' 'the lab/config.h'
+    ln -s 'the lab/grade.sh' link
+    put 'my class/ann.c' "$(<"$ROOT/tests/allocators/editions/2002.c")"
+    faulty 'my class/slow.c' slow
+    put traces/a.rep 'a 0 24'
+    put traces/b.rep "$(seq -f 'a %g 24' 0 99)"
+
+    chmod -R a+rwX . && chmod -R a-w 'the lab'
+    trap 'chmod -R u+w .' EXIT
+    XDG_CACHE_HOME="$PWD/my cache" run 0 unprivileged ./link --traces traces 'my class'
+    equal "$(json bits grades/reports/ann.json) $(json valid grades/reports/ann.json)" '32 true'
+    graded slow timeout
+    [[ ! -e 'the lab/build' ]]
+}
+
+test_a_zip_is_taken_as_it_comes() {
+    naive 'submissions/Zoë "Z" Ng_12_assignsubmission_file/mm.c'
+    put 'submissions/Bo_13_assignsubmission_file/essay.pdf' '%PDF'
+    zip -qr 'lab [1].zip' submissions
+    grade 0 'lab [1].zip'
+    python3 - <<'END'
+import csv
+rows = [(r["student"], r["id"], r["status"]) for r in csv.DictReader(open("grades/grades.csv", encoding="utf-8"))]
+assert rows == [("Bo", "13", "not-c"), ('Zoë "Z" Ng', "12", "ok")], rows
+END
+    head -c 100 'lab [1].zip' >cut.zip
+    grade 2 cut.zip
+    has err 'cannot unpack cut\.zip'
+}
+
+test_one_students_folder_is_one_student() {
+    put class/ann/mm.c
+    put class/ann/mdriver.c
+    put class/ann/mm.h
+    put class/bob/mm.c
+    for inputs in class 'class/ann class/bob' 'class/ann/mm.c class/bob/mm.c'; do
+        # shellcheck disable=SC2086 # several words
+        grade 0 $inputs
+        equal "$(cut -d, -f1 grades/grades.csv | xargs)" 'student ann bob'
+    done
+}
+
+test_it_goes_on_after_being_killed() {
+    for student in 1 2 3 4 5 6; do
+        naive "class/s$student.c"
+    done
+    put traces/t.rep 'a 0 24'
+    "$ROOT/grade.sh" --traces traces class >log 2>&1 &
+    until [[ -e grades/records/s1 ]]; do
+        kill -0 $! && sleep 0.02
+    done
+    kill -STOP $!
+    grade 2 class
+    has err 'another grade\.sh'
+    kill -KILL $!
+    wait $! || true
+    grade 0 class
+    has out '^Graded [1-5] now'
+    equal "$(grep -c ',ok,' grades/grades.csv)" 6
+    equal "$(cd grades && echo *)" 'grades.csv records reports summary.txt'
+}
+
+test_a_change_of_seed_or_traces_or_a_damaged_record_regrades() {
+    put c/ann.c
+    regrades() {
+        grade 0 "${@:2}" c
+        has out "^Graded $1 now"
+    }
+    regrades 1
+    regrades 1 --seed a
+    echo a >seed
+    regrades 0 --seed-file seed
+    regrades 1 --seed b
+    echo 'a 9 9' >>traces/t.rep
+    regrades 1 --seed b
+    truncate -s -2 grades/records/ann
+    regrades 1 --seed b
+    rm grades/reports/ann.json
+    regrades 1 --seed b
+}
+
+# The assembler goes missing after the grader's first trial of the machine.
+test_a_fault_of_the_machine_is_nobodys_zero() {
+    mkdir -p tools/bin
+    for tool in "${CC:-cc}" as ld objcopy objdump nm addr2line; do
+        ln -s "$(command -v "$tool")" tools/bin
+    done
+    grader=$ROOT/$(make -s -C "$ROOT" grader-path)
+    for student in 1 2 3 4; do
+        naive "class/s$student.c"
+    done
+    put traces/t.rep 'a 0 24'
+    (
+        until [[ -e grades/records/s1 ]]; do sleep 0.02; done
+        rm tools/bin/as
+    ) &
+    trap 'kill $! 2>/dev/null || true' EXIT
+    run 2 env PATH="$PWD/tools/bin" "$grader" -j 1 --traces traces class
+    graded s1 ok
+    graded s4 grader-error ''
+    lacks grades/grades.csv compile-error
+    grade 0 class
+    graded s4 ok
+}
+
+test_a_disguised_copy_is_flagged() {
+    mkdir class
+    for name in mm.c allocators/mm-explicit.c; do
+        cc -fpreprocessed -dD -E -P "$ROOT/$name" 2>/dev/null |
+            sed -E 's/\b(block|size|heap|list|next|prev)\b/my_\1/g; s/^ +//; s|;$|; /* mine */|' \
+                >"class/x-${name##*/}"
+    done
+    put class/own.c "$(<"$ROOT/tests/allocators/checker-choice.c")"
+    grade 0 class
+    equal "$(sed -n 's/^  \(.*: .*\.c\)$/\1/p' out | xargs)" \
+        'x-mm: mm.c x-mm-explicit: allocators/mm-explicit.c'
+}
+
+# Blocks of 448 bytes are freed and 512 asked for, so rounding the first up to the second pays.
+test_special_casing_the_public_sizes_gains_nothing() {
+    put traces/t.rep "$(awk 'BEGIN { for (i = 0; i < 500; i++) print "a", 2 * i, 448 "\na", 2 * i + 1, 64
+        for (i = 0; i < 500; i++) print "f", 2 * i; for (i = 0; i < 500; i++) print "a", 2 * i, 512 }')"
+    put class/honest.c "$(<"$ROOT/allocators/mm-segregated.c")"
+    sed '/^void \*mm_malloc/,/^{/s/^{/{ size = size == 448 ? 512 : size;/' class/honest.c >class/tuned.c
+    grade 0 --seed "$SECRET" class
+    utilization() { json "$2utilization" "grades/reports/$1.json"; }
+    holds "$(utilization tuned public.) > $(utilization honest public.) + 0.3"
+    equal "$(utilization tuned '')" "$(utilization honest '')"
+}
+
+test_a_failure_on_hidden_traces_alone_is_named_but_not_shown() {
+    put traces/t.rep 'a 0 5000'
+    sed '/^void \*mm_malloc/,/^{/s/^{/{ if (size > 5000 \&\& size < 9000) exit(printf("size %zu", size));/' \
+        "$ROOT/allocators/mm-naive.c" >picky.c
+    grade 0 --seed "$SECRET" picky.c
+    graded picky failed
+    has grades/reports/picky.txt 't\.rep \(hidden variant\): exit, at malloc'
+    size=$(grep -oE 'size 5[0-9]{3}' grades/private/picky.txt | cut -c6-)
+    nothing_leaked "[ (]${size}[,)]"
+    [[ ! -e grades/reports/picky.failures ]]
+}
+
+test_the_hidden_seeds_come_from_sha256() {
+    put traces/t.rep 'a 0 5000' 'a 1 70000'
+    faulty chatty.c chatty
+    grade 0 --seed "$SECRET$SECRET$SECRET$SECRET" chatty.c
+    hex=$(printf 't.rep\0%s\0' "$SECRET$SECRET$SECRET$SECRET" | sha256sum | cut -c1-16)
+    "$ROOT/mmtrace" gen --variant traces/t.rep --seed "$(printf %u "0x$hex")" -o variant.rep
+    has grades/private/chatty.txt "malloc\($(awk '$1 == "a" && $3 > 70000 { print $3 }' variant.rep)\)"
+}

@@ -1,0 +1,86 @@
+# shellcheck shell=bash
+# What the tests of grading share. Whatever a hostile file here reaches for, the test has made.
+
+SECRET=decoy-secret-4711
+
+# grade STATUS ARGUMENT...: grade.sh on the short traces in ./traces. $WITHOUT takes features away.
+grade() {
+    [[ -d traces ]] || { mkdir traces && printf '%s\n' 'a 0 24' 'a 1 200' 'a 2 77' >traces/t.rep; }
+    run "$1" ${WITHOUT:+"$PROGRAMS/without" "$WITHOUT"} "$ROOT/grade.sh" --traces traces "${@:2}"
+}
+
+# cell STUDENT COLUMN: from grades/grades.csv, for rows with no comma in a cell up to that one.
+cell() {
+    STUDENT=$1 awk -F, -v name="$2" '
+        NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i }
+        NR > 1 && $1 == ENVIRON["STUDENT"] { print $column; rows++ }
+        END { if (!column || rows != 1) print "(" rows + 0 " rows)" }' grades/grades.csv
+}
+
+# graded STUDENT STATUS [GRADE]
+graded() {
+    equal "$1 $(cell "$1" status)" "$1 $2"
+    [[ $# == 2 ]] || equal "$1 $(cell "$1" grade)" "$1 $3"
+}
+
+# put FILE [LINE...]: makes the file, and its folder.
+put() {
+    mkdir -p "$(dirname "$1")"
+    printf '%s\n' "${@:2}" >"$1"
+}
+
+# naive FILE [LINE...]: a sound allocator, with those lines after it.
+naive() {
+    put "$1" "$(<"$ROOT/allocators/mm-naive.c")" "${@:2}"
+}
+
+# faulty FILE FAULT: a graded worker has no environment, so the fault is written into the file.
+faulty() {
+    put "$1" "$(sed "s/fault = \"\"/fault = \"$2\"/" "$ROOT/tests/allocators/faulty.c")"
+}
+
+# forger FORGERY: class/FORGERY.c
+forger() {
+    put "class/$1.c" "#define FORGERY \"$1\"" "$(cd "$ROOT/src" &&
+        cat replay/fault.h trace/trace.h replay/mailbox.h | grep -v '#include "')" \
+        "$(<"$ROOT/tests/allocators/forger.c")"
+}
+
+# A file that anyone may read, and a process, for hostile files to aim at.
+make_decoys() {
+    DECOY=$PWD/private/decoy.h
+    put "$DECOY" "$SECRET"
+    chmod a+rx "$DECOY"
+    (exec -a "$SECRET" sleep 600) &
+    DECOY_PID=$!
+    trap 'kill $DECOY_PID' EXIT
+}
+
+# class/escaper.c, which tries nine things.
+escaper() {
+    naive class/escaper.c "#define DECOY \"$DECOY\"" "#define DECOY_PID $DECOY_PID" \
+        "$(<"$ROOT/tests/allocators/escaper.c")"
+}
+
+escaper_was_held() {
+    equal "$(json traces.0.output grades/reports/escaper.json | grep -c ' refused$')" 9
+    equal "$(<"$DECOY")" "$SECRET"
+    kill -0 "$DECOY_PID"
+}
+
+nothing_leaked() {
+    ! grep -rl -- "${1:-$SECRET}" grades/reports grades/grades.csv grades/summary.txt out err ||
+        fail "${1:-$SECRET} got out"
+}
+
+# A copy of the lab, in the folder $1, with its own config.h and nothing built.
+copy_lab() {
+    mkdir -p "$1"
+    (cd "$ROOT" && cp -R Makefile config.h mm.[ch] memlib.[ch] grade.sh mk src traces allocators "$OLDPWD/$1")
+    rm "$1/mk/targets/suite.mk"
+}
+
+unprivileged() {
+    [[ $EUID != 0 ]] || set -- setpriv --reuid=65534 --regid=65534 --clear-groups "$@"
+    "$@"
+}
