@@ -48,8 +48,20 @@ static void conceal_trace(struct trace_result *trace, const struct trace *public
     *trace = bare;
 }
 
+/* Failures that were not explained, and are of one kind, now read alike: one can speak for all. */
+static void join_earlier(const struct trace_result *traces, struct trace_result *trace)
+{
+    struct failure *failure = &trace->failure;
+    for (; traces < trace && !failure->same_as && !failure->source; traces++)
+        if (has_failure(traces) && traces->failure.kind == failure->kind &&
+            !traces->failure.same_as && !traces->failure.source)
+            failure->same_as = traces->name;
+}
+
 void conceal(struct result *result, const struct trace *public)
 {
-    for (size_t i = 0; i < result->trace_count; i++)
+    for (size_t i = 0; i < result->trace_count; i++) {
         conceal_trace(&result->traces[i], &public[i]);
+        join_earlier(result->traces, &result->traces[i]);
+    }
 }

@@ -89,6 +89,7 @@ static char *end_job(struct slot *slot, int status)
     close(slot->complaints);
     free(slot->box);
     free(name);
+    slot->box = NULL;
     slot->pid = 0;
     if (WIFSIGNALED(status))
         return must_format("the grading process died: %s", strsignal(WTERMSIG(status)));

@@ -18,7 +18,7 @@ enum rank rank_of(const struct claim *claim)
         return RANK_UNREADABLE_FOLDER;
     if (claim->entry->type == ENTRY_FOLDER || !*name)
         return RANK_NOTHING;
-    if (is_named(name, "mm.c") || is_named(name, "mm[-_ (][0-9(]*.c"))
+    if (is_named(name, "mm.c") || (claim->owner.version && is_named(name, "mm[-_ (][0-9(]*.c")))
         return RANK_MM;
     return is_named(name, "*.c") ? RANK_C : RANK_NOT_C;
 }

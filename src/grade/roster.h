@@ -7,7 +7,7 @@
 #include "grade/claims.h"
 #include "grade/row.h"
 
-/* Twenty times the longest mm.c that anyone has reason to write. */
+/* Tens of times the length of any real mm.c. */
 #define SOURCE_LIMIT ((size_t)2 << 20)
 
 struct student {

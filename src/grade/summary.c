@@ -153,6 +153,24 @@ static void print_path(FILE *out, const char **heading, const struct entry *entr
     fputc('\n', out);
 }
 
+static bool is_passed_over(const struct student *student, size_t file)
+{
+    return (file > 0 || student->is_ambiguous) && rank_of(&student->files[file]) != RANK_NOTHING;
+}
+
+static void print_count_passed_over(FILE *out, const struct roster *roster)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < roster->count; i++)
+        for (size_t j = 0; j < roster->students[i].file_count; j++)
+            count += is_passed_over(&roster->students[i], j);
+    if (count > 0)
+        fprintf(out,
+                "\nEarlier versions and other files of these students, not graded: %zu. "
+                "summary.txt lists them.\n",
+                count);
+}
+
 void print_class_summary(FILE *out, const struct roster *roster, const struct claims *claims)
 {
     const char *heading = "Not graded, since their names do not say whose they are:";
@@ -167,15 +185,14 @@ void print_class_summary(FILE *out, const struct roster *roster, const struct cl
     print_students(out, roster, "Without a grade:", is_ungraded, COLUMN_DETAIL);
     for (size_t i = 0; i < claims->unplaced_count; i++)
         print_path(out, &heading, claims->unplaced[i]);
+    print_count_passed_over(out, roster);
 }
 
 void print_passed_over(FILE *out, const struct roster *roster)
 {
-    const char *heading = "Earlier versions, and other files of these students, not graded:";
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct student *student = &roster->students[i];
-        for (size_t j = student->is_ambiguous ? 0 : 1; j < student->file_count; j++)
-            if (rank_of(&student->files[j]) != RANK_NOTHING)
-                print_path(out, &heading, student->files[j].entry);
-    }
+    const char *no_heading = NULL;
+    for (size_t i = 0; i < roster->count; i++)
+        for (size_t j = 0; j < roster->students[i].file_count; j++)
+            if (is_passed_over(&roster->students[i], j))
+                print_path(out, &no_heading, roster->students[i].files[j].entry);
 }

@@ -8,7 +8,7 @@
 
 void print_class_summary(FILE *out, const struct roster *roster, const struct claims *claims);
 
-/* Each file that has an owner but was not the one graded. It can be a long list. */
+/* Each file that has an owner but was not the one graded. It follows the summary. */
 void print_passed_over(FILE *out, const struct roster *roster);
 
 #endif

@@ -66,7 +66,8 @@ struct upload upload_read(const struct student *student)
     if (rank == RANK_UNREADABLE_FOLDER)
         return no_upload(ROW_GRADER_ERROR, "%s cannot be read.", file->entry->name);
     if (student->is_ambiguous)
-        return no_upload(ROW_AMBIGUOUS, "Several different files could be the submission.");
+        return no_upload(ROW_AMBIGUOUS,
+                         "Several different files could be the submission. Hand in one mm.c.");
     if (file->entry->type != ENTRY_FILE)
         return no_upload(ROW_NOT_A_FILE, "%s is a link or a device, not a file.",
                          file->entry->name);

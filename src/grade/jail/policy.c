@@ -38,34 +38,45 @@ void policy_grant_system(struct policy *policy)
     policy_grant(policy, "/dev/null", ACCESS_WRITE);
 }
 
-/* The file that execvp would run, or NULL. */
+/* The path that execvp would run. */
 static char *find_program(const char *program)
 {
-    if (strchr(program, '/'))
-        return realpath(program, NULL);
-    char *found = NULL;
-    for (const char *rest = getenv("PATH"); rest && *rest && !found; rest += *rest == ':') {
+    if (strchr(program, '/') && access(program, X_OK) == 0)
+        return must_copy(program);
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
         int length = (int)strcspn(rest, ":");
         char *path = must_format("%.*s/%s", length, rest, program);
-        found = access(path, X_OK) == 0 ? realpath(path, NULL) : NULL;
+        if (access(path, X_OK) == 0)
+            return path;
         free(path);
         rest += length;
     }
-    return found;
+    fatal("%s is not installed", program);
+}
+
+/* gcc finds the rest of itself by following the link that it was started through. */
+static void grant_way_to(struct policy *policy, const char *link)
+{
+    char *folder = folder_of(link);
+    if (policy_access(policy, folder) == ACCESS_NONE)
+        policy_grant(policy, folder, ACCESS_LOOK);
+    free(folder);
 }
 
 void policy_grant_toolchain(struct policy *policy, const char *program)
 {
-    char *path = find_program(program);
+    char *found = find_program(program), *path = realpath(found, NULL);
     if (!path)
-        fatal("%s is not installed", program);
+        fatal_errno("cannot find %s", found);
     char *folder = folder_of(path), *prefix = folder_of(folder);
     policy_grant(policy, path, ACCESS_READ);
     if (strcmp(file_name(folder), "bin") == 0)
         grant_prefix(policy, prefix);
+    grant_way_to(policy, found);
     free(prefix);
     free(folder);
     free(path);
+    free(found);
 }
 
 static bool holds(const char *folder, const char *path)
@@ -129,7 +140,7 @@ const char *policy_exception(const struct policy *policy)
     const struct grant *end = policy->grants + policy->count;
     for (const struct grant *inner = policy->grants; inner < end; inner++)
         for (const struct grant *outer = policy->grants; outer < end; outer++)
-            if (!inner->access && outer->access && holds(outer->path, inner->path))
+            if (!inner->access && outer->access >= ACCESS_READ && holds(outer->path, inner->path))
                 return inner->path;
     return NULL;
 }
