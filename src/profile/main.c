@@ -33,12 +33,11 @@ static bool is_profiled(const struct result *result, const struct trace_result *
 static size_t count_profiled(struct run *run, struct result *result)
 {
     size_t count = 0;
-    run->settings.level = CHECK_PLACEMENT;
     check_traces(run, result);
     clear_progress();
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
-        if (has_failure(trace)) {
+        if (trace->outcome == OUTCOME_FAILED) {
             print_paragraph(stderr, "", trace->failure.message);
             warning("only an allocator that works can be profiled; ./mdriver explains the failure");
             exit(STATUS_FAILED);
