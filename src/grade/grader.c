@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -53,7 +54,19 @@ static void class_free(struct class *class)
     free(class->inputs);
 }
 
-static int report_single(const struct store *store, const struct student *student, enum single form)
+static void point_to_failures(const struct student *student, const char *output)
+{
+    char *folder = must_format("%s/reports/%s.failures", output, student->stem);
+    if (access(folder, F_OK) == 0) {
+        fputs("\nThe short traces that are named above are in ", stdout);
+        print_text(stdout, folder);
+        putchar('\n');
+    }
+    free(folder);
+}
+
+static int report_single(const struct store *store, const struct student *student,
+                         const struct grading_options *options)
 {
     if (row_has_status(&student->row, ROW_GRADER_ERROR))
         return STATUS_FAULT;
@@ -64,8 +77,10 @@ static int report_single(const struct store *store, const struct student *studen
     fputs(text, stdout);
     free(text);
     free(path);
-    return form != SINGLE_TEXT || row_has_status(&student->row, ROW_OK) ? STATUS_PASSED
-                                                                        : STATUS_FAILED;
+    if (options->single != SINGLE_TEXT)
+        return STATUS_PASSED;
+    point_to_failures(student, options->output);
+    return row_has_status(&student->row, ROW_OK) ? STATUS_PASSED : STATUS_FAILED;
 }
 
 static int report_class(const struct store *store, const struct class *class, size_t graded,
@@ -101,7 +116,7 @@ int main(int argc, char **argv)
     struct class class = class_read(&options, &store);
 
     size_t graded = grade_roster(&course, &store, &class.roster, options.jobs);
-    int status = options.single ? report_single(&store, class.roster.students, options.single)
+    int status = options.single ? report_single(&store, class.roster.students, &options)
                                 : report_class(&store, &class, graded, options.output);
     finish_output();
     class_free(&class);

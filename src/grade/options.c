@@ -18,7 +18,7 @@ static const char help[] =
     "  --seed-file FILE  the same, with the first line of FILE, which ps does not show\n"
     "  --traces DIR      use every *.rep in DIR in place of the default suite\n"
     "  --single FORM     grade one student's file or folder, and print the report as\n"
-    "                    text, autolab or gradescope\n"
+    "                    text, autolab or gradescope (DIR is then build/single)\n"
     "  -h, --help        show this\n"
     "\n"
     "Run it again to go on after an interruption, or to regrade what has changed.\n"
@@ -106,10 +106,12 @@ struct grading_options read_grading_options(int argc, char **argv)
         {"single", required_argument, NULL, SINGLE},
         {NULL, 0, NULL, 0},
     };
-    struct grading_options options = {.output = "grades"};
+    struct grading_options options = {0};
 
     for (int option; (option = getopt_long(argc, argv, "ho:j:", names, NULL)) != -1;)
         take_option(&options, option);
+    if (!options.output)
+        options.output = options.single ? "build/single" : "grades";
     options.inputs = argv + optind;
     options.input_count = (size_t)(argc - optind);
     if (options.input_count == 0)

@@ -74,6 +74,7 @@ test_a_course_of_its_own_in_a_read_only_lab() {
     XDG_CACHE_HOME="$PWD/my cache" run 0 unprivileged ./link --traces traces 'my class'
     equal "$(json bits grades/reports/ann.json) $(json valid grades/reports/ann.json)" '32 true'
     graded slow timeout
+    equal "$(cell slow traces_passed)" 1
     [[ ! -e 'the lab/build' ]]
 }
 
