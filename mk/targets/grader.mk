@@ -25,7 +25,8 @@ ifeq ($(SANITIZE),)
 grader-tools: $(GRADER_TOOLS)
 else
 grader-tools:
-	@$(MAKE) -f $(ROOT)Makefile SANITIZE= GRADER_FOLDER=$(GRADER_FOLDER) $@
+	@$(MAKE) -f $(ROOT)Makefile SANITIZE= GRADER_FOLDER=$(GRADER_FOLDER) \
+	    CFLAGS=$(call quote,$(CFLAGS) -DSUPERVISOR_HAS_ASAN) $@
 endif
 
 $(GRADER_TOOLS): | $(GRADER_FOLDER)/tools

@@ -18,7 +18,7 @@
 #if UINTPTR_MAX == UINT32_MAX
 #define HEAP_START ((uintptr_t)0x40000000)
 #define HEAP_LIMIT_MAX ((uint64_t)1 << 31)
-#elif defined(__SANITIZE_ADDRESS__)
+#elif defined(__SANITIZE_ADDRESS__) || defined(SUPERVISOR_HAS_ASAN)
 #define HEAP_START ((uintptr_t)0x200000000000)
 #define HEAP_LIMIT_MAX ((uint64_t)1 << 32)
 #else
