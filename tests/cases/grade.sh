@@ -141,7 +141,7 @@ test_a_submission_is_confined_without_landlock() {
     WITHOUT=landlock,namespaces grade 0 class
     escaper_was_held
     graded includer compile-error
-    has grades/reports/includer.txt 'decoy\.h: No such file'
+    has grades/reports/includer.txt 'decoy\.h.*(No such file|not found)'
     nothing_leaked
 }
 
