@@ -35,8 +35,8 @@ struct access {
     uint32_t request;
     uint8_t stage;
     uint8_t kind;
-    uint8_t is_known; /* it starts in a global, or in or beside the heap */
-    uint8_t is_beside_heap;
+    uint8_t is_known;       /* it starts in a global, or in or beside the heap */
+    uint8_t is_beside_heap; /* readable, though not the allocator's */
 };
 
 enum act_kind { ACT_NONE, ACT_PAYLOAD_STORE, ACT_STRAY_STORE, ACT_LOOP, ACT_RECURSION, ACT_QUIT };

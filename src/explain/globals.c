@@ -71,6 +71,7 @@ void compare_globals(struct globals *globals, struct evidence *evidence)
 void check_if_stale(const struct section *section, uintptr_t address, size_t size,
                     struct evidence *evidence)
 {
-    if (section->at_start && last_writer(&section->writers, address).kind == WRITER_NOTHING)
+    struct writer writer = last_writer(&section->writers, address);
+    if (section->at_start && writer.kind == WRITER_NOTHING)
         compare(section, section->at_start, address, size, evidence);
 }

@@ -66,7 +66,7 @@ void inquiry_open(struct inquiry *inquiry, struct run *run, struct source *sourc
         .prefix = *result->trace,
     };
     inquiry->trial.deadline_ns = deadline_ns;
-    if (!failure->timed_pass && result->trace->count > 0)
+    if (!failure->timed_pass)
         inquiry->prefix.count = request == NO_BLOCK ? 1 : request + 1;
     if (!run->facts->has_inspected || effort_ns(run) >= deadline_ns)
         return;

@@ -182,13 +182,13 @@ static void append_command(char **text, const struct trial *trial, const char *p
     free(file);
 }
 
-/* With no header, request N is on line N. But a file cannot be empty. */
+/* With no header, request N is on line N. */
 static bool save(const struct inquiry *inquiry, const char *path)
 {
     const struct trace *trace = &inquiry->shortest;
     return is_saved_already(inquiry, path) ||
            (make_folders(inquiry->trial.run->settings.failure_folder) &&
-            trace_save(path, trace, trace->count ? DIALECT_HEADERLESS : DIALECT_2015, NULL));
+            trace_save(path, trace, DIALECT_HEADERLESS, NULL));
 }
 
 void save_shortest(const struct inquiry *inquiry, const char *path)

@@ -7,7 +7,7 @@
 #include "replay/worker.h"
 
 /* For a call that sleeps, or loops in the C library, where no basic block is counted. */
-#define WATCHED_HANG_NS 400000000
+#define WATCHED_HANG_NS 200000000
 
 /* Tools' time is not counted, so a share of the time on the wall keeps the clock moving. */
 int64_t effort_ns(const struct run *run)
@@ -31,7 +31,7 @@ uint64_t peak_until(const struct trace *trace, uint32_t count)
 /* A heap that grows without end does so at the same line in a smaller one, and far sooner. */
 static uint64_t limit_watched_heap(const struct trial *trial, const struct trace *trace)
 {
-    enum { TIMES_THE_PEAK = 16, LEAST_BYTES = 1 << 20 };
+    enum { TIMES_THE_PEAK = 16, LEAST_BYTES = 4 << 20 };
     uint64_t limit = trial->run->supervisor.heap_limit;
     uint64_t ample = TIMES_THE_PEAK * peak_until(trace, trace->count) + LEAST_BYTES;
     bool is_gradual = trial->fault.detail > 0 && (uint64_t)trial->fault.detail < ample;
@@ -152,7 +152,7 @@ struct sighting *replay_watched(const struct trial *trial, const struct trace *t
     struct worker *worker = start(trial, &limits, trace, job);
     struct evidence *shared = worker->shared.scratch;
     shared->question = question;
-    worker->hang_ns = WATCHED_HANG_NS;
+    worker->hang_ns = is_endless(&trial->fault) ? WATCHED_HANG_NS : INT64_MAX;
     worker_do(worker, TASK_EXPLAIN, 0);
 
     struct sighting *sighting = must_calloc(1, sizeof *sighting);

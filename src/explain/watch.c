@@ -14,7 +14,7 @@
  * The basic blocks that a call may run before it counts as endless: enough to walk every block
  * many times over, and to clear or copy a heap of some size bytewise.
  */
-enum { STEPS_PER_CALL = 100000, STEPS_PER_BLOCK = 100, MOST_STEPS_FOR_BYTES = 1 << 20 };
+enum { STEPS_PER_CALL = 30000, STEPS_PER_BLOCK = 100, MOST_STEPS_FOR_BYTES = 1 << 20 };
 
 /* Calls this deep have run away, if they then overflow the stack. */
 enum { MOST_CALLS = 10000 };
@@ -223,8 +223,9 @@ static void note_payload(void)
     uintptr_t word = watch.evidence->question.word;
     size_t size = watch.session->shared.steps[block].size;
 
-    if (word - start < size && last_writer(&watch.heap, word).kind == WRITER_ALLOCATOR)
-        watch.evidence->covered = last_writer(&watch.heap, word);
+    struct writer covered = last_writer(&watch.heap, word);
+    if (word - start < size && covered.kind == WRITER_ALLOCATOR)
+        watch.evidence->covered = covered;
     writers_note(&watch.heap, start, size, (struct writer){0, block, WRITER_PAYLOAD});
 }
 
