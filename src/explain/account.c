@@ -1,10 +1,12 @@
 #include "explain/account.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "assess/failure.h"
 #include "explain/origin.h"
+#include "heap/memlib_driver.h"
 #include "mm.h"
 
 /* A test compares two words, and a bad cycle is closed by one link or two. */
@@ -208,6 +210,10 @@ static void tell_wrong_result(const struct story *story)
         tell_growth(story);
     if (fault->kind == FAULT_OUT_OF_MEMORY)
         tell_demand(story);
+    if (fault->kind == FAULT_CRASH && fault->detail == SIGILL)
+        say(story,
+            "a compiler puts such a trap in place of code that is bound to divide by zero or use "
+            "NULL");
 }
 
 void tell_culprit(const struct story *story, const struct culprit *culprit)
@@ -216,8 +222,10 @@ void tell_culprit(const struct story *story, const struct culprit *culprit)
     tell_deed(story, culprit);
     if (culprit->deed == DEED_PAYLOAD_STORE)
         tell_block(story, act->block, act->block_address);
+    if (culprit->deed == DEED_RETURN && story->sighting->fault.kind == FAULT_REALLOC_LOST)
+        say(story, "that call wrote nothing to that byte of the new block");
     tell_values(story, culprit);
-    if (culprit->deed == DEED_STRAY_STORE && !culprit->origin)
+    if (culprit->deed == DEED_STRAY_STORE && !culprit->origin && act->address >= HEAP_START)
         tell_growth(story);
     if (act->kind == ACT_NONE)
         tell_wrong_result(story);

@@ -62,7 +62,7 @@ static bool leads_to(const struct access *load, uintptr_t address)
     bool is_pointer = load->size >= sizeof(void *) || load->value == 0 || is_offset;
     return (is_pointer && is_near(load->value, address, FIELD_REACH)) || spans(load, address) ||
            ((is_offset || load->value == 0) &&
-            is_near(HEAP_START + load->value, address, HEADER_REACH));
+            is_near(HEAP_START + load->value, address, FIELD_REACH));
 }
 
 const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address)
@@ -85,13 +85,14 @@ const struct access *twin_of(const struct evidence *evidence, const struct acces
     return NULL;
 }
 
+/* In 32 bits, since a size that is too small for its header often wraps round there. */
 const struct access *origin_of_size(const struct evidence *evidence, const struct access *bulk)
 {
     uintptr_t block = bulk->kind == ACCESS_COPY_TO ? (uintptr_t)bulk->value : bulk->address;
     const struct access *load;
     for (uint32_t age = 0; (load = in_last_call(evidence, age)); age++)
         if (is_word_load(load) && is_near(load->address, block, FIELD_REACH) &&
-            is_near(load->value & ~FLAG_BITS, bulk->size, FIELD_REACH))
+            (uint32_t)((load->value & ~FLAG_BITS) - bulk->size + FIELD_REACH) <= 2 * FIELD_REACH)
             return load;
     return NULL;
 }

@@ -204,7 +204,10 @@ static void on_basic_block(uintptr_t pc)
         evidence->steps[evidence->step_count++ % STEPS_KEPT] = site;
 
         note_use(site, 0);
-        if (is_endless)
+        if (is_endless && call_stack()->depth > CALLS_KEPT)
+            evidence->act =
+                (struct act){.kind = ACT_RECURSION, .site = evidence->sites[site].caller};
+        else if (is_endless)
             evidence->act = (struct act){.kind = ACT_LOOP, .site = site};
     }
     if (is_endless) {
