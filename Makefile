@@ -11,7 +11,10 @@ all:
 
 include $(ROOT)mk/settings.mk
 include $(ROOT)mk/compile.mk
-include $(sort $(wildcard $(ROOT)mk/targets/*.mk))
+
+# The suite comes first, because other targets have its traces among their prerequisites.
+SUITE_RULES := $(wildcard $(ROOT)mk/targets/suite.mk)
+include $(SUITE_RULES) $(filter-out $(SUITE_RULES),$(sort $(wildcard $(ROOT)mk/targets/*.mk)))
 
 # Only what is in this folder: a lab elsewhere keeps its traces.
 clean:
