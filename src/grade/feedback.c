@@ -1,11 +1,13 @@
 #include "grade/feedback.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "config.h"
 #include "grade/gradescope.h"
+#include "grade/jail/inmate.h"
 #include "report/autolab.h"
 #include "report/json.h"
 #include "report/text.h"
@@ -43,6 +45,18 @@ static void print_gap(FILE *out, const struct verdict *verdict)
         print_public_failures(out, &verdict->public);
 }
 
+static void print_compiler_messages(FILE *out, const char *messages)
+{
+    if (!messages || !*messages)
+        return;
+    fputs("The compiler said:\n", out);
+    print_paragraph(out, "  | ", messages);
+    if (strstr(messages, "out of memory") || strstr(messages, "File size limit"))
+        fprintf(out, "In grading, a compiler has %d MiB of memory, and its files %d MiB each.\n",
+                INMATE_MEMORY_MIB, INMATE_FILE_MIB);
+    fputc('\n', out);
+}
+
 static void print_limits_reached(FILE *out, const struct verdict *verdict)
 {
     if (verdict->status == ROW_TIMEOUT)
@@ -59,13 +73,8 @@ static void print_limits_reached(FILE *out, const struct verdict *verdict)
 
 void print_feedback(FILE *out, const struct verdict *verdict, const struct row *row)
 {
-    const char *messages = verdict->build.messages;
     print_heading(out, row);
-    if (messages && *messages) {
-        fputs("The compiler said:\n", out);
-        print_paragraph(out, "  | ", messages);
-        fputc('\n', out);
-    }
+    print_compiler_messages(out, verdict->build.messages);
     if (verdict->problem) {
         print_text(out, verdict->problem);
         fputs(*row_text(row, COLUMN_GRADE) ? "\nGrade = 0.0\n" : "\nIt has not been graded.\n",

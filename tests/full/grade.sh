@@ -3,6 +3,16 @@
 # shellcheck source=tests/grade_lib.sh
 source "$ROOT/tests/grade_lib.sh"
 
+test_a_fresh_lab_generates_its_whole_suite_first() {
+    copy_lab lab
+    cp "$ROOT/mk/targets/suite.mk" lab/mk/targets
+    rm lab/traces/synth-*.rep
+    for target in grader autolab gradescope; do
+        run 0 make -n -C lab "$target"
+        has out 'gen .* -o traces/synth-mix\.rep'
+    done
+}
+
 test_it_agrees_with_mdriver() {
     put class/ann.c "$(<"$ROOT/allocators/mm-explicit.c")" 'int table[100];'
     run 0 "$ROOT/grade.sh" class
