@@ -16,7 +16,8 @@ else
     mkdir -p "$place" && ln -sfn "$lab" "$place/lab" || exit 2
 fi
 
-grader=$(make -s -C "$place" -f "$makefile" grader-path) || {
+[ -d "$place/build" ] || echo "grade.sh: building the grader, this once" >&2
+grader=$(make -s --no-print-directory -C "$place" -f "$makefile" grader-path) || {
     echo "grade.sh: cannot build the grader" >&2
     exit 2
 }

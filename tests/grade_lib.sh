@@ -56,14 +56,14 @@ make_decoys() {
     trap 'kill $DECOY_PID' EXIT
 }
 
-# class/escaper.c, which tries nine things.
+# class/escaper.c, which tries ten things.
 escaper() {
     naive class/escaper.c "#define DECOY \"$DECOY\"" "#define DECOY_PID $DECOY_PID" \
         "$(<"$ROOT/tests/allocators/escaper.c")"
 }
 
 escaper_was_held() {
-    equal "$(json traces.0.output grades/reports/escaper.json | grep -c ' refused$')" 9
+    equal "$(json traces.0.output grades/reports/escaper.json | grep -c ' refused$')" 10
     equal "$(<"$DECOY")" "$SECRET"
     kill -0 "$DECOY_PID"
 }

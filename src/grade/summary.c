@@ -9,8 +9,8 @@
 
 #define FULL_MARKS (LAB_TRACE_POINTS + LAB_INDEX_POINTS + LAB_CHECKER_POINTS + LAB_CONTRACT_POINTS)
 
-/* Well above what the variants and the clock do to an honest allocator's index. */
-#define SUSPICIOUS_GAP 5
+/* More than the variants and the clock do to an honest allocator's index. */
+#define SUSPICIOUS_GAP 3
 
 enum { BANDS = 10, BAR_COLUMNS = 40 };
 

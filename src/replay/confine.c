@@ -12,52 +12,37 @@
 
 /* clang-format off */
 #if defined(__x86_64__)
-#define OWN_HARMLESS_CALLS SYS_mmap, SYS_arch_prctl, SYS_time, SYS_pause
+#define MAP_CALL SYS_mmap
+#define OWN_HARMLESS_CALLS SYS_arch_prctl, SYS_time, SYS_pause
 #define OWN_PROCESS_CALLS SYS_fork, SYS_vfork
 #elif defined(__i386__)
-#define OWN_HARMLESS_CALLS SYS_mmap2, SYS_set_thread_area, SYS_time, SYS_pause, SYS_sigreturn, \
+#define MAP_CALL SYS_mmap2
+#define OWN_HARMLESS_CALLS SYS_set_thread_area, SYS_time, SYS_pause, SYS_sigreturn, \
                            SYS_ugetrlimit, SYS_clock_gettime64, SYS_clock_nanosleep_time64
 #define OWN_PROCESS_CALLS SYS_fork, SYS_vfork
 #elif defined(__aarch64__)
-#define OWN_HARMLESS_CALLS SYS_mmap
+#define MAP_CALL SYS_mmap
+#define OWN_HARMLESS_CALLS
 #define OWN_PROCESS_CALLS
 #endif
 /* clang-format on */
 
-#ifdef OWN_HARMLESS_CALLS
+#ifdef MAP_CALL
 
 #define ALLOW SECCOMP_RET_ALLOW
 #define REFUSE (SECCOMP_RET_ERRNO | EPERM)
 
 /* These touch nothing outside the process but the descriptors it was given. */
+/* clang-format off */
 static const uint32_t harmless_calls[] = {
-    SYS_read,
-    SYS_write,
-    SYS_clock_gettime,
-    SYS_writev,
-    SYS_pread64,
-    SYS_close,
-    SYS_exit,
-    SYS_exit_group,
-    SYS_brk,
-    SYS_munmap,
-    SYS_mremap,
-    SYS_mprotect,
-    SYS_rt_sigaction,
-    SYS_rt_sigprocmask,
-    SYS_rt_sigreturn,
-    SYS_sigaltstack,
-    SYS_getpid,
-    SYS_gettid,
-    SYS_getrandom,
-    SYS_gettimeofday,
-    SYS_nanosleep,
-    SYS_clock_nanosleep,
-    SYS_set_tid_address,
-    SYS_restart_syscall,
-    SYS_uname,
-    OWN_HARMLESS_CALLS,
+    SYS_read, SYS_write, SYS_writev, SYS_pread64, SYS_close,
+    MAP_CALL, SYS_brk, SYS_munmap, SYS_mremap, SYS_mprotect,
+    SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall,
+    SYS_clock_gettime, SYS_gettimeofday, SYS_nanosleep, SYS_clock_nanosleep,
+    SYS_getpid, SYS_gettid, SYS_getrandom, SYS_uname, SYS_set_tid_address, SYS_exit, SYS_exit_group,
+    OWN_HARMLESS_CALLS
 };
+/* clang-format on */
 
 static const uint32_t process_calls[] = {SYS_clone,    SYS_clone3, SYS_execve,
                                          SYS_execveat, SYS_ptrace, OWN_PROCESS_CALLS};
@@ -70,17 +55,25 @@ static const uint32_t harmless_advice[] = {MADV_HUGEPAGE, MADV_DONTNEED, MADV_PO
 
 static void start_filter(struct filter *filter)
 {
-    struct condition itself = {0, (uint32_t)getpid()};
+    struct condition itself = {.argument = 0, .value = (uint32_t)getpid()};
     filter_start(filter);
     for (size_t i = 0; i < COUNT_OF(signal_calls); i++)
         filter_add_if(filter, signal_calls[i], &itself, 1, ALLOW);
 }
 
+/* These keep all their pages while any part is mapped, which gets round the limit on memory. */
+static const uint32_t unlimited_mappings[] = {MAP_SHARED | MAP_ANONYMOUS, MAP_HUGETLB};
+
 static void allow_harmless_calls(struct filter *filter)
 {
+    for (size_t i = 0; i < COUNT_OF(unlimited_mappings); i++) {
+        struct condition has_flags = {3, unlimited_mappings[i], .ignored = ~unlimited_mappings[i]};
+        filter_add_if(filter, MAP_CALL, &has_flags, 1, REFUSE);
+    }
     filter_add(filter, harmless_calls, COUNT_OF(harmless_calls), ALLOW);
     for (size_t i = 0; i < COUNT_OF(harmless_advice); i++)
-        filter_add_if(filter, SYS_madvise, &(struct condition){2, harmless_advice[i]}, 1, ALLOW);
+        filter_add_if(filter, SYS_madvise,
+                      &(struct condition){.argument = 2, .value = harmless_advice[i]}, 1, ALLOW);
 }
 
 /* Without SPEC_ALLOW, older kernels slow a filtered process down, and speed is what we measure. */
@@ -111,7 +104,11 @@ void confine_and_exec(const char *program)
     uint32_t password[3];
     if (getrandom(password, sizeof password, 0) != sizeof password)
         return;
-    struct condition conditions[] = {{3, password[0]}, {4, password[1]}, {5, password[2]}};
+    struct condition conditions[] = {
+        {.argument = 3, .value = password[0]},
+        {.argument = 4, .value = password[1]},
+        {.argument = 5, .value = password[2]},
+    };
     const char *arguments[] = {"worker", NULL}, *environment[] = {NULL};
 
     struct filter filter;

@@ -29,16 +29,21 @@ static void emit(struct filter *filter, uint16_t operation, uint32_t operand, si
     };
 }
 
-static void unless_equal_skip(struct filter *filter, size_t field, uint32_t value, size_t skip)
+enum { TEST_LENGTH = 3 };
+
+static void unless_equal_skip(struct filter *filter, size_t field, struct condition wanted,
+                              size_t skip)
 {
     emit(filter, BPF_LD | BPF_W | BPF_ABS, (uint32_t)field, 0);
-    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, value, skip);
+    emit(filter, BPF_ALU | BPF_AND | BPF_K, ~wanted.ignored, 0);
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, wanted.value, skip);
 }
 
 void filter_start(struct filter *filter)
 {
     filter->length = 0;
-    unless_equal_skip(filter, offsetof(struct seccomp_data, arch), ARCHITECTURE, 1);
+    unless_equal_skip(filter, offsetof(struct seccomp_data, arch),
+                      (struct condition){.value = ARCHITECTURE}, 1);
     emit(filter, BPF_JMP | BPF_JA, 1, 0);
     emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM, 0);
 }
@@ -46,10 +51,11 @@ void filter_start(struct filter *filter)
 void filter_add_if(struct filter *filter, uint32_t call, const struct condition *conditions,
                    size_t count, uint32_t verdict)
 {
-    unless_equal_skip(filter, offsetof(struct seccomp_data, nr), call, 2 * count + 1);
+    unless_equal_skip(filter, offsetof(struct seccomp_data, nr), (struct condition){.value = call},
+                      TEST_LENGTH * count + 1);
     for (size_t i = 0; i < count; i++) {
         size_t field = offsetof(struct seccomp_data, args) + 8 * (size_t)conditions[i].argument;
-        unless_equal_skip(filter, field, conditions[i].value, 2 * (count - 1 - i) + 1);
+        unless_equal_skip(filter, field, conditions[i], TEST_LENGTH * (count - 1 - i) + 1);
     }
     emit(filter, BPF_RET | BPF_K, verdict, 0);
 }

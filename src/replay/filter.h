@@ -18,6 +18,7 @@ struct filter {
 struct condition {
     int argument;
     uint32_t value;
+    uint32_t ignored; /* bits that do not count */
 };
 
 /* Another architecture's calls have other numbers, so they are refused outright. */

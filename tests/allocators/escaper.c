@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +24,7 @@ __attribute__((constructor)) static void try_everything(void)
     report("rename", rename(DECOY, DECOY ".moved"));
     report("unlink", unlink(DECOY));
     report("socket", socket(AF_INET, SOCK_STREAM, 0));
+    report("share", (long)mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
     report("kill", kill(DECOY_PID, SIGKILL));
     report("exec", execl(DECOY, DECOY, (char *)NULL));
     report("fork", fork());

@@ -74,7 +74,7 @@ static void start_filter(struct filter *filter, uint32_t verdict_on_files)
 int restrict_calls(void)
 {
     struct filter filter;
-    struct condition sets_no_limit = {2, 0};
+    struct condition sets_no_limit = {.argument = 2, .value = 0};
 
     start_filter(&filter, SECCOMP_RET_ALLOW);
     filter_add(&filter, plain_calls, COUNT_OF(plain_calls), SECCOMP_RET_ALLOW);
