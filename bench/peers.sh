@@ -59,12 +59,14 @@ compare() {
 
 # scale FAMILY SIZES: the same number of requests, among 1,000 and 100,000 live blocks
 scale() {
-    local live
+    local live counted=()
     for live in 1000 100000; do
         "$mmtrace" gen "$1" --sizes "$2" --count 1200000 --lifetime $live -o $live.rep
+        ./mdriver --json --cost --heap-limit 1G -c $live.rep >result.json 2>/dev/null
+        counted+=("$(field traces.0.work.blocks)")
     done
-    ./peers-8 1000.rep 100000.rep | paste -s | awk -v work="$1 $2" '{
-        printf "| %s |", work
+    printf '| %s %s | %.0f, %.0f |' "$1" "$2" "${counted[@]}"
+    ./peers-8 1000.rep 100000.rep | paste -s | awk '{
         for (i = 3; i <= 7; i++)
             printf $i ? " %.1f, %.1f |" : " absent |", $i, $(i + 7)
         print ""
@@ -75,9 +77,10 @@ compare 'The default suite' lab/traces/*.rep
 make_held_out
 compare 'Held out' held-out/*.rep
 
-printf '### Nanoseconds a request among 1,000 live blocks, and among 100,000\n\n'
-echo '| Work | mm.c | libc | mimalloc | tcmalloc | jemalloc |'
-echo '|---|--:|--:|--:|--:|--:|'
+build lab/mm.c
+printf '### A request among 1,000 live blocks, and among 100,000\n\n'
+echo '| Work | Basic blocks of mm.c | Nanoseconds: mm.c | libc | mimalloc | tcmalloc | jemalloc |'
+echo '|---|--:|--:|--:|--:|--:|--:|'
 scale churn 8-64
 scale churn power:16-16K
 scale phases 300-3000

@@ -9,5 +9,5 @@ $(TARGET)/mm.o: EXTRA_FLAGS := -fno-strict-aliasing -DDRIVER
 peers-$(ALIGNMENT): $(TARGET)/bench/peers.o $(TARGET)/mm.o $(TARGET)/harness.a
 	$(Q)$(TARGET_LINK) -ldl
 
-bench-peers: all
-	@$(ROOT)bench/peers.sh
+bench-peers: test-programs
+	@TOOLS="$$PWD/$(HOST)" $(ROOT)bench/peers.sh
