@@ -67,10 +67,10 @@ enum {
 };
 
 enum {
-    CACHE_SHARE = 96, /* tagged blocks that may stay on quick lists while the heap grows */
+    CACHE_SHARE = 64, /* tagged blocks that may stay on quick lists while the heap grows */
     SLOT_SHARE = 32,  /* slots likewise: more, since a flush seldom empties a run */
     MIN_CACHE = 1024, /* added to both, or a small heap would do little but flush */
-    BIG_SHARE = 128,  /* growing by this much is rare enough to flush for a smaller gain */
+    BIG_SHARE = 12,   /* growing by this much is rare enough to flush for a smaller gain */
     HOLE_SHARE = 64,  /* with more than this in the bins, filling holes beats starting runs */
 };
 
@@ -978,11 +978,11 @@ void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
-    /* Programs mix slots and blocks at random, so choose between them without a branch. */
+    /* Programs mix slots and blocks at random, so choose between them with a mask, not a branch. */
     size_t if_slot = slot_class(offset_of(ptr));
     size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
     size_t kind = if_slot != 0;
-    size_t n = if_slot + !if_slot * if_tagged;
+    size_t n = if_slot | (if_tagged & (kind - 1));
     if (USUALLY(n < heap.class_count)) {
         push(&heap.classes[n].quick[kind], ptr);
         heap.cached[kind] += n + 1;
