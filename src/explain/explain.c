@@ -22,8 +22,13 @@ struct allowance {
 static const struct allowance first_allowance = {0.6, 0.9, 0.5};
 static const struct allowance later_allowance = {0.3, 0.2, 0.2};
 
-/* After this long, no more traces are replayed. */
+/* After this long, no more traces are replayed. Shrinking stops sooner, so that each gets a line.
+ */
 #define SECONDS_IN_ALL 2.5
+#define SECONDS_KEPT_FOR_WATCHING 0.8
+
+/* To find out whether a later failure starts with the same complaint from the checker. */
+#define SECONDS_FOR_A_GLANCE 0.05
 
 struct explainer {
     struct run *run;
@@ -70,6 +75,19 @@ static void study_shortest(struct explainer *explainer, struct inquiry *inquiry,
     inquiry->objection = find_objection(&inquiry->trial, &inquiry->shortest);
 }
 
+/* One bug has many symptoms, but a good checker meets it in the same way, and soon. */
+static bool join_by_objection(struct explainer *explainer, struct inquiry *inquiry)
+{
+    if (explainer->cause_count == 0 || effort_ns(explainer->run) >= explainer->deadline_ns)
+        return false;
+    inquiry->trial.deadline_ns = deadline_after(explainer, SECONDS_FOR_A_GLANCE);
+    inquiry->objection = find_objection(&inquiry->trial, &inquiry->prefix);
+    bool joined = inquiry->objection && join_earlier(explainer, inquiry);
+    free(inquiry->objection);
+    inquiry->objection = NULL;
+    return joined;
+}
+
 static void report(struct explainer *explainer, const struct inquiry *inquiry)
 {
     char *path = choose_path(inquiry, explainer->result);
@@ -87,8 +105,9 @@ static void explain(struct explainer *explainer, struct trace_result *trace)
     inquiry_open(inquiry, explainer->run, &explainer->source, trace,
                  deadline_after(explainer, allowance->watching));
 
-    bool is_repeat = join_earlier(explainer, inquiry);
-    if (!is_repeat && effort_ns(explainer->run) < explainer->deadline_ns) {
+    bool is_repeat = join_earlier(explainer, inquiry) || join_by_objection(explainer, inquiry);
+    if (!is_repeat &&
+        effort_ns(explainer->run) < explainer->deadline_ns - ns_of(SECONDS_KEPT_FOR_WATCHING)) {
         study_shortest(explainer, inquiry, allowance);
         is_repeat = join_earlier(explainer, inquiry);
     }

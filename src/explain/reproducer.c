@@ -14,7 +14,7 @@
 #include "trace/write.h"
 
 /* A candidate that is wrongly taken to hang is merely lost; the final one is given longer. */
-#define CANDIDATE_HANG_NS 10000000
+#define CANDIDATE_HANG_NS 3000000
 #define FINAL_HANG_NS 50000000
 
 struct standard {

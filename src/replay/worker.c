@@ -18,9 +18,9 @@
 #include "heap/memlib_driver.h"
 #include "replay/launch.h"
 
-/* How often a busy worker is looked at. */
-#define TICK_MS 10
-#define TICK_NS (TICK_MS * 1000000LL)
+/* How often a busy worker is looked at, unless its limit on one call is shorter than a few ticks.
+ */
+#define TICK_NS 10000000
 
 /* Filling a 4 GiB block is one long step of the driver's, and no hang of the allocator's. */
 #define DRIVER_HANG_SECONDS (6 * LAB_HANG_SECONDS)
@@ -141,6 +141,11 @@ static bool is_idle(pid_t pid)
     return idle;
 }
 
+static int64_t tick_ns(const struct worker *worker)
+{
+    return worker->hang_ns && worker->hang_ns / 4 < TICK_NS ? worker->hang_ns / 4 : TICK_NS;
+}
+
 static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
 {
     if (stage == STAGE_DRIVER || worker->trusted)
@@ -159,8 +164,8 @@ static void watch_for_hang(struct worker *worker)
     struct progress now = worker->shared.box->progress;
     int64_t cpu = worker_cpu_ns(worker);
     if (is_idle(worker->pid)) {
-        worker->idle_ns += TICK_NS;
-        worker->supervisor->cpu_used_ns += TICK_NS;
+        worker->idle_ns += tick_ns(worker);
+        worker->supervisor->cpu_used_ns += tick_ns(worker);
     }
     if (memcmp(&now, &worker->seen, sizeof now) != 0) {
         worker->seen = now;
@@ -199,7 +204,7 @@ static void attend(struct worker *worker, const struct pollfd events[2])
     }
     if (now_ns() < worker->next_look_ns)
         return;
-    worker->next_look_ns = now_ns() + TICK_NS;
+    worker->next_look_ns = now_ns() + tick_ns(worker);
     watch_for_hang(worker);
     if (worker->busy && is_out_of_time(worker))
         cut_short(worker, FAULT_TIMEOUT, 0);
@@ -208,14 +213,17 @@ static void attend(struct worker *worker, const struct pollfd events[2])
 struct worker *workers_wait(struct worker *const *workers, size_t count)
 {
     struct pollfd events[count][2];
+    struct timespec patience = {.tv_nsec = TICK_NS};
     for (size_t i = 0; i < count; i++) {
         struct worker *worker = workers[i];
         if (worker && !worker->busy)
             return worker;
+        if (worker && tick_ns(worker) < patience.tv_nsec)
+            patience.tv_nsec = (long)tick_ns(worker);
         events[i][0] = (struct pollfd){.fd = worker ? worker->channel : -1, .events = POLLIN};
         events[i][1] = (struct pollfd){.fd = worker ? worker->output.fd : -1, .events = POLLIN};
     }
-    int ready = poll(events[0], 2 * count, TICK_MS);
+    int ready = ppoll(events[0], 2 * count, &patience, NULL);
     if (ready < 0 && errno != EINTR)
         fatal_errno("cannot wait for a worker");
 
@@ -250,7 +258,7 @@ void worker_begin(struct worker *worker, enum task task, uint64_t argument)
     worker->busy = true;
     worker->seen_at_cpu_ns = worker_cpu_ns(worker);
     worker->idle_ns = 0;
-    worker->next_look_ns = now_ns() + TICK_NS;
+    worker->next_look_ns = now_ns() + tick_ns(worker);
     if (is_out_of_time(worker))
         cut_short(worker, FAULT_TIMEOUT, 0);
     else if (send(worker->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
