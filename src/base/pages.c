@@ -1,6 +1,8 @@
 #include "base/pages.h"
 
+#include <stdint.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/common.h"
 
@@ -17,4 +19,14 @@ void pages_unmap(void *pages, size_t bytes)
 {
     if (pages && munmap(pages, bytes ? bytes : 1) != 0)
         fatal_errno("cannot unmap %zu bytes", bytes);
+}
+
+void pages_set_inherited(void *start, size_t bytes, bool inherited)
+{
+    uintptr_t page = (uintptr_t)getpagesize();
+    uintptr_t first = ((uintptr_t)start + page - 1) / page * page;
+    uintptr_t end = ((uintptr_t)start + bytes) / page * page;
+    /* Advice only: a kernel that refuses the one has refused the other. */
+    if (first < end)
+        (void)madvise((void *)first, end - first, inherited ? MADV_DOFORK : MADV_DONTFORK);
 }

@@ -19,6 +19,7 @@ struct build_facts {
     uint8_t unused[3];
     char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */
+    char fit[16];                 /* FIT, or "" */
     char source[4096];            /* the file, as it was named */
     char home[4096];              /* the folder that holds traces/ */
 };

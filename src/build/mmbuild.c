@@ -109,6 +109,7 @@ static bool examine(const struct recipe *recipe, const char *messages, struct bu
     facts->cuts_pointers = strstr(messages, "pointer-to-int-cast]") ||
                            strstr(messages, "int-to-pointer-cast]") ||
                            strstr(messages, "int-to-void-pointer-cast]");
+    snprintf(facts->fit, sizeof facts->fit, "%s", recipe->fit ? recipe->fit : "");
     snprintf(facts->source, sizeof facts->source, "%s", recipe->source);
     snprintf(facts->home, sizeof facts->home, "%s", recipe->home);
     object_free(&object);

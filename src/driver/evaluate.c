@@ -3,6 +3,7 @@
 #include "assess/check.h"
 #include "assess/contract.h"
 #include "assess/timing.h"
+#include "base/pages.h"
 #include "checker/checker.h"
 #include "config.h"
 #include "cost/cost.h"
@@ -36,6 +37,13 @@ static void investigate(struct run *run, struct result *result)
         explain_failures(run, result);
 }
 
+/* A worker gets its one trace through shared memory, and starts far sooner without the rest. */
+static void let_workers_inherit(const struct suite *suite, bool inherited)
+{
+    for (const struct trace *trace = suite->traces; trace < suite->traces + suite->count; trace++)
+        pages_set_inherited(trace->requests, trace->count * sizeof *trace->requests, inherited);
+}
+
 struct result evaluate(struct run *run, const struct suite *suite)
 {
     struct result result = result_new(run->facts, suite->traces, suite->count);
@@ -43,6 +51,7 @@ struct result evaluate(struct run *run, const struct suite *suite)
     result.graded = run->settings.graded;
     result.heap_limit = run->supervisor.heap_limit;
 
+    let_workers_inherit(suite, false);
     measure(run, &result);
     /* Each later stage is short and bounds itself, so a slow allocator keeps their points. */
     run->supervisor.cpu_limit_ns =
@@ -51,6 +60,7 @@ struct result evaluate(struct run *run, const struct suite *suite)
             : 0;
     if (!run->supervisor.in_process)
         investigate(run, &result);
+    let_workers_inherit(suite, true);
     score(&result);
     split_heaps(&result);
     return result;

@@ -167,6 +167,7 @@ void write_result_fields(struct json *json, const struct result *result)
     if (result->graded)
         write_grade(json, result);
     json_string(json, "allocator", result->facts->source);
+    optional_string(json, "fit", *result->facts->fit ? result->facts->fit : NULL);
     json_count(json, "edition", MM_EDITION);
     json_count(json, "alignment", MM_ALIGNMENT);
     json_count(json, "bits", sizeof(void *) * CHAR_BIT);

@@ -13,6 +13,8 @@ enum { OUTPUTS_SHOWN = 2 };
 static void print_heading(FILE *out, const struct build_facts *facts)
 {
     print_text(out, facts->source);
+    if (*facts->fit)
+        fprintf(out, " with FIT=%s", facts->fit);
     fprintf(out, " (%d edition, %zu-bit, %d-byte alignment%s)\n\n", MM_EDITION,
             sizeof(void *) * CHAR_BIT, MM_ALIGNMENT, facts->debug ? ", DEBUG=1" : "");
 }
