@@ -52,19 +52,34 @@ static struct result evaluate_fairly(const struct course *course, struct run *ru
     return evaluate(run, suite);
 }
 
-/* It gives no points, so it makes no check that the hidden suite has already passed. */
+static bool passes_traces(const struct result *result)
+{
+    return result->scores.traces_passed == result->scores.traces_run;
+}
+
+/*
+ * It gives no points, so it makes no check that the hidden suite has already passed, and takes no
+ * times while the index is likely to be 0 whatever they are.
+ */
 static struct result evaluate_public(const struct course *course, const struct run *hidden_run,
-                                     bool passed_hidden, const char *failure_folder)
+                                     const struct result *hidden, const char *failure_folder)
 {
     struct run run = box_run(hidden_run->facts);
     run.settings.graded = false;
-    run.settings.level = passed_hidden ? CHECK_PLACEMENT : CHECK_PAYLOADS;
+    run.settings.timed = passes_traces(hidden);
+    run.settings.level = result_is_valid(hidden) ? CHECK_PLACEMENT : CHECK_PAYLOADS;
     run.settings.failure_folder = failure_folder;
     run.supervisor.cpu_limit_ns /= 2;
     memcpy(run.supervisor.has_hung, hidden_run->supervisor.has_hung,
            sizeof run.supervisor.has_hung);
 
+    struct run timed = run;
+    timed.settings.timed = true;
     struct result result = evaluate(&run, &course->public);
+    if (!result.timed && passes_traces(&result)) {
+        result_free(&result);
+        result = evaluate(&timed, &course->public);
+    }
     result.graded = true; /* so that the rules weigh on both indexes alike */
     score(&result);
     return result;
@@ -80,11 +95,10 @@ static void run_both_suites(struct verdict *verdict, const struct course *course
     if (result_timed_out(&verdict->graded))
         return;
 
-    bool passed = result_is_valid(&verdict->graded);
-    verdict->public = evaluate_public(course, &run, passed, folders.public);
+    verdict->public = evaluate_public(course, &run, &verdict->graded, folders.public);
     verdict->has_public = !result_timed_out(&verdict->public);
     run.settings.failure_folder = folders.hidden;
-    if (!passed && result_is_valid(&verdict->public))
+    if (!result_is_valid(&verdict->graded) && result_is_valid(&verdict->public))
         explain_failures(&run, &verdict->graded);
 }
 
@@ -92,7 +106,7 @@ static enum row_status status_of(const struct result *result)
 {
     if (result_timed_out(result))
         return ROW_TIMEOUT;
-    if (result->scores.traces_passed < result->scores.traces_run)
+    if (!passes_traces(result))
         return ROW_FAILED;
     if (!result_is_valid(result))
         return ROW_CHECKER;

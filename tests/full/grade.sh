@@ -209,6 +209,7 @@ test_a_failure_on_hidden_traces_alone_is_named_but_not_shown() {
         "$ROOT/allocators/mm-naive.c" >picky.c
     grade 0 --seed "$SECRET" picky.c
     graded picky failed
+    holds "$(json gap grades/reports/picky.json) > 0"
     has grades/reports/picky.txt 't\.rep \(hidden variant\): exit, at malloc'
     size=$(grep -oE 'size 5[0-9]{3}' grades/private/picky.txt | cut -c6-)
     nothing_leaked "[ (]${size}[,)]"
