@@ -11,6 +11,7 @@
  * Gathers each kind of section under a name that starts with the variant's, so that the final link
  * marks its ends as __start_NAME and __stop_NAME. Constructors become a plain table. Code starts
  * on a boundary of its own, so that its speed does not depend on what is linked before it.
+ * .interp goes, or the kernel would load whatever file it names.
  */
 static const char script_format[] =
     "SECTIONS {\n"
@@ -20,7 +21,7 @@ static const char script_format[] =
     "  %1$s_constructors 0 : {\n"
     "    *(.preinit_array*) *(SORT(.init_array.*)) *(.init_array) *(.ctors*)\n"
     "  }\n"
-    "  /DISCARD/ : { *(.init .fini .fini_array* .dtors* submission_facts) }\n"
+    "  /DISCARD/ : { *(.init .fini .fini_array* .dtors* .interp submission_facts) }\n"
     "}\n";
 
 static const char *const interface[] = {
