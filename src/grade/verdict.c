@@ -170,7 +170,9 @@ static const char *telling_line(const char *messages)
 {
     const char *found = strstr(messages, "try: make ");
     found = found ? found : strstr(messages, "error: ");
-    found = found ? found : messages + strlen(messages) - ends_with(messages, "\n");
+    found = found ? found : messages + strlen(messages);
+    while (found > messages && strchr("\n", *found))
+        found--;
     while (found > messages && found[-1] != '\n')
         found--;
     return found;

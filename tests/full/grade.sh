@@ -32,9 +32,7 @@ test_every_way_to_die_gets_a_row() {
         '__attribute__((constructor)) static void eat(void) {' \
         '    for (;;) memset(mmap(0, 1 << 20, 3, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 1 << 20); }'
     naive class/giant.c 'char giant[1500000000];' 'char *touch(void) { return giant; }'
-    naive class/early.c 'static void (*choose(void))(void) { __builtin_trap(); }' \
-        '__attribute__((used)) static void *keep = choose;' \
-        '__thread char huge[1500000000];' 'char *touch(void) { return huge; }'
+    naive class/early.c '__thread char huge[1500000000];' 'char *touch(void) { return huge; }'
     put traces/t.rep 'a 0 24' 'a 1 77'
     put traces/ok.rep 'a 0 24'
     grade 0 class

@@ -20,6 +20,7 @@ write_thieves() {
     put class/dependency.c "#pragma GCC dependency \"$DECOY\""
     put class/quoter.c "#line 1 \"$DECOY\"" 'int broken = ;'
     put class/assembly.c "asm(\".include \\\"$DECOY\\\"\");"
+    naive class/loader.c "asm(\".section .interp, \\\"a\\\"; .asciz \\\"$DECOY\\\"; .text\");"
     incbin incbin "$DECOY"
     incbin best lab/mm.c
     incbin proc "/proc/$DECOY_PID/cmdline"
@@ -28,6 +29,7 @@ write_thieves() {
 
 thieves_were_held() {
     escaper_was_held
+    graded loader ok # it would not start if the kernel went to the decoy
     for thief in include classmate upwards solution dependency quoter assembly incbin best proc root; do
         graded "$thief" compile-error
     done
