@@ -42,7 +42,7 @@ void probe_contract(struct run *run, struct result *result)
 {
     /* Advice is not worth waiting for more hangs. */
     bool scored = run->settings.graded && LAB_CONTRACT_POINTS > 0;
-    if ((run->supervisor.has_hung[STAGE_REQUEST] && !scored) || time_left_ns(&run->supervisor) <= 0)
+    if (!scored && (run->supervisor.has_hung[STAGE_REQUEST] || result_timed_out(result)))
         return;
 
     result->probes = must_calloc(PROBE_COUNT, sizeof *result->probes);

@@ -163,7 +163,7 @@ char *describe_fault(const struct run *run, const struct trace *trace, const str
     case FAULT_HANG:
         return must_format("hung: it had not returned after %g s", seconds_of(fault->detail));
     case FAULT_TIMEOUT:
-        return must_copy("was as far as it got before the run's time limit");
+        return must_copy("was cut short by the limit on the whole run");
     default:
         return must_copy("wrote over the driver's own memory");
     }
@@ -174,7 +174,7 @@ static char *describe_call(const struct trace *trace, const struct fault *fault)
     if (fault->stage == STAGE_CONSTRUCTOR)
         return must_copy("a constructor");
     if (fault->request == NO_BLOCK)
-        return must_copy(fault->stage == STAGE_INIT ? "mm_init" : "the start");
+        return must_copy(fault->stage == STAGE_INIT ? "mm_init" : "the replay");
 
     char *request = describe_request(trace, fault->request), *call = NULL;
     if (fault->stage == STAGE_CHECKER)
@@ -199,23 +199,19 @@ static bool suggests_cut_pointer(const struct run *run, const struct fault *faul
            (is_wild && fault->address >= FIELDS_OF_NULL && fault->address <= fault->heap_bytes);
 }
 
-/* Such a file may well compile under a later edition, and then meet a request it never expected. */
-static bool suggests_older_edition(const struct run *run, const struct trace *trace,
-                                   const struct fault *fault)
+/* Such a file may well compile under a later edition, and then meet NULL, or wider pointers. */
+static bool suggests_older_edition(const struct run *run, const struct fault *fault)
 {
-    if (!edition_of(MM_EDITION)->has_corner_cases || run->facts->has_calloc ||
-        fault->request == NO_BLOCK)
-        return false;
-    const struct request *request = &trace->requests[fault->request];
-    return request->kind != REQUEST_MALLOC && request->origin == NO_BLOCK;
+    return edition_of(MM_EDITION)->has_calloc && !run->facts->has_calloc &&
+           fault->kind != FAULT_TIMEOUT;
 }
 
-static char *find_hint(const struct run *run, const struct trace *trace, const struct fault *fault)
+static char *find_hint(const struct run *run, const struct fault *fault)
 {
-    if (suggests_older_edition(run, trace, fault))
+    if (suggests_older_edition(run, fault))
         return must_copy(
-            "if this file is for the book's 2002 handout, which never passes NULL, "
-            "try: make EDITION=2002");
+            "this file has no calloc; if it is for the book's 2002 handout, try: make "
+            "EDITION=2002");
     if (suggests_cut_pointer(run, fault))
         return must_copy("if this file assumes that a pointer fits in 4 bytes, try: make BITS=32");
     return NULL;
@@ -237,7 +233,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
         .kind = kind_names[in_checker ? FAULT_CHECKER_OBJECTED : fault.kind],
         .line = fault.request == NO_BLOCK ? 0 : trace->requests[fault.request].line,
         .message = must_copy(result->name),
-        .hint = find_hint(run, trace, &fault),
+        .hint = find_hint(run, &fault),
     };
     if (failure->line)
         append(&failure->message, ":%u", failure->line);

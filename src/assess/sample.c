@@ -107,7 +107,7 @@ static struct fault time_worker(struct sitting *sitting, struct worker *worker,
         .passes = worker->answer.passes,
     };
     if (!fault.kind && (reading->passes == 0 || reading->passes > sitting->batch))
-        fault = TAMPERING;
+        fault = fault_of_kind(FAULT_TAMPERED);
     return fault;
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "assess/estimate.h"
+#include "assess/failure.h"
 #include "assess/sample.h"
 #include "base/clock.h"
 #include "config.h"
@@ -50,9 +51,7 @@ static int64_t spent_ns(const struct schedule *schedule)
 
 static int64_t budget_left_ns(const struct schedule *schedule)
 {
-    int64_t own = ns_of(LAB_TIMING_SECONDS) - spent_ns(schedule);
-    int64_t overall = time_left_ns(&schedule->run->supervisor);
-    return own < overall ? own : overall;
+    return ns_of(LAB_TIMING_SECONDS) - spent_ns(schedule);
 }
 
 /* The allocator gets at least one sample, and no more than fit in `share_ns`. */
@@ -70,21 +69,35 @@ static struct timings take_samples(struct sitting *sitting, int64_t share_ns)
     return timings;
 }
 
+/*
+ * Grading's limit leaves untimed only a trace that is very slow, so its checked pass is a fair
+ * stand-in. The limit of -s can fall anywhere, and a made-up speed would be a wrong score.
+ */
+static void make_do(const struct run *run, struct trace_result *result, struct timings *timings)
+{
+    if (run->supervisor.deadline_ns && now_ns() >= run->supervisor.deadline_ns)
+        record_failure(run, result, fault_of_kind(FAULT_TIMEOUT), 0);
+    else
+        add_sample(&timings->allocator, (double)result->checked_ns);
+}
+
 static void sit(const struct schedule *schedule, struct record *record, int64_t share_ns)
 {
     struct trace_result *result = record->result;
     int64_t before = spent_ns(schedule);
     struct sitting sitting = sitting_open(schedule->run, result, schedule->on_one_core);
     struct timings timings = take_samples(&sitting, share_ns);
+    bool timed_out = sitting.allocator->fault.kind == FAULT_TIMEOUT;
 
     result->speed.passes += sitting.passes;
     sitting_close(&sitting);
     record->sitting_ns = spent_ns(schedule) - before;
-    if (!counts_as_passed(result) || (sitting.passes == 0 && record->count > 0))
+    if (timed_out && record->count > 0)
         return;
-    /* If time ran out first, the checked pass is a verified upper bound. */
-    if (sitting.passes == 0)
-        add_sample(&timings.allocator, (double)result->checked_ns);
+    if (timed_out)
+        make_do(schedule->run, result, &timings);
+    if (!counts_as_passed(result))
+        return;
     record->sittings[record->count++] = timings;
     estimate_speed(record->sittings, record->count, &result->speed);
 }
@@ -104,6 +117,7 @@ static bool deserves_another(const struct schedule *schedule, const struct recor
     const struct trace_result *result = record->result;
     bool was_cut = result->speed.passes < SAMPLES_PER_SITTING * record->count;
     return counts_as_passed(result) && !was_cut && record->sitting_ns < budget_left_ns(schedule) &&
+           record->sitting_ns < time_left_ns(&schedule->run->supervisor) &&
            (record->count < UNSCORED_SITTINGS ||
             counts_towards(schedule->result, result, WEIGHT_SPEED));
 }
@@ -126,7 +140,8 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
     /* Once a trace has failed, speed earns nothing, and certainty about it is not worth a wait. */
     if (scores->traces_passed < scores->traces_run)
         return rounds >= effort->least_sittings || rounds >= UNSCORED_SITTINGS;
-    return rounds == MOST_SITTINGS || spent_ns(schedule) > ns_of(effort->cpu_seconds) ||
+    return rounds == MOST_SITTINGS || time_left_ns(&schedule->run->supervisor) <= 0 ||
+           spent_ns(schedule) > ns_of(effort->cpu_seconds) ||
            (rounds >= effort->least_sittings && scores->speed_uncertainty <= effort->settled);
 }
 

@@ -19,14 +19,28 @@
     "-std=gnu17 -fgnu89-inline -fno-common -Wno-error=implicit-function-declaration "              \
     "-Wno-error=implicit-int -Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
 
-static void forward_header(const struct recipe *recipe, const char *name)
+/* Frees `text`. */
+static void stage_header(const struct recipe *recipe, const char *name, char *text)
 {
     char *path = must_format("%s/source/%s", recipe->folder, name);
-    char *text = must_format("#include \"%s/%s\"\n", recipe->home, name);
     if (!write_file(path, text, strlen(text)))
         fatal_errno("cannot write %s", path);
     free(text);
     free(path);
+}
+
+/* A file that includes config.h wants these two names from the old labs' one. */
+static void stage_headers(const struct recipe *recipe)
+{
+    stage_header(recipe, "mm.h", must_format("#include \"%s/mm.h\"\n", recipe->home));
+    stage_header(recipe, "memlib.h", must_format("#include \"%s/memlib.h\"\n", recipe->home));
+    stage_header(
+        recipe, "config.h",
+        must_format(
+            "#include \"%s/config.h\"\n"
+            "#ifndef ALIGNMENT\n#define ALIGNMENT %s\n#endif\n"
+            "#ifndef MAX_HEAP\n#define MAX_HEAP (LAB_HEAP_LIMIT_MIB * (1L << 20))\n#endif\n",
+            recipe->home, recipe->alignment));
 }
 
 /*
@@ -43,8 +57,7 @@ void stage_source(const struct recipe *recipe)
         fatal_errno("cannot read %s", recipe->source);
     if (!remove_tree(stage) || !make_folders(stage) || symlink(target, link) != 0)
         fatal_errno("cannot prepare %s", stage);
-    forward_header(recipe, "mm.h");
-    forward_header(recipe, "memlib.h");
+    stage_headers(recipe);
     free(target);
     free(link);
     free(stage);

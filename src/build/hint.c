@@ -19,12 +19,12 @@ static char *describe(const struct recipe *given, const struct recipe *working)
     bool other_compiler = working->cc != given->cc;
 
     if (working->edition != given->edition)
-        append(&hint, "This file was written for the %d edition of the lab",
+        append(&hint, "This file compiles under the %d edition. If that is your lab",
                working->edition->year);
     else
-        append(&hint, "This file compiles with clang");
-    append(&hint, "; try: make EDITION=%d%s", working->edition->year,
-           other_compiler ? " CC=clang" : "");
+        append(&hint, "This file compiles with clang, so");
+    append(&hint, "%s try: make EDITION=%d%s", working->edition != given->edition ? "," : "",
+           working->edition->year, other_compiler ? " CC=clang" : "");
     if (strcmp(given->source, "mm.c") != 0)
         append(&hint, " MM=%s", file);
     free(file);

@@ -101,7 +101,8 @@ static bool examine(const struct recipe *recipe, const char *messages, struct bu
     struct object object = object_read(recipe, VARIANT_PLAIN);
     bool linkable = is_linkable(recipe, &object);
 
-    check_rules(&object, messages, facts);
+    /* The warnings of a build that is never scored break no rule. */
+    check_rules(&object, recipe->debug ? "" : messages, facts);
     find_uncounted_work(&object, facts);
     facts->debug = recipe->debug;
     facts->has_checker = recipe->edition->has_checker && object_exports(&object, "mm_checkheap");

@@ -111,6 +111,22 @@ static void count_verdicts(const struct trials *trials, struct checker_result *r
                planned);
 }
 
+/* Such a checker has the checks already, so a list of its misses would only mislead. */
+static bool only_prints(const struct test *test)
+{
+    enum { MOST_TRIED = 8 };
+    unsigned tried = 0;
+    for (size_t i = 0; i < test->trials.count && tried < MOST_TRIED && !test->result->caught; i++) {
+        const struct trial *trial = &test->trials.list[i];
+        if (!trial->word || trial->verdict != VERDICT_SILENT)
+            continue;
+        if (remarks_on(trial->set, trial->change))
+            return true;
+        tried++;
+    }
+    return false;
+}
+
 static bool is_testable(struct test *test, const struct build_facts *facts)
 {
     if (!facts->has_checker)
@@ -137,7 +153,12 @@ void test_checker(struct run *run, struct result *result)
     if (is_testable(&test, run->facts) && open_sets(&test) && allows_sound_heaps(&test) &&
         plan_trials(&test) && hold_trials(&test, run)) {
         count_verdicts(&test.trials, test.result);
-        describe_misses(&test.result->notes, &test.trials, &run->binary);
+        if (only_prints(&test))
+            append(&test.result->notes,
+                   "it prints about corruptions, but printing is not reporting: follow each "
+                   "message with exit(1)\n");
+        else
+            describe_misses(&test.result->notes, &test.trials, &run->binary);
     }
     for (size_t i = 0; i < test.set_count; i++)
         set_close(test.sets[i]);

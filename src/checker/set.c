@@ -166,3 +166,21 @@ enum verdict ask_about(struct set *set, struct change change)
     worker_stop(worker);
     return verdict;
 }
+
+static char *listen_to(struct set *set, struct change change)
+{
+    struct worker *worker = start(set);
+    ask(set, worker, change, hang_limit(set->checker_blocks));
+    char *output = output_text(&worker->output);
+    worker_stop(worker);
+    return output;
+}
+
+bool remarks_on(struct set *set, struct change change)
+{
+    char *usual = listen_to(set, (struct change){0}), *now = listen_to(set, change);
+    bool differs = now && (!usual || strcmp(usual, now) != 0);
+    free(usual);
+    free(now);
+    return differs;
+}

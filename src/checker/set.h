@@ -39,4 +39,7 @@ enum verdict ask_about_sound_heap(struct set *set, char **output);
 /* In a fresh process, which knows of no other trial and learns of the change as it is made. */
 enum verdict ask_about(struct set *set, struct change change);
 
+/* Whether it prints something about this change that it does not print about the sound heap. */
+bool remarks_on(struct set *set, struct change change);
+
 #endif

@@ -3,6 +3,7 @@
 #include "assess/check.h"
 #include "assess/contract.h"
 #include "assess/timing.h"
+#include "base/clock.h"
 #include "base/pages.h"
 #include "checker/checker.h"
 #include "config.h"
@@ -14,10 +15,26 @@
 #include "score/score.h"
 #include "view/view.h"
 
+static void allow_at_least(struct supervisor *supervisor, double cpu_seconds)
+{
+    int64_t limit = supervisor->cpu_used_ns + ns_of(cpu_seconds);
+    if (supervisor->cpu_limit_ns && supervisor->cpu_limit_ns < limit)
+        supervisor->cpu_limit_ns = limit;
+}
+
+/* Each later stage is short and bounds itself, so a slow allocator keeps their points. */
+static void renew_limits(struct supervisor *supervisor)
+{
+    supervisor->deadline_ns = 0;
+    if (supervisor->cpu_limit_ns)
+        supervisor->cpu_limit_ns = supervisor->cpu_used_ns + ns_of(LAB_GRADING_SECONDS / 4.0);
+}
+
 static void measure(struct run *run, struct result *result)
 {
     const struct settings *settings = &run->settings;
     check_traces(run, result);
+    allow_at_least(&run->supervisor, LAB_TIMING_SECONDS);
     if (settings->timed)
         time_traces(run, result);
     if (settings->cost || (settings->timed && LAB_SPEED_BY_COST))
@@ -53,11 +70,7 @@ struct result evaluate(struct run *run, const struct suite *suite)
 
     let_workers_inherit(suite, false);
     measure(run, &result);
-    /* Each later stage is short and bounds itself, so a slow allocator keeps their points. */
-    run->supervisor.cpu_limit_ns =
-        run->supervisor.cpu_limit_ns
-            ? run->supervisor.cpu_used_ns + run->supervisor.cpu_limit_ns / 4
-            : 0;
+    renew_limits(&run->supervisor);
     if (!run->supervisor.in_process)
         investigate(run, &result);
     let_workers_inherit(suite, true);

@@ -147,7 +147,7 @@ static void tell_store(const struct story *story, const struct access *store)
 }
 
 static const char *const openings[] = {
-    [DEED_DEATH] = "it was at",
+    [DEED_DEATH] = "it was last seen at",
     [DEED_RECURSION] = "the calls never end at",
     [DEED_QUIT] = "it stopped the program at",
     [DEED_RETURN] = "it returned soon after",

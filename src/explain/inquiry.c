@@ -124,12 +124,10 @@ static bool share_objection(struct source *source, const struct inquiry *a, cons
     return are_same_culprit(&first, &second);
 }
 
-static bool share_stale_global(const struct inquiry *a, const struct inquiry *b)
+bool has_stale_globals(const struct inquiry *inquiry)
 {
-    if (!a->is_reproduced || !b->is_reproduced)
-        return false;
-    const struct evidence *first = &a->sighting->evidence, *second = &b->sighting->evidence;
-    return first->stale_count > 0 && second->stale_count > 0;
+    return inquiry->result->failure.timed_pass > 1 && inquiry->sighting &&
+           inquiry->sighting->evidence.stale_count > 0;
 }
 
 bool share_cause(struct source *source, const struct inquiry *a, const struct inquiry *b)
@@ -137,5 +135,5 @@ bool share_cause(struct source *source, const struct inquiry *a, const struct in
     if (a->result->outcome != b->result->outcome)
         return share_objection(source, a, b) && a->result->outcome == OUTCOME_FAILED;
     return are_same_culprit(&a->culprit, &b->culprit) || share_writer(source, a, b) ||
-           share_objection(source, a, b) || share_stale_global(a, b);
+           share_objection(source, a, b) || (has_stale_globals(a) && has_stale_globals(b));
 }

@@ -39,4 +39,7 @@ bool are_same_culprit(const struct culprit *a, const struct culprit *b);
 /* By the culprit, by the line that wrote its bad value, or by the checker's first objection. */
 bool share_cause(struct source *source, const struct inquiry *a, const struct inquiry *b);
 
+/* It failed only after a second mm_init, which left some global other than the first did. */
+bool has_stale_globals(const struct inquiry *inquiry);
+
 #endif

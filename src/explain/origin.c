@@ -90,7 +90,10 @@ const struct access *origin_of_size(const struct evidence *evidence, const struc
 {
     uintptr_t block = bulk->kind == ACCESS_COPY_TO ? (uintptr_t)bulk->value : bulk->address;
     const struct access *load;
-    for (uint32_t age = 0; (load = in_last_call(evidence, age)); age++)
+    uint32_t age = 0;
+    while ((load = in_last_call(evidence, age)) && load != bulk)
+        age++; /* what was read after it cannot have sized it */
+    for (; (load = in_last_call(evidence, age)); age++)
         if (is_word_load(load) && is_near(load->address, block, FIELD_REACH) &&
             (uint32_t)((load->value & ~FLAG_BITS) - bulk->size + FIELD_REACH) <= 2 * FIELD_REACH)
             return load;

@@ -165,10 +165,10 @@ void write_explanation(const struct inquiry *inquiry, struct source *source, con
         .name = is_of_shortest(inquiry) ? short_name : inquiry->result->name,
         .text = &inquiry->result->failure.explanation,
     };
-    if (!inquiry->is_reproduced)
-        tell_why_unseen(inquiry, &story);
-    else if (inquiry->trial.timed_passes)
+    if (inquiry->trial.timed_passes && (inquiry->is_reproduced || has_stale_globals(inquiry)))
         tell_why_timed(&story);
+    else if (!inquiry->is_reproduced)
+        tell_why_unseen(inquiry, &story);
     if (inquiry->culprit.deed != DEED_UNKNOWN)
         tell_sighting(inquiry, &story);
     else

@@ -68,7 +68,7 @@ static bool is_in_range(const struct worker *worker, struct fault fault)
 static void settle(struct worker *worker, struct fault fault)
 {
     if (fault.kind != FAULT_NONE && !is_in_range(worker, fault))
-        fault = TAMPERING;
+        fault = fault_of_kind(FAULT_TAMPERED);
     /* A graded submission could claim this, to pass its own failure off as ours. */
     if (fault.kind == FAULT_NO_MEMORY && worker->supervisor->confinement != CONFINE_FULLY)
         fatal("the system has no memory for the simulated heap");
@@ -81,7 +81,7 @@ static void take_answer(struct worker *worker)
     struct fault fault = worker->shared.box->fault;
     worker->answer = worker->shared.box->answer;
     if (fault.kind > FAULT_NO_MEMORY || worker->answer.heap_bytes > worker->job.heap_limit)
-        fault = TAMPERING;
+        fault = fault_of_kind(FAULT_TAMPERED);
     settle(worker, fault);
 }
 

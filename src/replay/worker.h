@@ -12,8 +12,11 @@
 #include "replay/output.h"
 #include "replay/supervisor.h"
 
-/* For an answer that no honest worker gives. */
-#define TAMPERING ((struct fault){.kind = FAULT_TAMPERED, .request = NO_BLOCK, .block = NO_BLOCK})
+/* A fault that belongs to no request. */
+static inline struct fault fault_of_kind(enum fault_kind kind)
+{
+    return (struct fault){.kind = kind, .request = NO_BLOCK, .block = NO_BLOCK};
+}
 
 struct worker {
     struct fault fault;   /* its fields are in range for the trace */

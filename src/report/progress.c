@@ -22,7 +22,7 @@ static struct {
 
 static void print_estimate(double elapsed, double done)
 {
-    if (elapsed < QUIET_SECONDS || done <= 0)
+    if (elapsed < QUIET_SECONDS || done < 0.001)
         return;
     double left = elapsed * (1 - done) / done;
     if (left < 100)

@@ -7,8 +7,8 @@
 #include "report/summary.h"
 #include "report/tables.h"
 
-/* An allocator that prints on every trace would bury the report. -V shows all. */
-enum { OUTPUTS_SHOWN = 2 };
+/* An allocator that prints or fails on every trace would bury the report. -V shows all. */
+enum { OUTPUTS_SHOWN = 2, FAILURES_SHOWN = 3 };
 
 static void print_heading(FILE *out, const struct build_facts *facts)
 {
@@ -75,6 +75,42 @@ static void print_skip(FILE *out, const struct result *result, const struct trac
             size_text(trace->trace->peak_bytes).text, size_text(result->heap_limit).text);
 }
 
+static bool is_timeout(const struct trace_result *trace)
+{
+    return trace->failure.fault.kind == FAULT_TIMEOUT;
+}
+
+/* Later failures are mostly symptoms of the first, which must not scroll away. */
+static void print_failures(FILE *out, const struct result *result, const struct text_style *style)
+{
+    bool in_full = result->graded || style->verbosity >= VERBOSITY_DETAIL;
+    size_t shown = 0, most = in_full ? SIZE_MAX : FAILURES_SHOWN;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        if (!has_failure(trace) || trace->failure.same_as || is_timeout(trace))
+            continue;
+        if (shown++ < most) {
+            print_failure(out, trace, style);
+            print_repeats(out, result, trace, style);
+        }
+    }
+    if (shown > most)
+        fprintf(out, "Fix those first. -V shows the other %zu failure%s.\n\n", shown - most,
+                plural(shown - most));
+}
+
+static void print_timeouts(FILE *out, const struct result *result, const struct text_style *style)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (is_timeout(&result->traces[i]) && count++ == 0)
+            print_failure(out, &result->traces[i], style);
+    if (count > 1)
+        fprintf(out, "  time ran out for %zu traces in all\n", count);
+    if (count > 0)
+        fputc('\n', out);
+}
+
 static void print_trace_notes(FILE *out, const struct result *result,
                               const struct text_style *style)
 {
@@ -83,9 +119,6 @@ static void print_trace_notes(FILE *out, const struct result *result,
         const struct trace_result *trace = &result->traces[i];
         if (trace->outcome == OUTCOME_SKIPPED) {
             print_skip(out, result, trace);
-        } else if (has_failure(trace) && !trace->failure.same_as) {
-            print_failure(out, trace, style);
-            print_repeats(out, result, trace, style);
         } else if (!has_failure(trace) && trace->output && outputs++ < most) {
             print_output(out, trace, "");
             fputc('\n', out);
@@ -112,5 +145,7 @@ void print_report(FILE *out, const struct result *result, const struct text_styl
         fputc('\n', out);
     }
     print_trace_notes(out, result, style);
+    print_failures(out, result, style);
+    print_timeouts(out, result, style);
     print_summary(out, result, style);
 }

@@ -29,8 +29,8 @@ test_the_wrong_edition_gets_one_hint() {
 test_an_old_labs_headers_beside_the_file_are_not_used() {
     mkdir old
     cp "$ROOT/tests/allocators/editions/2015.c" old/mm.c
-    echo '#error the old header' | tee old/mm.h >old/memlib.h
-    echo '#include "extra.h"' >>old/mm.c
+    echo '#error the old header' | tee old/mm.h old/config.h >old/memlib.h
+    printf '%s\n' '#include "extra.h"' '#include "config.h"' 'long most = MAX_HEAP;' >>old/mm.c
     touch old/extra.h
     build old/mm.c
 }

@@ -53,3 +53,11 @@ test_a_broken_realloc_does_not_cost_the_checker_its_points() {
     BREAK=realloc checker_is_complete lab/traces/tiny-realloc.rep
     equal "$(json valid) $(json index) $(json grade)" "false 0 10"
 }
+
+test_a_checker_that_only_prints_is_told_to_exit() {
+    sed 's/exit(1);/(void)0;/' "$ROOT/allocators/mm-naive.c" >prints.c
+    build prints.c
+    run 0 ./mdriver -p --json "$ROOT/traces/tiny-free.rep"
+    equal "$(json checker.caught)" 0
+    has out 'printing is not reporting'
+}

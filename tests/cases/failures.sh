@@ -85,6 +85,9 @@ test_the_limit_on_the_whole_run() {
     holds "$(wc -c <out) < 10000"
     FAULT=print-forever run 1 ./mdriver -s 0.3 t.rep
     lacks out $'\033'
+    # Checked in 0.4 s, and then there is no time to measure it.
+    FAULT=slow run 1 ./mdriver --json -s 0.5 ok.rep
+    equal "$(json traces.0.error.kind) $(json index)" "timeout 0"
 }
 
 test_behaving_differently_when_timed() {

@@ -2,13 +2,13 @@
 # What the handout holds. tests/full/package.sh builds it, as a student would.
 
 unpack_handout() {
-    lab_make handout "$@" >/dev/null
+    lab_make handout >/dev/null
     tar -xzf build/malloclab-handout.tar.gz
 }
 
 test_the_handout_gives_no_solution_away() {
     unpack_handout
-    equal "$(cd malloclab-handout && LC_ALL=C ls | xargs)" \
+    equal "$(cd malloclab-handout && LC_ALL=C && echo *)" \
         "Makefile README.md driver mm-naive.c mm-textbook.c mm.c traces"
     cmp malloclab-handout/mm.c "$ROOT/allocators/mm-naive.c"
 
