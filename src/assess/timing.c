@@ -25,7 +25,7 @@ struct effort {
     double cpu_seconds; /* no round of sittings starts after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 0.008, 0.7};
+static const struct effort usual_effort = {1, 0.011, 0.7};
 static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
 
 struct record {

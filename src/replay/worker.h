@@ -25,7 +25,7 @@ struct worker {
     struct shared shared; /* the worker can write anything here, at any time */
     int64_t hang_ns;      /* set this to replace config.h's limit on one call */
 
-    /* The rest is worker.c's own. */
+    /* The rest is for worker.c and lifetime.c. */
     struct supervisor *supervisor;
     const struct worker_code *code;
     bool trusted;
@@ -55,6 +55,12 @@ void worker_stop(struct worker *worker);
 
 /* Does one task. False if it ended in a fault; no more tasks can be given then. */
 bool worker_do(struct worker *worker, enum task task, uint64_t argument);
+
+/* Waits for the task under way. False if it ended in a fault. */
+bool worker_finish(struct worker *worker);
+
+/* Ends its process, and returns the wait status. */
+int worker_kill(struct worker *worker);
 
 /* For several at once: begin tasks, then wait. Entries may be NULL. */
 void worker_begin(struct worker *worker, enum task task, uint64_t argument);
