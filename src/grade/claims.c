@@ -6,6 +6,21 @@
 #include "base/common.h"
 #include "base/file.h"
 
+static size_t count_named(const struct entry *folder, const char *pattern)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->count; i++)
+        count += is_named(folder->children[i].name, pattern);
+    return count;
+}
+
+/* The handout's driver/, which comes back in a student's repository. It has an mm.c deep inside. */
+static bool is_our_driver(const struct entry *folder)
+{
+    return count_named(folder, "grade.sh") > 0 && count_named(folder, "mdriver.c") > 0 &&
+           count_named(folder, "mm.c") == 0;
+}
+
 static void add_claim(struct claims *claims, const struct identity *owner,
                       const struct entry *entry, const char *filename, unsigned depth)
 {
@@ -22,7 +37,8 @@ static void claim_all(struct claims *claims, const struct identity *owner,
     if (depth == 0 || entry->type != ENTRY_FOLDER)
         add_claim(claims, owner, entry, depth == 0 ? owner->filename : entry->name, depth);
     for (size_t i = 0; i < entry->count; i++)
-        claim_all(claims, owner, &entry->children[i], depth + 1);
+        if (!is_our_driver(&entry->children[i]))
+            claim_all(claims, owner, &entry->children[i], depth + 1);
 }
 
 static void claim_folder(struct claims *claims, const struct entry *folder)
@@ -80,28 +96,40 @@ static bool claim_by_platform(struct claims *claims, const struct entry *entry)
     return true;
 }
 
-static size_t count_named(const struct entry *folder, const char *pattern)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < folder->count; i++)
-        count += is_named(folder->children[i].name, pattern);
-    return count;
-}
-
 static size_t count_allocators(const struct entry *folder)
 {
     size_t count = count_named(folder, "mm.c");
     for (size_t i = 0; i < folder->count; i++)
-        count += count_allocators(&folder->children[i]);
+        if (!is_our_driver(&folder->children[i]))
+            count += count_allocators(&folder->children[i]);
     return count;
 }
 
-static bool has_platform_names(const struct entry *folder)
+static bool has_code(const struct entry *entry)
 {
-    for (size_t i = 0; i < folder->count; i++)
-        if (is_platform_name(folder->children[i].name))
+    for (size_t i = 0; i < entry->count; i++)
+        if (has_code(&entry->children[i]))
             return true;
-    return false;
+    return is_named(entry->name, "*.c");
+}
+
+static size_t count_members(const struct entry *folder, bool (*test)(const struct entry *))
+{
+    size_t count = 0;
+    for (size_t i = 0; i < folder->count; i++)
+        count += test(&folder->children[i]);
+    return count;
+}
+
+static bool has_platform_name(const struct entry *entry)
+{
+    return is_platform_name(entry->name);
+}
+
+/* The name is not enough: a student's notes_2026_11_30.txt has Canvas's form. */
+static bool is_platform_upload(const struct entry *entry)
+{
+    return has_platform_name(entry) && has_code(entry);
 }
 
 /* One student's copy of the handout, in which mdriver.c is not a second student. */
@@ -110,7 +138,7 @@ static bool is_lab_folder(const struct entry *folder)
     size_t companions = count_named(folder, "mm.h") + count_named(folder, "memlib.[ch]") +
                         count_named(folder, "Makefile");
     bool alone = count_named(folder, "*.c") == 1 && count_allocators(folder) == 1;
-    return count_named(folder, "mm.c") > 0 && !has_platform_names(folder) &&
+    return count_named(folder, "mm.c") > 0 && count_members(folder, is_platform_upload) == 0 &&
            (companions > 0 ? count_allocators(folder) == 1 : alone);
 }
 
@@ -128,12 +156,18 @@ static const struct entry *only_folder(const struct entry *folder)
     return count == 1 ? only : NULL;
 }
 
-/* As an archive's top folder does, or a section's. */
+/*
+ * As an archive's top folder does, or a section's. One that is alone may do so even with a stray
+ * mm.c in it, or with a name such as cs213_2026_01_lab.
+ */
 static bool holds_class(const struct entry *folder, bool is_alone)
 {
-    if (count_named(folder, "mm.c") > 0 || is_platform_name(folder->name))
-        return false;
-    if (has_platform_names(folder))
+    size_t uploads = count_members(folder, is_platform_upload);
+    if (count_named(folder, "mm.c") > 0)
+        return is_alone && uploads > 1;
+    if (is_platform_name(folder->name))
+        return is_alone && count_members(folder, has_code) > 1;
+    if (uploads > 0 || (count_members(folder, has_platform_name) > 0 && !has_code(folder)))
         return true;
     const struct entry *inner = only_folder(folder);
     return is_alone && (count_allocators(folder) + count_named(folder, "*.c") > 1 ||
@@ -164,7 +198,8 @@ static void claim_members(struct claims *claims, const struct entry *folder)
 
 void claim_class(struct claims *claims, const struct entry *input)
 {
-    bool is_students = is_platform_name(input->name) && !has_platform_names(input) &&
+    bool is_students = is_platform_name(input->name) &&
+                       count_members(input, has_platform_name) == 0 &&
                        count_allocators(input) <= 1 && count_named(input, "*.c") <= 1;
     if (input->type != ENTRY_FOLDER || is_lab_folder(input) || is_students)
         claim_member(claims, input);

@@ -1,6 +1,7 @@
 #include "grade/roster.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -158,21 +159,35 @@ static char *safe_stem(const struct identity *identity)
     return stem;
 }
 
-/* It may be a helper that came with mm.c, or the final version under another name. */
-static void note_later_file(struct student *student)
+static bool may_hold_code(const char *name)
 {
-    for (size_t i = 1; i < student->file_count; i++) {
+    return fnmatch("*.@(c|c.*|zip|tar|tar.*|tgz)", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+/*
+ * A later file may be a helper that came with mm.c, or the final version under another name. A
+ * deeper mm.c may be a backup, or the work of someone else whose folder was taken for a part of
+ * this.
+ */
+static void note_doubts(struct student *student)
+{
+    const struct claim *graded = student->files;
+    for (size_t i = 1; i < student->file_count && !student->is_ambiguous; i++) {
         const struct claim *other = &student->files[i];
-        if (rank_of(other) == RANK_C && other->owner.version > student->identity->version)
+        if (other->owner.version > graded->owner.version && may_hold_code(other->owner.filename))
             row_set(&student->row, COLUMN_NOTE, "%s came later, and was not graded",
                     other->owner.filename);
+        else if (rank_of(other) == RANK_MM && other->owner.version == graded->owner.version &&
+                 !have_same_contents(graded->entry, other->entry))
+            row_set(&student->row, COLUMN_NOTE, "%s is different, and was not graded",
+                    other->entry->shown);
     }
 }
 
 static void fill_row(struct student *student)
 {
     struct row *row = &student->row;
-    note_later_file(student);
+    note_doubts(student);
     row_set(row, COLUMN_STUDENT, "%s", student->identity->name);
     row_set(row, COLUMN_ID, "%s", student->identity->id);
     row_set(row, COLUMN_LATE, "%s", student->identity->late ? "yes" : "no");

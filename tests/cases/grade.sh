@@ -100,6 +100,49 @@ test_nothing_is_merged_followed_or_taken_for_a_formula() {
     nothing_leaked $'\e'
 }
 
+students() {
+    equal "$(tail -n +2 grades/grades.csv | cut -d, -f1 | xargs)" "$*"
+}
+
+test_a_top_folder_is_not_one_student() {
+    put stray/top/doe_1_2_mm.c
+    put stray/top/roe_3_4_mm.c
+    put stray/top/mm.c
+    grade 0 stray
+    students doe roe top
+    put dated/cs213_2026_01_lab/ann/mm.c
+    put dated/cs213_2026_01_lab/bob/mm.c
+    grade 0 dated
+    students ann bob
+}
+
+test_what_else_a_repository_holds_is_no_student() {
+    local file
+    for file in c/{ann,bob}/{mm.c,mm-naive.c,Makefile,driver/{grade.sh,mdriver.c,control/mm.c}} \
+        c/cy/{notes_2026_11_30.txt,lab/mm.c}; do
+        put "$file"
+    done
+    grade 0 c/ann c/bob
+    students ann bob
+    rm c/bob/mm.c
+    grade 0 c
+    students ann bob cy
+    equal "$(cell bob file)" c/bob/mm-naive.c
+}
+
+test_a_file_that_may_be_the_real_one_is_pointed_out() {
+    put c/doe_1_2_mm.c
+    put c/doe_1_3_mm.c.txt
+    put c/roe_4_5_mm.c
+    put c/roe_4_6_essay.pdf
+    put c/section/ann/mm.c
+    put c/section/bob/lab/mm.c 'int b;'
+    grade 0 c
+    has out '^  doe: mm\.c\.txt came later'
+    has out '^  section: c/section/bob/lab/mm\.c is different'
+    lacks out '^  roe:'
+}
+
 test_only_changes_are_regraded_and_nothing_is_lost() {
     put c/ann.c
     put c/bob.c
