@@ -5,11 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
-#include "base/tool.h"
+#include "grade/zip.h"
 
 bool is_named(const char *name, const char *pattern)
 {
@@ -65,28 +64,12 @@ static void read_entry(struct entry *entry, const char *skipped)
     free(found);
 }
 
-/* -B keeps both of two members that have one name; -P keeps it from asking for a password. */
 static void unpack(struct entry *archive, const char *scratch)
 {
-    struct command command = {0};
-    char *folder = must_format("%s/zip-XXXXXX", scratch), *link = NULL, *messages;
-    if (!tool_exists("unzip"))
-        fatal("unzip is not installed; install it, or unpack %s and name the folder",
-              archive->shown);
-    /* Through a link, because unzip takes a name with [ or * in it for a pattern. */
-    if (!mkdtemp(folder) || symlink(archive->path, link = join(folder, ".download.zip")) != 0)
-        fatal_errno("cannot unpack %s", archive->shown);
-
-    command_add_words(&command, "env LC_ALL=C.UTF-8 unzip -q -o -B -P none");
-    command_add(&command, "%s", link);
-    command_add(&command, "-d%s", folder);
-    if (!tool_run(&command, &messages))
-        fatal("cannot unpack %s:\n%.1000s", archive->shown, messages);
+    char *folder = zip_unpack(archive->path, archive->shown, scratch);
     *strrchr(archive->name, '.') = '\0';
     free(archive->path);
     archive->path = folder;
-    free(messages);
-    free(link);
 }
 
 struct entry tree_read(const char *input, const char *scratch, const char *skipped)

@@ -101,6 +101,23 @@ END
     has err 'cannot unpack cut\.zip'
 }
 
+test_a_zip_from_another_system_keeps_its_names() {
+    python3 - <<'END'
+import zipfile
+with zipfile.ZipFile("class.zip", "w") as archive:
+    for name, host in ("top\\ann\\mm.c", 0), ("top/Zoë/mm.c", 0), ("top/李雷/mm.c", 6):
+        member = zipfile.ZipInfo(name)
+        member.create_system = host
+        archive.writestr(member, "")
+END
+    cp class.zip before.zip
+    grade 0 class.zip
+    graded ann empty
+    graded Zoë empty
+    graded 李雷 empty
+    cmp class.zip before.zip
+}
+
 test_one_students_folder_is_one_student() {
     put class/ann/mm.c
     put class/ann/mdriver.c
