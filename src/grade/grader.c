@@ -34,7 +34,7 @@ static struct class class_read(const struct grading_options *options, const stru
         .input_count = options->input_count,
     };
     for (size_t i = 0; i < class.input_count; i++) {
-        class.inputs[i] = tree_read(options->inputs[i], store->work, store->folder);
+        class.inputs[i] = tree_read(options->inputs[i], store->work);
         (options->single ? claim_student : claim_class)(&class.claims, &class.inputs[i]);
     }
     class.roster = roster_of(&class.claims);

@@ -18,6 +18,14 @@
 #define MARKER_TEXT "format " FORMAT "\n"
 #define RECORD_END "end\n"
 
+bool is_store(const char *path)
+{
+    char *marker = must_format("%s/" MARKER, path);
+    bool exists = access(marker, F_OK) == 0;
+    free(marker);
+    return exists;
+}
+
 static bool is_empty(const char *folder)
 {
     DIR *listing = opendir(folder);

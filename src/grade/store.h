@@ -17,6 +17,9 @@ struct store {
     int lock;
 };
 
+/* Whether this run, or any other, has put its grades in `path`. */
+bool is_store(const char *path);
+
 /* Makes the folder if need be. Fatal if it holds anything else, or is in use. */
 struct store store_open(const char *folder);
 void store_close(struct store *store);

@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "grade/store.h"
 #include "grade/zip.h"
 
 bool is_named(const char *name, const char *pattern)
@@ -35,7 +36,7 @@ static char *join(const char *folder, const char *name)
     return must_format("%s%s%s", folder, ends_with(folder, "/") ? "" : "/", name);
 }
 
-static void read_entry(struct entry *entry, const char *skipped)
+static void read_entry(struct entry *entry)
 {
     struct dirent **found;
     if ((entry->type = type_of(entry->path)) != ENTRY_FOLDER)
@@ -53,10 +54,10 @@ static void read_entry(struct entry *entry, const char *skipped)
             .path = join(entry->path, name),
             .shown = join(entry->shown, name),
         };
-        if (strcmp(child.path, skipped) == 0) {
+        if (is_store(child.path)) {
             tree_free(&child);
         } else {
-            read_entry(&child, skipped);
+            read_entry(&child);
             entry->children[entry->count++] = child;
         }
         free(found[i]);
@@ -72,7 +73,7 @@ static void unpack(struct entry *archive, const char *scratch)
     archive->path = folder;
 }
 
-struct entry tree_read(const char *input, const char *scratch, const char *skipped)
+struct entry tree_read(const char *input, const char *scratch)
 {
     struct entry root = {.path = realpath(input, NULL), .shown = must_copy(input)};
     if (!root.path)
@@ -83,7 +84,7 @@ struct entry tree_read(const char *input, const char *scratch, const char *skipp
     root.name = must_copy(file_name(is_folder ? root.path : input));
     if (!is_folder && is_named(root.name, "*.zip"))
         unpack(&root, scratch);
-    read_entry(&root, skipped);
+    read_entry(&root);
     if (root.type == ENTRY_UNREADABLE)
         fatal_errno("cannot read %s", input);
     return root;

@@ -20,10 +20,10 @@ struct entry {
 };
 
 /*
- * Reads what the instructor named, less the folder `skipped`. A .zip is unpacked into `scratch`,
+ * Reads what the instructor named, less any folders of grades. A .zip is unpacked into `scratch`,
  * and read as a folder. Fatal if it cannot be.
  */
-struct entry tree_read(const char *input, const char *scratch, const char *skipped);
+struct entry tree_read(const char *input, const char *scratch);
 void tree_free(struct entry *entry);
 
 /* As the shell would match it, but in either case. */

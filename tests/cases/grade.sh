@@ -130,6 +130,13 @@ test_what_else_a_repository_holds_is_no_student() {
     equal "$(cell bob file)" c/bob/mm-naive.c
 }
 
+test_an_earlier_runs_grades_are_no_student() {
+    put c/ann.c
+    grade 0 -o c/checkpoint c
+    grade 0 c
+    students ann
+}
+
 test_a_file_that_may_be_the_real_one_is_pointed_out() {
     put c/doe_1_2_mm.c
     put c/doe_1_3_mm.c.txt
