@@ -18,7 +18,7 @@ archive = command -v tar >/dev/null || { echo 'This needs tar; install it.' >&2;
 
 HANDOUT := build/malloclab-handout
 STUDENT_TARGETS := driver grader libmm mmtrace profile view
-STUDENT_DOCS := checker debugging driver libmm profiling traces views
+STUDENT_DOCS := checker debugging driver libmm mmtrace profiling traces views
 
 $(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
 	$(Q)$(TARGET_LINK)

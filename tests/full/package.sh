@@ -21,6 +21,10 @@ test_a_student_works_in_the_handout() {
 
     has README.md 'bool mm_init'
     has README.md 'At most 96 bytes'
+    local page
+    while read -r page; do
+        [[ -f driver/docs/$page ]] || fail "the manual links to $page, which is not there"
+    done < <(grep -ohE '\]\([^)#:]+[)#]' driver/docs/*.md | tr -d ']()#')
     run 0 make
     run 0 ./mdriver
     has out '^mm.c \(2017 edition'
