@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "grade/verdict.h"
 
 /* Gradescope takes output for HTML unless it is told otherwise. */
 static void write_output(struct json *json, const char *text)
@@ -80,7 +81,7 @@ static void write_leaderboard(struct json *json, const struct result *result)
     json_open_array(json, "leaderboard");
     write_ranking(json, "Index", scores.index);
     write_ranking(json, "Utilization (%)", 100 * scores.utilization);
-    write_ranking(json, "Speed (x libc)", scores.speed);
+    write_ranking(json, "Speed (x libc)", scored_speed(&scores));
     json_close_array(json);
 }
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "config.h"
 #include "driver/evaluate.h"
 #include "explain/explain.h"
 #include "score/score.h"
@@ -135,6 +136,11 @@ void reach_verdict(struct verdict *verdict, const struct course *course,
     verdict->status = status_of(&verdict->graded);
 }
 
+double scored_speed(const struct scores *scores)
+{
+    return LAB_SPEED_BY_COST ? scores->cost_speed : scores->speed;
+}
+
 double gap_of(const struct verdict *verdict)
 {
     return verdict->has_public ? verdict->public.scores.index - verdict->graded.scores.index : NAN;
@@ -194,10 +200,11 @@ void record_verdict(const struct verdict *verdict, struct row *row)
     }
     row_set_number(row, COLUMN_INDEX, scores->index, 1);
     row_set_number(row, COLUMN_UTILIZATION, scores->utilization, 4);
-    row_set_number(row, COLUMN_SPEED, scores->speed, 3);
+    row_set_number(row, COLUMN_SPEED, scored_speed(scores), 3);
     row_set_number(row, COLUMN_TRACES_PASSED, scores->traces_passed, 0);
     row_set_number(row, COLUMN_TRACES, scores->traces_run, 0);
-    row_set_number(row, COLUMN_CHECKER, scores->checker.earned, 1);
+    if (scores->checker.possible > 0)
+        row_set_number(row, COLUMN_CHECKER, scores->checker.earned, 1);
     row_set_number(row, COLUMN_PUBLIC_INDEX, scores->index + gap_of(verdict), 1);
     row_set_number(row, COLUMN_GAP, gap_of(verdict), 1);
     record_causes(&verdict->graded, row);

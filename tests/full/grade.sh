@@ -81,9 +81,19 @@ test_a_course_of_its_own_in_a_read_only_lab() {
     trap 'chmod -R u+w .' EXIT
     XDG_CACHE_HOME="$PWD/my cache" run 0 unprivileged ./link --traces traces 'my class'
     equal "$(json bits grades/reports/ann.json) $(json valid grades/reports/ann.json)" '32 true'
+    equal "$(cell ann checker)" ''
     graded slow timeout
     equal "$(cell slow traces_passed)" 1
     [[ ! -e 'the lab/build' ]]
+}
+
+test_the_sheet_has_the_speed_that_was_scored() {
+    copy_lab lab
+    sed -i 's/LAB_SPEED_BY_COST 0/LAB_SPEED_BY_COST 1/' lab/config.h
+    put class/ann.c "$(<"$ROOT/allocators/mm-implicit.c")"
+    put traces/t.rep "$(seq -f 'a %g 24' 0 9)"
+    run 0 lab/grade.sh --traces traces class
+    holds "($(cell ann speed) - $(json cost_speed grades/reports/ann.json)) ^ 2 < 1e-6"
 }
 
 test_a_zip_is_taken_as_it_comes() {
