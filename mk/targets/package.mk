@@ -42,8 +42,10 @@ handout: $(GENERATED_TRACES) $(TARGET)/fill
 	$(Q)$(TARGET)/fill <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md
 	$(Q)$(call archive,malloclab-handout)
 
-INSTALLED = $(call quote,$(DESTDIR)$(PREFIX)/lib/malloclab)
-COMMANDS = $(call quote,$(DESTDIR)$(PREFIX)/bin)
+# Only bash expands the ~ of PREFIX=~/.local by itself.
+DESTINATION = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))
+INSTALLED = $(call quote,$(DESTINATION)/lib/malloclab)
+COMMANDS = $(call quote,$(DESTINATION)/bin)
 
 install: $(GENERATED_TRACES) mmtrace uninstall
 	$(Q)$(call copy,$(MACHINERY) mm.c allocators docs handout README.md,$(INSTALLED))

@@ -47,7 +47,7 @@ test_a_student_works_in_the_handout() {
 
 test_an_installed_lab_outlives_its_checkout() {
     unpack_dist
-    make -s -C "my lab" install PREFIX="$PWD/pre fix" >/dev/null
+    HOME=$PWD make -s -C "my lab" install 'PREFIX=~/pre fix' >/dev/null
     mkdir "some folder"
     cp "my lab/allocators/mm-segregated.c" "some folder/mm.c"
     rm -r "my lab"
