@@ -3,7 +3,9 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "config.h"
 #include "driver/help.h"
@@ -48,6 +50,16 @@ static uint64_t read_heap_limit(const char *text)
         fatal("--heap-limit takes a size up to %s, such as 65536, 512K or 100M, not '%s'",
               size_text(HEAP_LIMIT_MAX).text, text);
     return bytes;
+}
+
+/* With the page's name forgotten, the next word is a trace or the student's only mm.c. */
+static const char *read_page_name(const char *path)
+{
+    struct stat status;
+    bool has_contents = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
+    if (has_contents && !strcasestr(file_name(path), ".htm"))
+        fatal("--html would replace %s; give the page a name that ends in .html", path);
+    return path;
 }
 
 static _Noreturn void reject_option(void)
@@ -123,7 +135,7 @@ static bool take_output_option(struct options *options, int option)
     case JSON:
         return options->json = true;
     case HTML:
-        options->html = optarg;
+        options->html = read_page_name(optarg);
         return true;
     case MAP:
         options->map_line = optarg ? read_number("--map", optarg, 1, UINT32_MAX) : 0;

@@ -69,7 +69,7 @@ test_bad_usage_and_bad_traces_are_not_the_allocators_fault() {
     build_faulty
     local arguments
     for arguments in --nonsense '-d 3' '-s soon' '--heap-limit 5G' '--heap-limit 1Q' '-v x' \
-        missing.rep '-t missing' '-t lab/src' '-p -c t.rep' '-A --json' '--map=0'; do
+        missing.rep '-t missing' '-t lab/src' '-p -c t.rep' '-A --json' '--map=0' '--html t.rep'; do
         # shellcheck disable=SC2086
         run 2 ./mdriver $arguments
         has err '^mdriver: '
