@@ -64,18 +64,27 @@ enum {
     CROWD = 4,            /* blocks in the last bin that make more bins worth having */
     GROWTH_SHARE = 512,   /* the heap grows by at least this, to call mem_sbrk less often */
     MIN_GROWTH = 64,      /* plus this, so that the same is true of a tiny heap */
+
 };
 
 enum {
     CACHE_SHARE = 64, /* tagged blocks that may stay on quick lists while the heap grows */
     SLOT_SHARE = 32,  /* slots likewise: more, since a flush seldom empties a run */
     MIN_CACHE = 1024, /* added to both, or a small heap would do little but flush */
-    BIG_SHARE = 12,   /* growing by this much is rare enough to flush for a smaller gain */
+    BIG_SHARE = 12,   /* before growing by this much, always flush: one block may part two holes */
     HOLE_SHARE = 64,  /* with more than this in the bins, filling holes beats starting runs */
 };
 
 enum {
+    FRAGMENT_SHARE = 6,    /* growing with this much in the bins shows that quick lists do harm */
+    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
+    MAINSTAY_SHARE = 16,   /* and a class with this much in slots would lose more to tags */
+    CLOSED_REVIEWS = 4096, /* long, since opening too soon costs growth that cannot be undone */
+};
+
+enum {
     NURSERY_SHARE = 64, /* a larger nursery parts sizes better, but its unused end costs more */
+    DEMAND_PART = 64,   /* and this part of the demand so far, for a short program needs none */
     MIN_NURSERY = 192,  /* a smaller one takes longer to open than it saves */
     ALWAYS_SMALL = 48,  /* these use the nursery even in a heap with nothing larger */
     MAX_HASTY = 256,    /* larger blocks deserve a search for the best fit first */
@@ -84,13 +93,18 @@ enum {
 };
 
 enum {
-    TABLE_SHARE = 128,    /* the most for the table of classes, and for that of bins */
-    MIN_CLASSES = 4,      /* fewer would catch too few requests to pay for their table */
-    REVIEW_PERIOD = 61,   /* misses between reviews of the tables: prime, to follow no rhythm */
-    SLACK_PART = 64,      /* a growing block gets this part to spare, so small steps are free */
-    SLIDE_PART = 16,      /* a shorter slide of the last block does not pay for the copy */
-    LEFT_PART = 8,        /* a slide leaves this part below, lest small blocks land on top */
-    MIN_LEFT_BELOW = 512, /* and at least this, for the same reason */
+    TABLE_SHARE = 128,  /* the most for the table of classes, and for that of bins */
+    MIN_CLASSES = 4,    /* fewer would catch too few requests to pay for their table */
+    REVIEW_PERIOD = 61, /* misses between reviews of the tables: prime, to follow no rhythm */
+};
+
+enum {
+    SLACK_PART = 64,   /* a growing block gets this part to spare, so small steps are free */
+    SLIDE_PART = 16,   /* a shorter slide of the last block does not pay for the copy */
+    CUSHION_PART = 64, /* the last block keeps this part free below, lest others land on top */
+    MIN_CUSHION = 320, /* and this much more, for the same reason */
+    GREAT_SHARE = 4,   /* moving a block this large would cost the heap dear */
+    MIN_GREAT = 1024,  /* unless it is no larger than this */
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
@@ -130,13 +144,15 @@ static struct {
     uint32_t binned_bytes;
 
     struct size_class *classes;
-    size_t class_count;
-    size_t quick_limit; /* the least request that has no class */
-    uint32_t cached[2]; /* by kind: the sum of n + 1 over all that is on quick lists */
+    size_t quick_limit; /* the least request that has no open class */
+    uint32_t class_count;
+    uint32_t open_classes; /* the others are closed while the heap is fragmented */
+    uint32_t cached[2];    /* by kind: the sum of n + 1 over all that is on quick lists */
 
     offset_t pending;
-    int32_t until_review;
-    uint32_t pending_count; /* only so that the checker can tell if the list is cut short */
+    int16_t until_review;
+    uint16_t until_reopening; /* in reviews */
+    uint32_t pending_count;   /* only so that the checker can tell if the list is cut short */
 
     uint8_t *page_map;   /* 0 for a page outside any run */
     uint32_t page_count; /* one more entry, always 0, stands for all later pages */
@@ -145,6 +161,8 @@ static struct {
     uint32_t nursery_room;
     uint32_t hasty_limit;  /* sizes up to this try the nursery before the bins */
     uint32_t typical_size; /* a moving average of the sizes that needed a search */
+
+    uint32_t demand; /* the bytes of all nurseries, and MAX_HASTY for each block from the top */
 
     offset_t stretched_top; /* where realloc last pushed the top */
 } heap;
@@ -513,12 +531,11 @@ static inline bool caches_over(enum kind kind, uint32_t share)
     return heap.cached[kind] > (heap.end / share + MIN_CACHE) / GRANULE;
 }
 
-/* Whether to merge what is cached before growing the heap for a block of this size. */
-static inline bool worth_flushing(uint32_t size)
+/* Whether to merge what is cached before growing the heap by this much. */
+static inline bool worth_flushing(uint32_t growth)
 {
-    bool has_some = heap.cached[TAGGED] > heap.end / GROWTH_SHARE / GRANULE;
     return caches_over(TAGGED, CACHE_SHARE) || caches_over(SLOT, SLOT_SHARE) ||
-           (has_some && size > heap.end / BIG_SHARE);
+           growth > heap.end / BIG_SHARE + MIN_CACHE;
 }
 
 static OUT_OF_LINE void flush(void)
@@ -543,6 +560,40 @@ static OUT_OF_LINE offset_t search_bins(uint32_t size)
     return find_fit(size, CANDIDATES);
 }
 
+/* The least request that is too large for this many classes. */
+static inline size_t limit_of(size_t class_count)
+{
+    return class_count ? class_count * GRANULE - WORD + 1 : 0;
+}
+
+static inline void open_up_to(uint32_t class_count)
+{
+    heap.open_classes = class_count;
+    heap.quick_limit = limit_of(class_count);
+}
+
+/* Whether the bins have the bytes for a block that they cannot serve, and many more. */
+static inline bool is_fragmented(uint32_t size)
+{
+    return heap.binned_bytes > heap.end / FRAGMENT_SHARE + MIN_CACHE &&
+           size < heap.binned_bytes / 4;
+}
+
+static inline bool is_mainstay(const struct size_class *class)
+{
+    return (uint32_t) class->popularity * class->slot_size > heap.end / MAINSTAY_SHARE;
+}
+
+/* Quick lists refill each small gap at once, so the holes around it never join. Do without most. */
+static OUT_OF_LINE void close_classes(void)
+{
+    uint32_t count = heap.open_classes;
+    while (count * GRANULE > ALWAYS_OPEN && !is_mainstay(&heap.classes[count - 1]))
+        count--;
+    open_up_to(count);
+    heap.until_reopening = CLOSED_REVIEWS;
+}
+
 /* If so, anything placed at the top will force that block to move. */
 static inline bool last_is_growing(void)
 {
@@ -552,13 +603,17 @@ static inline bool last_is_growing(void)
 /* A space for a size that the bins could not serve, or 0. */
 static IN_LINE offset_t make_space(uint32_t size)
 {
+    if (size <= top_room())
+        return heap.top;
     bool would_cover = last_is_growing() && heap.cached[TAGGED];
-    if (top_room() < size && RARELY(would_cover || worth_flushing(size))) {
+    if (RARELY(would_cover || worth_flushing(size - top_room()))) {
         flush();
         offset_t block = search_bins(size);
         if (block)
             return block;
     }
+    if (RARELY(is_fragmented(size)) && size > top_room())
+        close_classes();
     return reserve(size) ? heap.top : last_resort(size);
 }
 
@@ -600,7 +655,7 @@ static inline void move_nursery(offset_t block, uint32_t size)
 static inline uint32_t nursery_size(void)
 {
     uint32_t quarter = smaller(heap.typical_size + MAX_HASTY / 2, heap.end / NURSERY_SHARE / 4);
-    return whole_granules(larger(4 * quarter, MIN_NURSERY));
+    return whole_granules(larger(smaller(4 * quarter, heap.demand / DEMAND_PART), MIN_NURSERY));
 }
 
 /* Starts a nursery in `space`, and cuts its first block. */
@@ -611,6 +666,7 @@ static OUT_OF_LINE void *open_nursery(offset_t space, uint32_t size)
         room = smaller(room, room_in(space));
     claim(space, room);
     move_nursery(space, room);
+    heap.demand += room;
     note_size(size);
     return cut_from_nursery(size);
 }
@@ -632,12 +688,18 @@ static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
     return space ? claim(space, size) : NULL;
 }
 
+static IN_LINE void *allocate_at_top(uint32_t size)
+{
+    note_size(size);
+    heap.demand += MAX_HASTY;
+    return size <= top_room() ? claim_top(size) : allocate_by_growing(size);
+}
+
 static IN_LINE void *allocate_without_fit(uint32_t size)
 {
-    if (size <= small_limit())
+    if (heap.demand >= DEMAND_PART * MIN_NURSERY && size <= small_limit())
         return allocate_small(size);
-    note_size(size);
-    return size <= top_room() ? claim_top(size) : allocate_by_growing(size);
+    return allocate_at_top(size);
 }
 
 static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
@@ -814,7 +876,8 @@ static OUT_OF_LINE void *allocate_slot(uint32_t n)
         if (fits_small_hole(tagged_size))
             return allocate(tagged_size);
     }
-    add_run(n);
+    if (!last_is_growing())
+        add_run(n);
     return class->runs ? take_from_run(n) : allocate(tagged_size);
 }
 
@@ -839,19 +902,13 @@ static void *allocate_table(uint32_t bytes)
     return hole ? claim(hole, size_for(bytes)) : NULL;
 }
 
-/* The least request that is too large for this many classes. */
-static inline size_t limit_of(size_t class_count)
-{
-    return class_count * GRANULE - WORD + 1;
-}
-
 /* Doubles the table of classes, or more, if the heap can afford that and `request` would gain. */
 static void review_classes(uint32_t request)
 {
     enum { BYTES = sizeof(struct size_class) };
     uint32_t count = smaller(heap.end / TABLE_SHARE / BYTES, MAX_CLASSES);
     uint32_t least = smaller(larger(2 * heap.class_count, MIN_CLASSES), MAX_CLASSES);
-    if (count < least || request < heap.quick_limit || request >= limit_of(count))
+    if (count < least || request < limit_of(heap.class_count) || request >= limit_of(count))
         return;
     void *block = allocate_table(count * BYTES);
     if (!block)
@@ -862,7 +919,6 @@ static void review_classes(uint32_t request)
         *prev(classes[n].runs) = offset_of(&classes[n].runs);
     heap.classes = classes;
     heap.class_count = count;
-    heap.quick_limit = limit_of(count);
 }
 
 static bool is_crowded(uint32_t bin)
@@ -898,6 +954,10 @@ static OUT_OF_LINE void *malloc_after_review(uint32_t request)
     heap.until_review = REVIEW_PERIOD;
     review_classes(request);
     review_bins();
+    if (heap.until_reopening)
+        heap.until_reopening--;
+    else
+        open_up_to(heap.class_count);
     return mm_malloc(request);
 }
 
@@ -974,22 +1034,31 @@ void *mm_malloc(size_t size)
     return malloc_in_class((uint32_t)size, (uint32_t)n);
 }
 
+static IN_LINE void put_aside(void *payload, bool is_open, size_t n, size_t kind)
+{
+    if (USUALLY(is_open)) {
+        push(&heap.classes[n].quick[kind], payload);
+        heap.cached[kind] += n + 1;
+    } else {
+        push(&heap.pending, payload);
+        heap.pending_count++;
+    }
+}
+
 void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
+    size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
+    if (!heap.page_count) {
+        put_aside(ptr, if_tagged < heap.open_classes, if_tagged, TAGGED);
+        return;
+    }
     /* Programs mix slots and blocks at random, so choose between them with a mask, not a branch. */
     size_t if_slot = slot_class(offset_of(ptr));
-    size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
     size_t kind = if_slot != 0;
-    size_t n = if_slot | (if_tagged & (kind - 1));
-    if (USUALLY(n < heap.class_count)) {
-        push(&heap.classes[n].quick[kind], ptr);
-        heap.cached[kind] += n + 1;
-    } else {
-        push(&heap.pending, ptr);
-        heap.pending_count++;
-    }
+    if_tagged &= kind - 1; /* so a slot, which has nowhere else to go, always counts as open */
+    put_aside(ptr, if_tagged < heap.open_classes, if_slot | if_tagged, kind);
 }
 
 static inline uint32_t room_before(offset_t block)
@@ -1036,17 +1105,51 @@ static offset_t slide_down(offset_t block, uint32_t distance)
     return block - distance;
 }
 
-/* The last block can always grow with the heap, but first it may use most of a hole below. */
+/* Moves the last block up, and frees the place that it leaves. */
+static offset_t lift(offset_t block, uint32_t distance)
+{
+    uint32_t size = size_of(block);
+    claim(heap.top, distance);
+    *tag(block) += distance;
+    memmove(at(block + distance), at(block), size - WORD);
+    split(block, distance);
+    release(block);
+    return block + distance;
+}
+
+static inline uint32_t cushion_for(uint32_t size)
+{
+    return whole_granules(MIN_CUSHION + size / CUSHION_PART);
+}
+
+/* Whether moving this block would make the heap much larger. */
+static inline bool dominates(offset_t block)
+{
+    return size_of(block) > larger(heap.end / GREAT_SHARE, MIN_GREAT);
+}
+
+/* Whether the next small block might have nowhere to go but on top of this one, the last. */
+static inline bool needs_cushion(offset_t block)
+{
+    return larger(room_before(block), heap.nursery_room) < MIN_NURSERY && last_is_growing() &&
+           dominates(block);
+}
+
+/* The last block can always grow with the heap, but first it moves to leave just a cushion below.
+ */
 static void *grow_last(offset_t block, uint32_t size)
 {
-    uint32_t hole = room_before(block);
-    uint32_t distance =
-        whole_granules(hole - smaller(hole, larger(size / LEFT_PART, MIN_LEFT_BELOW)));
-    if (distance <= size / SLIDE_PART)
-        distance = 0;
-    if (!reserve(size - smaller(size, size_of(block) + distance)))
-        return NULL;
-    return resize_in_place(distance ? slide_down(block, distance) : block, size);
+    uint32_t cushion = cushion_for(size);
+    uint32_t shortfall = size - size_of(block);
+    if (room_before(block) > cushion + size / SLIDE_PART) {
+        uint32_t distance = room_before(block) - cushion;
+        return reserve(shortfall - smaller(shortfall, distance))
+                   ? resize_in_place(slide_down(block, distance), size)
+                   : NULL;
+    }
+    if (needs_cushion(block) && reserve(shortfall + cushion))
+        block = lift(block, cushion);
+    return reserve(shortfall) ? resize_in_place(block, size) : NULL;
 }
 
 /* Frees in earnest whatever may stand in a block's way. */
@@ -1054,7 +1157,8 @@ static void clear_around(offset_t block, uint32_t size)
 {
     if (heap.nursery == block + size_of(block) || heap.nursery + heap.nursery_room == block)
         close_nursery();
-    if (reach(block) < size && worth_flushing(size))
+    bool is_last = block + size_of(block) == heap.top;
+    if (reach(block) < size && worth_flushing(is_last ? size - reach(block) : size))
         flush();
 }
 
@@ -1065,10 +1169,10 @@ static void *grow_nearby(offset_t block, uint32_t size)
         flush_pending();
     if (reach(block) < size)
         clear_around(block, size);
-    if (reach(block) >= size)
-        return resize_in_place(block, size);
     if (block + size_of(block) == heap.top)
         return grow_last(block, size);
+    if (reach(block) >= size)
+        return resize_in_place(block, size);
     if (reach(block) + room_before(block) >= size)
         return resize_in_place(slide_down(block, room_before(block)), size);
     return NULL;
@@ -1106,8 +1210,7 @@ static void *move_block(offset_t block, uint32_t request)
     void *copy = copy_of(at(block), size_of(block) - WORD, request);
     if (!copy)
         return NULL;
-    bool dominates = size_of(block) > larger(heap.end / 4, MIN_LEFT_BELOW);
-    if (dominates && offset_of(copy) + size_for(request) == heap.top)
+    if (dominates(block) && offset_of(copy) + size_for(request) == heap.top)
         vacate_for_top(block);
     else
         mm_free(at(block));
@@ -1117,7 +1220,7 @@ static void *move_block(offset_t block, uint32_t request)
 static OUT_OF_LINE void *resize(offset_t block, uint32_t request)
 {
     uint32_t size = size_for(request);
-    if (size <= reach(block))
+    if (size < size_of(block) || (size <= reach(block) && !needs_cushion(block)))
         return resize_in_place(block, size);
     /* Copying a few bytes to a block that is waiting beats any work on the bins. */
     bool is_waiting = request < heap.quick_limit && heap.classes[size / GRANULE - 1].quick[TAGGED];
@@ -1220,10 +1323,10 @@ static void check_tables(struct census *census)
     require(census, has_map ? is_table(heap.page_map, heap.page_count + 1) : heap.page_map == at(0),
             offset_of(heap.page_map), "the page map is outside the heap");
 
-    size_t count = heap.class_count;
-    bool classes_sound = count ? count <= MAX_CLASSES && heap.quick_limit == limit_of(count) &&
-                                     is_table(heap.classes, count * sizeof *heap.classes)
-                               : heap.quick_limit == 0;
+    uint32_t count = heap.class_count;
+    bool classes_sound = count <= MAX_CLASSES && heap.open_classes <= count &&
+                         heap.quick_limit == limit_of(heap.open_classes) &&
+                         (!count || is_table(heap.classes, count * sizeof *heap.classes));
     require(census, classes_sound, 0, "the classes are misplaced or miscounted");
     census->landmarks = has_bins + has_map + (count > 0) + (heap.nursery_room > 0);
 }
