@@ -59,11 +59,13 @@ enum { FREE = 1, PREV_FREE = 2 };
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 8,       /* blocks tried in a bin: more hardly improve the fit */
+    CANDIDATES = 6,       /* blocks tried in a bin: more hardly improve the fit */
     WIDE_CANDIDATES = 64, /* in the last bin, whose sizes are far apart */
     CROWD = 4,            /* blocks in the last bin that make more bins worth having */
     GROWTH_SHARE = 512,   /* the heap grows by at least this, to call mem_sbrk less often */
     MIN_GROWTH = 64,      /* plus this, so that the same is true of a tiny heap */
+    BUFFER_SHARE = 16,    /* a hole for a block this large is worth keeping whole */
+    DETOUR_PART = 3,      /* at the risk of wasting this part of it */
 
 };
 
@@ -86,6 +88,7 @@ enum {
     NURSERY_SHARE = 64, /* a larger nursery parts sizes better, but its unused end costs more */
     DEMAND_PART = 64,   /* and this part of the demand so far, for a short program needs none */
     MIN_NURSERY = 192,  /* a smaller one takes longer to open than it saves */
+    HOLE_NURSERY = 768, /* the least in a hole, where it costs no growth */
     ALWAYS_SMALL = 48,  /* these use the nursery even in a heap with nothing larger */
     MAX_HASTY = 256,    /* larger blocks deserve a search for the best fit first */
     BATCH = 8,          /* cut together, so that a quick list is predictably not empty */
@@ -133,6 +136,7 @@ struct size_class {
     uint16_t popularity; /* roughly how many slots it has, or would have */
 };
 
+/* The rules allow 128 bytes of globals, so some fields are narrow. */
 static struct {
     char *base;
     offset_t top; /* where a new last block would go; the block before it is never free */
@@ -143,27 +147,28 @@ static struct {
     uint32_t last_bin; /* takes every size that has no bin of its own */
     uint32_t binned_bytes;
 
+    offset_t pending;
+    uint32_t pending_count; /* only so that the checker can tell if the list is cut short */
+
+    uint32_t page_count; /* one more entry, always 0, stands for all later pages */
+    uint8_t *page_map;   /* 0 for a page outside any run */
+
     struct size_class *classes;
     size_t quick_limit; /* the least request that has no open class */
-    uint32_t class_count;
-    uint32_t open_classes; /* the others are closed while the heap is fragmented */
-    uint32_t cached[2];    /* by kind: the sum of n + 1 over all that is on quick lists */
-
-    offset_t pending;
-    int16_t until_review;
+    uint32_t cached[2]; /* by kind: the sum of n + 1 over all that is on quick lists */
+    uint16_t class_count;
+    uint16_t open_classes; /* the others are closed while the heap is fragmented */
+    int32_t until_review;
     uint16_t until_reopening; /* in reviews */
-    uint32_t pending_count;   /* only so that the checker can tell if the list is cut short */
 
-    uint8_t *page_map;   /* 0 for a page outside any run */
-    uint32_t page_count; /* one more entry, always 0, stands for all later pages */
-
-    offset_t nursery; /* a block in use, unless its room is 0 */
+    uint16_t hasty_limit; /* sizes up to this try the nursery before the bins */
+    offset_t nursery;     /* a block in use, unless its room is 0 */
     uint32_t nursery_room;
-    uint32_t hasty_limit;  /* sizes up to this try the nursery before the bins */
     uint32_t typical_size; /* a moving average of the sizes that needed a search */
-
     uint32_t demand; /* the bytes of all nurseries, and MAX_HASTY for each block from the top */
 
+    uint32_t buffer_size;   /* of the last request that was a large share of the heap */
+    uint32_t detour_bytes;  /* how much more may go to the top to keep a hole of that size whole */
     offset_t stretched_top; /* where realloc last pushed the top */
 } heap;
 
@@ -661,7 +666,7 @@ static inline uint32_t nursery_size(void)
 /* Starts a nursery in `space`, and cuts its first block. */
 static OUT_OF_LINE void *open_nursery(offset_t space, uint32_t size)
 {
-    uint32_t room = larger(size, nursery_size());
+    uint32_t room = larger(nursery_size(), space == heap.top ? size : larger(size, HOLE_NURSERY));
     if (space != heap.top || !reserve(room))
         room = smaller(room, room_in(space));
     claim(space, room);
@@ -688,18 +693,33 @@ static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
     return space ? claim(space, size) : NULL;
 }
 
-static IN_LINE void *allocate_at_top(uint32_t size)
+static IN_LINE void *allocate_without_fit(uint32_t size)
 {
+    if (heap.demand >= DEMAND_PART * MIN_NURSERY && size <= small_limit())
+        return allocate_small(size);
     note_size(size);
     heap.demand += MAX_HASTY;
     return size <= top_room() ? claim_top(size) : allocate_by_growing(size);
 }
 
-static IN_LINE void *allocate_without_fit(uint32_t size)
+/*
+ * A buffer that has been asked for twice will likely be asked for again, and one small block in
+ * its place would then make the heap grow by all of it. So others go to the top for a while.
+ */
+static inline void note_buffer(uint32_t size)
 {
-    if (heap.demand >= DEMAND_PART * MIN_NURSERY && size <= small_limit())
-        return allocate_small(size);
-    return allocate_at_top(size);
+    if (size < heap.buffer_size && heap.detour_bytes)
+        return;
+    heap.detour_bytes = size == heap.buffer_size ? size / DETOUR_PART : 0;
+    heap.buffer_size = size;
+}
+
+static OUT_OF_LINE void *allocate_beside_buffer(offset_t hole, uint32_t size)
+{
+    if (size_of(hole) - size >= heap.buffer_size || last_is_growing() || !reserve(size))
+        return claim(hole, size);
+    heap.detour_bytes -= size;
+    return claim_top(size);
 }
 
 static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
@@ -707,6 +727,9 @@ static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
     offset_t block = find_fit(size, CANDIDATES);
     if (!block)
         return allocate_without_fit(size);
+    if (RARELY(size <= heap.detour_bytes &&
+               size_of(block) - heap.buffer_size < size + HOLE_NURSERY))
+        return allocate_beside_buffer(block, size);
     if (size <= MAX_HASTY && size_of(block) >= size + MIN_NURSERY && size <= small_limit())
         return open_nursery(block, size);
     note_size(size);
@@ -890,13 +913,10 @@ static inline uint32_t popular_from(uint32_t n)
     return 16 + n * (PAGE / 4 / GRANULE) + n * n;
 }
 
-/*
- * A table stays for good, so it must not cover a block that is growing, or a large one that may
- * soon be freed. Then it takes the low end of a roomy hole, or waits. NULL if it must wait.
- */
+/* A table stays for good, so it must not cover a block that is growing. NULL if it must wait. */
 static void *allocate_table(uint32_t bytes)
 {
-    if (!last_is_growing() && heap.typical_size <= heap.end / NURSERY_SHARE)
+    if (!last_is_growing())
         return allocate(size_for(bytes));
     offset_t hole = search_bins(size_for(bytes) + MAX_HASTY);
     return hole ? claim(hole, size_for(bytes)) : NULL;
@@ -1002,7 +1022,10 @@ static OUT_OF_LINE void *malloc_without_class(size_t request)
         return NULL;
     if (RARELY(--heap.until_review < 0))
         return malloc_after_review((uint32_t)request);
-    return allocate(size_for((uint32_t)request));
+    uint32_t size = size_for((uint32_t)request);
+    if (RARELY(size > MIN_GREAT && size > heap.end / BUFFER_SHARE))
+        note_buffer(size);
+    return allocate(size);
 }
 
 mm_init_result_t mm_init(void)
@@ -1171,11 +1194,7 @@ static void *grow_nearby(offset_t block, uint32_t size)
         clear_around(block, size);
     if (block + size_of(block) == heap.top)
         return grow_last(block, size);
-    if (reach(block) >= size)
-        return resize_in_place(block, size);
-    if (reach(block) + room_before(block) >= size)
-        return resize_in_place(slide_down(block, room_before(block)), size);
-    return NULL;
+    return reach(block) >= size ? resize_in_place(block, size) : NULL;
 }
 
 /* A new block with these contents, or NULL. */
