@@ -69,16 +69,6 @@ static void open_peer(struct session *session)
     session->allocator = next_peer;
 }
 
-/* Backwards, so that a block is struck off by the request that ended it before it is reached. */
-static void free_survivors(struct session *session)
-{
-    void **pointers = session->shared.pointers;
-    for (uint32_t i = session->job.count; i-- > 0; pointers[i] = NULL) {
-        pointers[session->shared.steps[i].origin] = NULL;
-        session->allocator.free(pointers[i]);
-    }
-}
-
 static void perform_peer(struct session *session, enum task task, uint64_t argument)
 {
     if (task == TASK_PREPARE)

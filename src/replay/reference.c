@@ -74,8 +74,7 @@ static void open_reference(struct session *session)
     };
 }
 
-/* What mm_init does for mm.c: forget the blocks that the last pass left live. */
-static void empty_library_heap(struct session *session)
+void free_survivors(struct session *session)
 {
     void **pointers = session->shared.pointers;
     const struct step *steps = session->shared.steps;
@@ -85,7 +84,12 @@ static void empty_library_heap(struct session *session)
         pointers[steps[i].origin] = NULL;
     for (uint32_t i = 0; i < session->job.count; i++)
         if (pointers[i])
-            free(pointers[i]);
+            session->allocator.free(pointers[i]);
+}
+
+static void empty_library_heap(struct session *session)
+{
+    free_survivors(session);
     free(held = malloc(MERGING_SIZE));
 }
 

@@ -9,4 +9,7 @@
 
 extern const struct worker_code reference_code;
 
+/* What mm_init does for mm.c: forgets the blocks that the last pass left live. */
+void free_survivors(struct session *session);
+
 #endif
