@@ -50,9 +50,10 @@ enum {
     BIN_COUNT = 64, /* a bit each in one word */
 
     PAGE = 512,
-    CLASS_BITS = 5, /* of a byte in the page map; the others count pages from the run's start */
+    CLASS_BITS = 5, /* of a byte in the page map; the others hop towards the run's start */
     MAX_CLASSES = 1 << CLASS_BITS,
-    MAX_RUN_PAGES = 256 >> CLASS_BITS,
+    MAX_HOP = UINT8_MAX >> CLASS_BITS,
+    MAX_RUN_PAGES = 16,
 };
 
 enum { FREE = 1, PREV_FREE = 2 };
@@ -79,7 +80,7 @@ enum {
 
 enum {
     FRAGMENT_SHARE = 6,    /* growing with this much in the bins shows that quick lists do harm */
-    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
+    ALWAYS_OPEN = 48,      /* but blocks this small are too common to go without */
     MAINSTAY_SHARE = 16,   /* and a class with this much in slots would lose more to tags */
     CLOSED_REVIEWS = 4096, /* long, since opening too soon costs growth that cannot be undone */
 };
@@ -435,9 +436,18 @@ static inline uint32_t slot_class(offset_t block)
     return page_entry(block) % MAX_CLASSES;
 }
 
+/* The entry for a page of a run of class n. */
+static inline uint8_t entry_for(uint32_t page, uint32_t n)
+{
+    return (uint8_t)(smaller(page, MAX_HOP) * MAX_CLASSES + n);
+}
+
 static inline offset_t run_start(offset_t inside)
 {
-    return (inside / PAGE - page_entry(inside) / MAX_CLASSES) * PAGE;
+    offset_t page = inside / PAGE;
+    while (heap.page_map[page] >= MAX_CLASSES)
+        page -= heap.page_map[page] / MAX_CLASSES;
+    return page * PAGE;
 }
 
 /* The bytes of a run that are for slots. */
@@ -779,7 +789,7 @@ static bool map_up_to(offset_t end)
     uint32_t count = end / PAGE;
     if (count <= heap.page_count)
         return true;
-    count += count / 8 + 2 * MAX_RUN_PAGES;
+    count += count / 8 + 2 * MAX_HOP;
     void *map = allocate(size_for(count + 1));
     if (!map)
         return false;
@@ -828,10 +838,10 @@ static offset_t allocate_pages(uint32_t bytes)
  */
 static uint32_t run_size(const struct size_class *class)
 {
-    enum { END_WASTE = 42 }; /* the tag, the record and part of a slot, on average */
-    uint32_t best_squared = 2u * END_WASTE * class->popularity * class->slot_size;
+    uint64_t end_waste = WORD + sizeof(struct run) + class->slot_size * 3 / 4;
+    uint64_t best_squared = 2 * end_waste * class->popularity * class->slot_size;
     uint32_t size = PAGE;
-    while (size < MAX_RUN_PAGES * PAGE && size * size < best_squared)
+    while (size < MAX_RUN_PAGES * PAGE && (uint64_t)size * size < best_squared)
         size += PAGE;
     return size;
 }
@@ -859,7 +869,7 @@ static void add_run(uint32_t n)
         return;
     }
     for (uint32_t page = 0; page < size_of(start) / PAGE; page++)
-        heap.page_map[start / PAGE + page] = (uint8_t)(page * MAX_CLASSES + n);
+        heap.page_map[start / PAGE + page] = entry_for(page, n);
 
     uint32_t count = link_slots(start, class->slot_size);
     *run_at(start) = (struct run){.first_free = 0, .free_count = (uint16_t)count};
@@ -1341,6 +1351,8 @@ static void check_tables(struct census *census)
     bool has_map = heap.page_count > 0;
     require(census, has_map ? is_table(heap.page_map, heap.page_count + 1) : heap.page_map == at(0),
             offset_of(heap.page_map), "the page map is outside the heap");
+    require(census, !heap.page_map[heap.page_count], offset_of(heap.page_map),
+            "the page map does not end in 0");
 
     uint32_t count = heap.class_count;
     bool classes_sound = count <= MAX_CLASSES && heap.open_classes <= count &&
@@ -1372,7 +1384,7 @@ static void check_run(struct census *census, offset_t start)
     require(census, n > 0 && n < heap.class_count && heap.classes[n].slot_size, start,
             "a run belongs to a class that has no slots");
     for (uint32_t page = 0; page < pages; page++)
-        require(census, page_entry(start + page * PAGE) == page * MAX_CLASSES + n, start,
+        require(census, page_entry(start + page * PAGE) == entry_for(page, n), start,
                 "the page map is wrong about a run");
     census->run_pages += pages;
     check_free_slots(census, start, n);
