@@ -15,7 +15,8 @@
  *   1. Bins hold the free blocks, merged with their neighbours. The top is used last.
  *   2. Freeing only pushes a block on a list, where it still looks in use. Small ones wait on a
  *      quick list for the next request of their size, and are merged if that may save growing the
- *      heap. The others are pending, and are merged before the next search.
+ * heap. The others are pending, and are merged before the next search. If the heap grows
+ *      though much of it is free, most quick lists close for a time.
  *   3. Small blocks are cut in turn from one nursery, so they do not scatter among large ones.
  *   4. Where a tag would cost a whole granule, a popular size gets runs of bare slots. A page map
  *      tells slots from blocks, so no payload is ever taken for a tag.
@@ -67,7 +68,7 @@ enum {
     MIN_GROWTH = 64,      /* plus this, so that the same is true of a tiny heap */
     BUFFER_SHARE = 16,    /* a hole for a block this large is worth keeping whole */
     DETOUR_PART = 3,      /* at the risk of wasting this part of it */
-
+    MIN_GREAT = 512,      /* a smaller block needs no special care, however small the heap */
 };
 
 enum {
@@ -87,9 +88,9 @@ enum {
 
 enum {
     NURSERY_SHARE = 64, /* a larger nursery parts sizes better, but its unused end costs more */
-    DEMAND_PART = 64,   /* and this part of the demand so far, for a short program needs none */
+    DEMAND_PART = 64,   /* the most, of the demand so far: a short program does better without */
     MIN_NURSERY = 192,  /* a smaller one takes longer to open than it saves */
-    HOLE_NURSERY = 768, /* the least in a hole, where it costs no growth */
+    HOLE_NURSERY = 512, /* the least in a hole, where it costs no growth */
     ALWAYS_SMALL = 48,  /* these use the nursery even in a heap with nothing larger */
     MAX_HASTY = 256,    /* larger blocks deserve a search for the best fit first */
     BATCH = 8,          /* cut together, so that a quick list is predictably not empty */
@@ -108,7 +109,7 @@ enum {
     CUSHION_PART = 64, /* the last block keeps this part free below, lest others land on top */
     MIN_CUSHION = 320, /* and this much more, for the same reason */
     GREAT_SHARE = 4,   /* moving a block this large would cost the heap dear */
-    MIN_GREAT = 1024,  /* unless it is no larger than this */
+
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
@@ -308,10 +309,10 @@ static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candid
     return best;
 }
 
-/* A free block of at least this size, or 0. Any block of a later bin is large enough. */
-static IN_LINE offset_t find_fit(uint32_t size, uint32_t candidates)
+/* A free block of at least this size, whose bin is given, or 0. Any block of a later bin is large
+ * enough. */
+static IN_LINE offset_t find_fit(uint32_t size, uint32_t bin, uint32_t candidates)
 {
-    uint32_t bin = bin_for(size);
     uint64_t filled = heap.filled_bins >> bin;
     if (filled & 1) {
         offset_t block = best_in_bin(
@@ -566,13 +567,13 @@ static OUT_OF_LINE offset_t last_resort(uint32_t size)
 {
     flush();
     flush_slots();
-    offset_t block = find_fit(size, UINT32_MAX);
+    offset_t block = find_fit(size, bin_for(size), UINT32_MAX);
     return block ? block : reserve(size) ? heap.top : 0;
 }
 
 static OUT_OF_LINE offset_t search_bins(uint32_t size)
 {
-    return find_fit(size, CANDIDATES);
+    return find_fit(size, bin_for(size), CANDIDATES);
 }
 
 /* The least request that is too large for this many classes. */
@@ -618,10 +619,7 @@ static inline bool last_is_growing(void)
 /* A space for a size that the bins could not serve, or 0. */
 static IN_LINE offset_t make_space(uint32_t size)
 {
-    if (size <= top_room())
-        return heap.top;
-    bool would_cover = last_is_growing() && heap.cached[TAGGED];
-    if (RARELY(would_cover || worth_flushing(size - top_room()))) {
+    if (RARELY(last_is_growing() || (size > top_room() && worth_flushing(size - top_room())))) {
         flush();
         offset_t block = search_bins(size);
         if (block)
@@ -709,7 +707,7 @@ static IN_LINE void *allocate_without_fit(uint32_t size)
         return allocate_small(size);
     note_size(size);
     heap.demand += MAX_HASTY;
-    return size <= top_room() ? claim_top(size) : allocate_by_growing(size);
+    return size <= top_room() && !last_is_growing() ? claim_top(size) : allocate_by_growing(size);
 }
 
 /*
@@ -724,6 +722,7 @@ static inline void note_buffer(uint32_t size)
     heap.buffer_size = size;
 }
 
+/* For a hole that holds the buffer with too little to spare for a nursery. */
 static OUT_OF_LINE void *allocate_beside_buffer(offset_t hole, uint32_t size)
 {
     if (size_of(hole) - size >= heap.buffer_size || last_is_growing() || !reserve(size))
@@ -732,9 +731,9 @@ static OUT_OF_LINE void *allocate_beside_buffer(offset_t hole, uint32_t size)
     return claim_top(size);
 }
 
-static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
+static OUT_OF_LINE void *allocate_from_bins(uint32_t size, uint32_t bin)
 {
-    offset_t block = find_fit(size, CANDIDATES);
+    offset_t block = find_fit(size, bin, CANDIDATES);
     if (!block)
         return allocate_without_fit(size);
     if (RARELY(size <= heap.detour_bytes &&
@@ -749,8 +748,8 @@ static OUT_OF_LINE void *allocate_from_bins(uint32_t size)
 /* Nothing is pending, so the bins tell the truth. */
 static IN_LINE void *allocate_merged(uint32_t size)
 {
-    bool may_fit = heap.filled_bins >> bin_for(size);
-    return may_fit ? allocate_from_bins(size) : allocate_without_fit(size);
+    uint32_t bin = bin_for(size);
+    return heap.filled_bins >> bin ? allocate_from_bins(size, bin) : allocate_without_fit(size);
 }
 
 static OUT_OF_LINE void *allocate_after_merging(uint32_t size)
@@ -1026,16 +1025,22 @@ static OUT_OF_LINE void *malloc_in_class(uint32_t request, uint32_t n)
     return suits_batch(size) && !fits_slot ? allocate_batch(n) : allocate(size);
 }
 
-static OUT_OF_LINE void *malloc_without_class(size_t request)
+static OUT_OF_LINE void *malloc_buffer(size_t request)
 {
     if (RARELY(request > MAX_REQUEST))
         return NULL;
+    uint32_t size = size_for((uint32_t)request);
+    note_buffer(size);
+    return allocate(size);
+}
+
+static OUT_OF_LINE void *malloc_without_class(size_t request)
+{
+    if (RARELY(request > heap.end / BUFFER_SHARE + MIN_GREAT))
+        return malloc_buffer(request);
     if (RARELY(--heap.until_review < 0))
         return malloc_after_review((uint32_t)request);
-    uint32_t size = size_for((uint32_t)request);
-    if (RARELY(size > MIN_GREAT && size > heap.end / BUFFER_SHARE))
-        note_buffer(size);
-    return allocate(size);
+    return allocate(size_for((uint32_t)request));
 }
 
 mm_init_result_t mm_init(void)
@@ -1164,8 +1169,8 @@ static inline bool dominates(offset_t block)
 /* Whether the next small block might have nowhere to go but on top of this one, the last. */
 static inline bool needs_cushion(offset_t block)
 {
-    return larger(room_before(block), heap.nursery_room) < MIN_NURSERY && last_is_growing() &&
-           dominates(block);
+    return last_is_growing() && dominates(block) && heap.nursery_room < MIN_NURSERY &&
+           !search_bins(MIN_NURSERY);
 }
 
 /* The last block can always grow with the heap, but first it moves to leave just a cushion below.
@@ -1195,7 +1200,7 @@ static void clear_around(offset_t block, uint32_t size)
         flush();
 }
 
-/* Grows a block over its neighbours, or returns NULL. */
+/* Grows a block over free memory next to it, or returns NULL. */
 static void *grow_nearby(offset_t block, uint32_t size)
 {
     if (heap.pending)

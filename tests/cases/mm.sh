@@ -38,6 +38,24 @@ slides_a_growing_block_back_down() {
     expect_utilization 0.92 grow.rep
 }
 
+leaves_room_below_a_growing_block() {
+    awk 'BEGIN { print "a 0 2000"
+        for (i = 1; i < 3000; i++) { print "r 0", 2000 + 64 * i; if (i % 10 == 0) print "a", i, 20 + i % 90 }
+    }' >cushion.rep
+    expect_utilization 0.96 cushion.rep
+}
+
+keeps_the_place_of_a_recurring_buffer() {
+    awk 'BEGIN { print "a 0 30000\nf 0"; for (i = 1; i < 40; i += 2) {
+        print "a 0 30000"; print "a", i, 300; print "f 0"; print "a", i + 1, 300 }
+    }' >buffer.rep
+    expect_utilization 0.9 buffer.rep
+}
+
+closes_quick_lists_in_a_fragmented_heap() {
+    expect_utilization 0.75 "$ROOT/traces/synth-queue.rep"
+}
+
 costs_a_tiny_heap_little() {
     awk 'BEGIN { for (i = 0; i < 200; i++) print "a 0 1500\na 1 1500\nf 0\nf 1\na 0 3000\nf 0" }' >tiny.rep
     expect_utilization 0.96 tiny.rep
@@ -50,5 +68,8 @@ test_mm_short_cuts_save_memory() {
     gives_empty_runs_to_other_sizes
     keeps_small_blocks_apart_from_large
     slides_a_growing_block_back_down
+    leaves_room_below_a_growing_block
+    keeps_the_place_of_a_recurring_buffer
+    closes_quick_lists_in_a_fragmented_heap
     costs_a_tiny_heap_little
 }
