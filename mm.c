@@ -80,9 +80,10 @@ enum {
 };
 
 enum {
-    FRAGMENT_SHARE = 6,    /* growing with this much in the bins shows that quick lists do harm */
+    FRAGMENT_SHARE = 8,    /* growing with this much in the bins shows that quick lists do harm */
     ALWAYS_OPEN = 48,      /* but blocks this small are too common to go without */
     MAINSTAY_SHARE = 16,   /* and a class with this much in slots would lose more to tags */
+    HEALED_SHARE = 64,     /* with less than this in the bins, the trouble is over */
     CLOSED_REVIEWS = 4096, /* long, since opening too soon costs growth that cannot be undone */
 };
 
@@ -597,7 +598,8 @@ static inline bool is_fragmented(uint32_t size)
 
 static inline bool is_mainstay(const struct size_class *class)
 {
-    return (uint32_t) class->popularity * class->slot_size > heap.end / MAINSTAY_SHARE;
+    uint32_t bytes = class->popularity * class->slot_size;
+    return bytes > heap.end / MAINSTAY_SHARE;
 }
 
 /* Quick lists refill each small gap at once, so the holes around it never join. Do without most. */
@@ -718,7 +720,8 @@ static inline void note_buffer(uint32_t size)
 {
     if (size < heap.buffer_size && heap.detour_bytes)
         return;
-    heap.detour_bytes = size == heap.buffer_size ? size / DETOUR_PART : 0;
+    bool recurs = size == heap.buffer_size && size < heap.end; /* or it was refused */
+    heap.detour_bytes = recurs ? size / DETOUR_PART : 0;
     heap.buffer_size = size;
 }
 
@@ -978,15 +981,23 @@ static void review_bins(void)
         }
 }
 
+/* Opens every class once the time is up, or the holes are gone. */
+static void review_closing(void)
+{
+    if (heap.until_reopening && heap.binned_bytes > heap.end / HEALED_SHARE) {
+        heap.until_reopening--;
+        return;
+    }
+    heap.until_reopening = 0;
+    open_up_to(heap.class_count);
+}
+
 static OUT_OF_LINE void *malloc_after_review(uint32_t request)
 {
     heap.until_review = REVIEW_PERIOD;
     review_classes(request);
     review_bins();
-    if (heap.until_reopening)
-        heap.until_reopening--;
-    else
-        open_up_to(heap.class_count);
+    review_closing();
     return mm_malloc(request);
 }
 
@@ -1155,11 +1166,6 @@ static offset_t lift(offset_t block, uint32_t distance)
     return block + distance;
 }
 
-static inline uint32_t cushion_for(uint32_t size)
-{
-    return whole_granules(MIN_CUSHION + size / CUSHION_PART);
-}
-
 /* Whether moving this block would make the heap much larger. */
 static inline bool dominates(offset_t block)
 {
@@ -1173,21 +1179,21 @@ static inline bool needs_cushion(offset_t block)
            !search_bins(MIN_NURSERY);
 }
 
-/* The last block can always grow with the heap, but first it moves to leave just a cushion below.
- */
+/* The last block can always grow with the heap. First it moves, to leave just a cushion below. */
 static void *grow_last(offset_t block, uint32_t size)
 {
-    uint32_t cushion = cushion_for(size);
+    uint32_t cushion = whole_granules(MIN_CUSHION + size / CUSHION_PART);
     uint32_t shortfall = size - size_of(block);
-    if (room_before(block) > cushion + size / SLIDE_PART) {
-        uint32_t distance = room_before(block) - cushion;
-        return reserve(shortfall - smaller(shortfall, distance))
-                   ? resize_in_place(slide_down(block, distance), size)
-                   : NULL;
-    }
-    if (needs_cushion(block) && reserve(shortfall + cushion))
+    bool slides = room_before(block) > cushion + size / SLIDE_PART;
+    uint32_t distance = slides ? room_before(block) - cushion : 0;
+    if (!reserve(shortfall - smaller(shortfall, distance)))
+        return NULL;
+    if (slides)
+        block = slide_down(block, distance);
+    else if (needs_cushion(block) && shortfall <= UINT32_MAX - cushion &&
+             reserve(shortfall + cushion))
         block = lift(block, cushion);
-    return reserve(shortfall) ? resize_in_place(block, size) : NULL;
+    return resize_in_place(block, size);
 }
 
 /* Frees in earnest whatever may stand in a block's way. */
