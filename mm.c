@@ -110,7 +110,6 @@ enum {
     CUSHION_PART = 64, /* the last block keeps this part free below, lest others land on top */
     MIN_CUSHION = 320, /* and this much more, for the same reason */
     GREAT_SHARE = 4,   /* moving a block this large would cost the heap dear */
-
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
