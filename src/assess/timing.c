@@ -22,10 +22,10 @@ enum { UNSCORED_SITTINGS = 2 };
 struct effort {
     unsigned least_sittings;
     double settled;     /* the uncertainty of the mean speed at which to stop */
-    double cpu_seconds; /* no round of sittings starts after this, settled or not */
+    double cpu_seconds; /* no further round starts that would end after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 0.011, 0.7};
+static const struct effort usual_effort = {1, 0.011, 0.9};
 static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
 
 struct record {
@@ -140,9 +140,11 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
     /* Once a trace has failed, speed earns nothing, and certainty about it is not worth a wait. */
     if (scores->traces_passed < scores->traces_run)
         return rounds >= effort->least_sittings || rounds >= UNSCORED_SITTINGS;
-    return rounds == MOST_SITTINGS || time_left_ns(&schedule->run->supervisor) <= 0 ||
-           spent_ns(schedule) > ns_of(effort->cpu_seconds) ||
-           (rounds >= effort->least_sittings && scores->speed_uncertainty <= effort->settled);
+    if (rounds == MOST_SITTINGS || time_left_ns(&schedule->run->supervisor) <= 0)
+        return true;
+    int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
+    return rounds >= effort->least_sittings && (scores->speed_uncertainty <= effort->settled ||
+                                                after_another_ns > ns_of(effort->cpu_seconds));
 }
 
 static int by_checked_time(const void *a, const void *b)
