@@ -8,7 +8,7 @@ row() {
     local figures
     figures=$("$TOOLS/bench/stopwatch" "${@:2}")
     read -r seconds mib <<<"$figures"
-    printf '| %-52s | %7.2f | %5d |\n' "$1" "$seconds" "$mib"
+    printf '| %-52s | %7.3f | %5d |\n' "$1" "$seconds" "$mib"
 }
 
 heading() {
@@ -27,8 +27,8 @@ seconds_in_passes() {
 
 # against_limit NAME ARGUMENT...: a run, and how much of it the passes themselves took.
 against_limit() {
-    ./mdriver --json "${@:2}" >result.json
     row "$1" 5 ./mdriver "${@:2}"
+    read -r seconds _ < <("$TOOLS/bench/stopwatch" 1 sh -c './mdriver --json "$@" >result.json' - "${@:2}")
     limits+=("$1: $(calculate %.1f "$seconds / $(seconds_in_passes)") times its timed passes")
 }
 
@@ -74,11 +74,11 @@ time_the_driver() {
     row '5,000 reallocs of a block that grows to 625 KiB' 3 ./mdriver realloc.rep
 }
 
-# scaling WHAT SMALL LARGE
+# time_scaling WHAT NAME SMALL NAME LARGE
 time_scaling() {
-    row "$2" 3 ./mdriver "$2"
+    row "$2" 3 ./mdriver "$3"
     local small_seconds=$seconds small_mib=$mib
-    row "$3" 3 ./mdriver "$3"
+    row "$4" 3 ./mdriver "$5"
     limits+=("ten times the $1: $(calculate '%.1f times the time, %.1f times the memory' \
         "$seconds / $small_seconds, $mib / $small_mib")")
 }
@@ -95,17 +95,17 @@ time_other_allocators() {
 time_mmtrace() {
     local file
     heading mmtrace
-    row 'record, true' 3 lab/mmtrace record -o x.rep -- bash -c true
+    row 'record, a shell that does nothing' 3 lab/mmtrace record -o x.rep -- bash -c true
     # shellcheck disable=SC2016
     row 'record, a shell loop of 20,000 rounds' 3 lab/mmtrace record -o x.rep -- bash -c 'for i in {1..20000}; do x=$i$i; done'
     row 'gen, 1,000 requests' 3 lab/mmtrace gen churn --count 1000 -o x.rep
     row 'gen, 4,000,000 requests' 3 lab/mmtrace gen churn --count 4000000 -o x.rep
     row 'import, a short log' 3 lab/mmtrace import -o x.rep lab/tests/logs/mtrace.log
     row 'import, 1,000,000 calls' 3 lab/mmtrace import -o x.rep mtrace.log
-    for file in lab/traces/dash.rep 4m.rep; do
-        row "stats, ${file##*/}" 3 lab/mmtrace stats "$file"
-        row "fix, ${file##*/}" 3 lab/mmtrace fix -o x.rep "$file"
-        row "gen --variant, ${file##*/}" 3 lab/mmtrace gen --variant "$file" -o x.rep
+    for file in 92:lab/traces/dash.rep 4,000,000:4m.rep; do
+        row "stats, ${file%:*} requests" 3 lab/mmtrace stats "${file#*:}"
+        row "fix, ${file%:*} requests" 3 lab/mmtrace fix -o x.rep "${file#*:}"
+        row "gen --variant, ${file%:*} requests" 3 lab/mmtrace gen --variant "${file#*:}" -o x.rep
     done
 }
 
@@ -113,8 +113,8 @@ limits=()
 make_inputs
 time_building
 time_the_driver
-time_scaling requests 400k.rep 4m.rep
-time_scaling 'live blocks' few-live.rep many-live.rep
+time_scaling requests '400,000 requests' 400k.rep '4,000,000 requests' 4m.rep
+time_scaling 'live blocks' 'about 5,000 live blocks' few-live.rep 'about 50,000 live blocks' many-live.rep
 time_other_allocators
 time_mmtrace
 echo
