@@ -1,11 +1,11 @@
 #include "build/uncounted.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "base/token.h"
 #include "build/compile.h"
 #include "build/instrument.h"
 
@@ -37,25 +37,6 @@ static char *find_library_call(const struct object *object)
         if (!object->symbols[i].defined && !is_harmless(object->symbols[i].name))
             return must_format("calls %s", object->symbols[i].name);
     return NULL;
-}
-
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_';
-}
-
-/* The end of the word, literal or single character at `text`. */
-static const char *token_end(const char *text)
-{
-    const char *end = text + 1;
-    if (*text == '"' || *text == '\'') {
-        while (*end && *end != '\n' && *end != *text)
-            end += end[0] == '\\' && end[1] ? 2 : 1;
-        return end + (*end == *text);
-    }
-    while (is_word_character(*text) && is_word_character(*end))
-        end++;
-    return end;
 }
 
 /* `text` follows the keyword. The C library's asm("" "name") and an empty barrier do no work. */

@@ -149,7 +149,6 @@ void test_checker(struct run *run, struct result *result)
 {
     struct test test = {.supervisor = limited(run->supervisor), .result = &result->checker};
 
-    test.result->assessed = true;
     if (is_testable(&test, run->facts) && open_sets(&test) && allows_sound_heaps(&test) &&
         plan_trials(&test) && hold_trials(&test, run)) {
         count_verdicts(&test.trials, test.result);

@@ -34,11 +34,9 @@ static void rehearse(struct session *session, struct checker_exchange *exchange)
     session->shared.box->fault = (struct fault){0};
 }
 
-static bool call_checker(struct session *session)
+static bool check_here(struct session *session)
 {
-    enter_stage(session, STAGE_CHECKER, session->done - 1);
-    return session->allocator.checkheap() ||
-           report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
+    return call_checker(session, session->done - 1);
 }
 
 static void ask(struct session *session, struct checker_exchange *exchange)
@@ -49,7 +47,7 @@ static void ask(struct session *session, struct checker_exchange *exchange)
         close(STDERR_FILENO);
     }
     make_change(exchange);
-    exchange->finished = run_on_leash(&leash, call_checker, session);
+    exchange->finished = run_on_leash(&leash, check_here, session);
     exchange->blocks = leash.blocks;
 }
 

@@ -4,13 +4,6 @@
 #include "explain/watch.h"
 #include "replay/checked.h"
 
-static bool passes_checker(struct session *session, uint32_t request)
-{
-    enter_stage(session, STAGE_CHECKER, request);
-    return session->allocator.checkheap() ||
-           report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
-}
-
 /* With nothing to be done, the checked pass only calls mm_init. */
 static bool take_step(struct session *session, const struct question *question, uint32_t done)
 {
@@ -19,7 +12,7 @@ static bool take_step(struct session *session, const struct question *question, 
     if (!check_until(session, done))
         return false;
     watch_after(request);
-    return !question->checks_each || passes_checker(session, request);
+    return !question->checks_each || call_checker(session, request);
 }
 
 static bool take_pass(struct session *session, const struct question *question, uint32_t stop)

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "base/text.h"
+#include "base/token.h"
 
 /* Long enough that two people seldom write the same run, short enough to survive small edits. */
 enum { RUN_TOKENS = 12 };
@@ -21,11 +22,6 @@ struct token {
     uint64_t hash;
     bool is_name;
 };
-
-static bool is_word_character(char character)
-{
-    return isalnum((unsigned char)character) || character == '_' || (character & 0x80);
-}
 
 static const char *skip_to(const char *text, const char *end)
 {
@@ -44,19 +40,6 @@ static const char *skip_blanks(const char *text)
         else
             return text;
     }
-}
-
-static const char *token_end(const char *text)
-{
-    const char *end = text + 1;
-    if (*text == '"' || *text == '\'') {
-        while (*end && *end != *text && *end != '\n')
-            end += end[0] == '\\' && end[1] ? 2 : 1;
-        return *end ? end + 1 : end;
-    }
-    while (is_word_character(*text) && is_word_character(*end))
-        end++;
-    return end;
 }
 
 /* The words that shape a function. Those for types are names like any other: a typedef hides them.

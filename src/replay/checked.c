@@ -135,9 +135,8 @@ static bool passes_checker(struct session *session, uint32_t request)
         return true;
 
     int64_t start = read_clock(CLOCK_THREAD_CPUTIME_ID);
-    enter_stage(session, STAGE_CHECKER, request);
-    if (!session->allocator.checkheap())
-        return report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
+    if (!call_checker(session, request))
+        return false;
     enter_stage(session, STAGE_DRIVER, request);
     session->checker_ns += read_clock(CLOCK_THREAD_CPUTIME_ID) - start;
     return true;

@@ -66,6 +66,13 @@ bool start_allocator(struct session *session)
     return session->allocator.init() || report_fault(session, FAULT_INIT_FAILED, NULL, NO_BLOCK);
 }
 
+bool call_checker(struct session *session, uint32_t request)
+{
+    enter_stage(session, STAGE_CHECKER, request);
+    return session->allocator.checkheap() ||
+           report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
+}
+
 bool report_fault(struct session *session, enum fault_kind kind, const void *address,
                   uint32_t block)
 {

@@ -71,6 +71,9 @@ static inline void *call_allocator(const struct allocator *allocator, struct ste
 /* Calls mm_init, after the constructors if they have not run. False after reporting a fault. */
 bool start_allocator(struct session *session);
 
+/* Calls mm_checkheap, with `request` the last one served. False after reporting a fault. */
+bool call_checker(struct session *session, uint32_t request);
+
 /* Reports a wrong result at the current stage and request. Returns false, for `return fail()`. */
 bool report_fault(struct session *session, enum fault_kind kind, const void *address,
                   uint32_t block);

@@ -105,7 +105,6 @@ struct contract_probe {
 
 /* From checker/. */
 struct checker_result {
-    bool assessed;
     uint32_t planted;
     uint32_t caught;  /* and reported */
     uint32_t crashed; /* or hung, instead of reporting */
