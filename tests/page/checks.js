@@ -18,9 +18,15 @@ async function press(page, ...keys) {
   for (const key of keys) await page.keyboard.press(key);
 }
 
+// The browser reports a scroll, a resize or a change of colours only as it starts its next frame.
+function nextFrame(page) {
+  return page.evaluate(() => new Promise((drawn) => requestAnimationFrame(drawn)));
+}
+
 // The tooltip at those shares of a picture's width and height, or "".
 async function hover(page, selector, across, down) {
   await page.locator(selector).scrollIntoViewIfNeeded();
+  await nextFrame(page); // or the scroll may be reported after the move, and hide the tooltip
   const box = await page.locator(selector).boundingBox();
   await page.mouse.move(box.x + GUTTER + across * (box.width - GUTTER), box.y + down * box.height);
   return (await page.isVisible("#tooltip")) ? page.innerText("#tooltip") : "";
@@ -108,7 +114,7 @@ async function hovering(page) {
 async function painting(page) {
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
-    await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(drawn)));
+    await nextFrame(page);
     const parts = {
       30: "overhead",
       500: "free",
@@ -192,6 +198,7 @@ async function suite(page) {
   }
   for (const width of [320, 375, 700, 1240]) {
     await page.setViewportSize({ width, height: 800 });
+    await nextFrame(page);
     const overflow = (element) => element.scrollWidth - element.clientWidth;
     assert.equal(await page.$eval("html", overflow), 0);
     assert.equal(await page.$eval("#traces", overflow), 0);
