@@ -20,6 +20,7 @@
 /* An exit handler and a signal handler take no arguments. */
 static char *log_folder;
 static volatile pid_t program;
+static volatile sig_atomic_t early_signal; /* that came before `program` was known */
 
 static void remove_log_folder(void)
 {
@@ -74,8 +75,12 @@ static void pass_on(int number, siginfo_t *info, void *context)
 {
     (void)context;
     int interrupted_errno = errno;
-    if (program > 0 && info->si_code != SI_KERNEL)
+    if (info->si_code == SI_KERNEL)
+        return;
+    if (program > 0)
         kill(program, number);
+    else
+        early_signal = number;
     errno = interrupted_errno;
 }
 
@@ -98,6 +103,8 @@ static int run(char **words)
 
     int status;
     program = child;
+    if (early_signal && kill(child, early_signal) != 0)
+        fatal_errno("cannot signal %s", words[0]);
     if (waitpid(child, &status, 0) < 0)
         fatal_errno("cannot wait for %s", words[0]);
     program = 0;

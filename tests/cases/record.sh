@@ -59,7 +59,7 @@ test_program_keeps_its_input_and_output() {
 
 test_interrupted_recording_is_kept() {
     # shellcheck disable=SC2016 # expanded by the inner shell
-    run 0 mmtrace record -o t.rep -- bash -c 'sleep 0.1; kill -TERM $PPID; exec sleep 20'
+    run 0 mmtrace record -o t.rep -- bash -c 'kill -TERM $PPID; exec sleep 20'
     has err 'ended by a signal: Terminated'
     run 0 mmtrace stats t.rep
 }
