@@ -73,6 +73,26 @@ nothing_leaked() {
         fail "${1:-$SECRET} got out"
 }
 
+# Makes ./gate, a pipe that is full. A grader with its standard error there, and one job, stands
+# still when it comes to report its first student, until open_gate.
+close_gate() {
+    mkfifo gate
+    exec {GATE}<>gate
+    dd if=/dev/zero of=gate bs=4096 oflag=nonblock 2>/dev/null || true
+}
+
+open_gate() {
+    dd of=/dev/null bs=1M count=1 status=none <&"$GATE"
+}
+
+# await_record STUDENT: from the grader that was last put in the background.
+await_record() {
+    until [[ -e grades/records/$1 ]]; do
+        kill -0 $! || fail "the grader ended without grading $1"
+        sleep 0.02
+    done
+}
+
 # A copy of the lab, in the folder $1, with its own config.h and nothing built.
 copy_lab() {
     mkdir -p "$1"

@@ -52,7 +52,13 @@ json() {
 # lab_make ARGUMENT...: make as if this folder were the checkout, sharing the compiled harness.
 lab_make() {
     [[ -e lab ]] || ln -s "$ROOT" lab
-    make -s -f lab/Makefile CACHE=lab/build "$@"
+    local make=(make -s -f lab/Makefile CACHE=lab/build "$@")
+    # Only the default configuration is compiled ahead. Two tests must not compile another at once.
+    if [[ $* =~ (EDITION|ALIGNMENT|BITS|CC)= && $* != *CACHE=* ]]; then
+        flock "$SCRATCH/cache.lock" "${make[@]}"
+    else
+        "${make[@]}"
+    fi
 }
 
 # build FILE [VARIABLE=VALUE...]: ./mdriver for that allocator, a path here or in the checkout.

@@ -13,6 +13,8 @@ $(MMPIC): $(call objects,$(HOST),src/preload/tool/*.c src/base/*.c src/edition/e
                                  src/build/object.c)
 	$(Q)$(HOST_LINK)
 
+test-programs: $(MMPIC)
+
 # The old library goes first, so that a failed build cannot be mistaken for a good one. The
 # allocator's other globals are made local: they may have any name, even one of libc's.
 build/libmm/mm.o: $(MMPIC) FORCE

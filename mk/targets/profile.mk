@@ -28,6 +28,8 @@ $(TARGET)/profile.sealed.o: $(call objects,$(TARGET),src/profile/*.c) $(TARGET)/
                             $(ROOT)src/heap/exports.txt
 	$(seal)
 
+test-programs: $(TARGET)/profile.sealed.o
+
 # $(call gprof,LETTER): -p is the flat profile and -q the call graph, each of the named functions.
 gprof = $(GPROF) --brief $$($(NM) $(PROFILE)/plain.raw.o | sed -n 's/^[0-9a-f]* [tTW] /-$1:/p') \
     $(PROFILE)/replay $(PROFILE)/gmon.out

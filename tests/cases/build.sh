@@ -58,6 +58,7 @@ test_make_rebuilds_what_changed_and_only_that() {
     build mm.c
     holds "$(heap) < $first_fit * 1.5"
     echo '#error changed' >mine.h
+    until [[ mine.h -nt mdriver ]]; do touch mine.h; done # files' dates move in ticks
     run 2 lab_make mdriver
     [[ ! -e mdriver ]] || fail "the old driver was left behind"
 }

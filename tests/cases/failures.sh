@@ -70,18 +70,21 @@ test_running_out_of_heap() {
 test_hangs_and_a_slow_allocator_after_one() {
     build_faulty
     cp t.rep again.rep
-    FAULT=loop run 1 taskset -c 0 ./mdriver --json t.rep again.rep ok.rep
+    local core # on one, the traces take turns
+    core=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
+    FAULT=loop run 1 taskset -c "$core" ./mdriver --json t.rep again.rep ok.rep
     equal "$(json traces.0.error.kind) $(json traces.0.error.line)" "hang 3"
-    json traces.0.error.message | grep -q 'after 5 s' || fail "the first limit"
-    json traces.1.error.message | grep -q 'after 0.3 s' || fail "the later limit"
+    has <(json traces.0.error.message) 'after 5 s'
+    has <(json traces.1.error.message) 'after 0.3 s'
     equal "$(json traces.2.valid)" true
 }
 
 test_the_limit_on_the_whole_run() {
     build_faulty
-    FAULT=print-forever run 1 ./mdriver --json -s 0.3 t.rep
+    # This limit is on the wall, so it leaves a stalled machine time to reach line 3.
+    FAULT=print-forever run 1 ./mdriver --json -s 3 t.rep
     equal "$(json traces.0.error.kind) $(json traces.0.error.line)" "timeout 3"
-    json traces.0.output | grep -q 'bytes left out' || fail "the output is not marked as cut"
+    has <(json traces.0.output) 'bytes left out'
     holds "$(wc -c <out) < 10000"
     FAULT=print-forever run 1 ./mdriver -s 0.3 t.rep
     lacks out $'\033'
@@ -94,7 +97,7 @@ test_behaving_differently_when_timed() {
     build_faulty
     FAULT=stops-when-timed run 0 ./mdriver -c t.rep
     FAULT=stops-when-timed run 1 ./mdriver --json t.rep
-    json traces.0.error.message | grep -q 'in timed pass' || fail "the timed pass is not named"
+    has <(json traces.0.error.message) 'in timed pass'
     fails no-copy-when-timed realloc-lost-data 4 'in timed pass'
     fails stashes-when-timed write-outside-heap 8 'in timed pass'
     FAULT=quick-once-learned run 0 ./mdriver -p --json t.rep

@@ -4,7 +4,7 @@
 source "$ROOT/tests/measure_lib.sh"
 
 counted() {
-    run 0 "$@" --json --cost lab/traces/sed.rep
+    run 0 "$@" --json --cost -c lab/traces/sed.rep
     echo "$(json traces.0.cost) $(json traces.0.cost_speed) $(json traces.0.work.mispredictions)"
 }
 
@@ -26,7 +26,7 @@ test_cost_counts_each_kind_of_work() {
         'if (size == 7) { word = word + word; memcpy(to, from, size * 5); from[0]++; }'
     echo 'a 0 8' >idle.rep
     echo 'a 0 7' >busy.rep
-    run 0 ./mdriver --json --cost idle.rep busy.rep
+    run 0 ./mdriver --json --cost -c idle.rep busy.rep
     equal "$(json traces.0.work.bytes_copied) $(json traces.1.work.bytes_copied)" "0 35"
     holds "$(json traces.1.work.loads) - $(json traces.0.work.loads) == 4"
     holds "$(json traces.1.work.stores) - $(json traces.0.work.stores) == 3"
@@ -35,7 +35,7 @@ test_cost_counts_each_kind_of_work() {
 
 test_cost_and_profile_name_the_search_of_an_implicit_list() {
     build allocators/mm-implicit.c
-    run 0 ./mdriver --cost lab/traces/ld.rep
+    run 0 ./mdriver --cost -c lab/traces/ld.rep
     grep -A1 '^Costliest lines' out >costliest
     has costliest '% +mm-implicit\.c:[0-9]+ in .*(find_fit|fits|next_block|size_of)'
     has out 'cost of 1 trace is estimated'

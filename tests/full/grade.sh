@@ -145,17 +145,17 @@ test_it_goes_on_after_being_killed() {
         naive "class/s$student.c"
     done
     put traces/t.rep 'a 0 24'
-    "$ROOT/grade.sh" --traces traces class >log 2>&1 &
-    until [[ -e grades/records/s1 ]]; do
-        kill -0 $! && sleep 0.02
-    done
-    kill -STOP $!
+    close_gate
+    "$ROOT/grade.sh" -j 1 --traces traces class >log 2>gate &
+    trap 'kill $! 2>/dev/null || true' EXIT
+    await_record s1
     grade 2 class
     has err 'another grade\.sh'
     kill -KILL $!
     wait $! || true
+    put grades/work/half-done/mm.c
     grade 0 class
-    has out '^Graded [1-5] now'
+    has out '^Graded 5 now'
     equal "$(grep -c ',ok,' grades/grades.csv)" 6
     equal "$(cd grades && echo *)" 'grades.csv records reports summary.txt'
 }
@@ -190,12 +190,13 @@ test_a_fault_of_the_machine_is_nobodys_zero() {
         naive "class/s$student.c"
     done
     put traces/t.rep 'a 0 24'
-    (
-        until [[ -e grades/records/s1 ]]; do sleep 0.02; done
-        rm tools/bin/as
-    ) &
+    close_gate
+    env PATH="$PWD/tools/bin" "$grader" -j 1 --traces traces class >log 2>gate &
     trap 'kill $! 2>/dev/null || true' EXIT
-    run 2 env PATH="$PWD/tools/bin" "$grader" -j 1 --traces traces class
+    await_record s1
+    rm tools/bin/as
+    open_gate
+    run 2 wait $!
     graded s1 ok
     graded s4 grader-error ''
     lacks grades/grades.csv compile-error

@@ -46,7 +46,8 @@ test_every_way_of_hiding_work_is_noticed() {
 test_harmless_code_is_counted() {
     build_with_prelude $'#include <assert.h>\n#ifdef __SANITIZE_THREAD__\n#error\n#endif' \
         '__asm__ volatile("" ::: "memory"); assert(size != 987654321 && "asm(nop)")'
-    run 0 ./mdriver --cost lab/traces/sed.rep
+    run 0 ./mdriver --cost -c lab/traces/sed.rep
+    has out '^Costliest lines'
     lacks out 'Not all of the work'
 }
 
@@ -57,7 +58,7 @@ test_an_accessor_that_calls_memcpy_costs_what_a_dereference_does() {
         for read in 'memcpy(&word, at, sizeof word)' 'word = *(int *)at'; do
             build_with_prelude "static int get(void *at) { int word; $read; return word; }" \
                 'if (get(mem_heap_lo()) == 12345) return NULL' CC=$compiler
-            run 0 ./mdriver --json --cost lab/traces/sed.rep
+            run 0 ./mdriver --json --cost -c lab/traces/sed.rep
             costs+=("$(json traces.0.cost)")
         done
         holds "${costs[0]} < 1.02 * ${costs[1]}"
@@ -78,6 +79,7 @@ test_a_course_can_score_the_counted_speed() {
     done
     run 0 ./mdriver --json "${traces[@]}"
     equal "$(json index)" "$index"
+    lacks out 'Not all of the work'
 }
 
 # Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.

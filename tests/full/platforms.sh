@@ -26,7 +26,7 @@ test_autolab() {
         chmod -R a+rwX "$job"
         (cd "$job" && SANITIZE='' unprivileged ../without landlock,namespaces make) >out 2>&1
         holds "$(wc -c <out) < 1000000"
-        lacks out 4711
+        lacks out secret
         tail -n 1 out >"$job.json"
         equal "$(json scoreboard "$job.json") $(grep -o : "$job.json" | wc -l)" '3 3'
     done
