@@ -3,7 +3,6 @@
  * docs/design.md is the map of the stages under src/.
  */
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/common.h"
 #include "base/file.h"
@@ -15,7 +14,6 @@
 #include "report/progress.h"
 #include "report/text.h"
 #include "view/view.h"
-#include "worker/tasks.h"
 
 static void save_page(struct run *run, const struct result *result, const char *path)
 {
@@ -47,20 +45,16 @@ static void report(struct run *run, const struct result *result, struct options 
 
 int main(int argc, char **argv)
 {
-    struct options options = read_options(argc, argv);
-    struct build_facts facts = linked_facts();
-    struct run run = own_run(&options, &facts);
-    if (options.suite.count == 0)
-        suite_add_default(&options.suite, facts.home);
+    struct own_run own;
+    own_run_open(&own, argc, argv);
 
-    struct result result = evaluate(&run, &options.suite);
+    struct result result = evaluate(&own.run, &own.options.suite);
     if (result.graded && result.scores.traces_run == 0)
         fatal("there is nothing to grade: every trace is too big for the heap limit");
-    report(&run, &result, &options);
+    report(&own.run, &result, &own.options);
 
     bool failed = !result_is_valid(&result) || (result.graded && result_breaks_rules(&result));
     result_free(&result);
-    suite_free(&options.suite);
-    free(run.binary.path);
-    return failed && !options.autolab ? STATUS_FAILED : STATUS_PASSED;
+    own_run_close(&own);
+    return failed && !own.options.autolab ? STATUS_FAILED : STATUS_PASSED;
 }

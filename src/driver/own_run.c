@@ -38,7 +38,7 @@ static bool is_under_debugger(void)
     return debugger;
 }
 
-struct run own_run(const struct options *options, const struct build_facts *facts)
+static struct run set_up(const struct options *options, const struct build_facts *facts)
 {
     bool graded = options->settings.graded, debugged = is_under_debugger();
     if (facts->debug && graded)
@@ -67,4 +67,19 @@ struct run own_run(const struct options *options, const struct build_facts *fact
     run.settings.failure_folder = "build/failures";
     run.settings.driver = program_invocation_name;
     return run;
+}
+
+void own_run_open(struct own_run *own, int argc, char **argv)
+{
+    own->options = read_options(argc, argv);
+    own->facts = linked_facts();
+    own->run = set_up(&own->options, &own->facts);
+    if (own->options.suite.count == 0)
+        suite_add_default(&own->options.suite, own->facts.home);
+}
+
+void own_run_close(struct own_run *own)
+{
+    suite_free(&own->options.suite);
+    free(own->run.binary.path);
 }

@@ -6,6 +6,14 @@
 
 #include "driver/options.h"
 
-struct run own_run(const struct options *options, const struct build_facts *facts);
+struct own_run {
+    struct options options; /* with the default suite, if no trace was named */
+    struct build_facts facts;
+    struct run run; /* points to `facts` */
+};
+
+/* From mdriver's command line. */
+void own_run_open(struct own_run *own, int argc, char **argv);
+void own_run_close(struct own_run *own);
 
 #endif

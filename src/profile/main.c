@@ -15,7 +15,6 @@
 #include "replay/worker.h"
 #include "report/progress.h"
 #include "score/score.h"
-#include "worker/tasks.h"
 
 /* Enough for about a thousand samples of the quickest allocator. */
 #define PROFILE_SECONDS 2.0
@@ -87,21 +86,18 @@ static void enter_folder_of(const char *path)
 
 int main(int argc, char **argv)
 {
-    struct options options = read_options(argc, argv);
-    struct build_facts facts = linked_facts();
-    struct run run = own_run(&options, &facts);
-    if (options.suite.count == 0)
-        suite_add_default(&options.suite, facts.home);
+    struct own_run own;
+    own_run_open(&own, argc, argv);
 
-    enter_folder_of(run.binary.path);
-    struct result result = result_new(&facts, options.suite.traces, options.suite.count);
-    size_t count = count_profiled(&run, &result);
+    enter_folder_of(own.run.binary.path);
+    struct result result =
+        result_new(&own.facts, own.options.suite.traces, own.options.suite.count);
+    size_t count = count_profiled(&own.run, &result);
     if (count == 0)
         fatal("there is nothing to profile: no trace has requests and fits the heap limit");
-    profile(&run, &result, count);
+    profile(&own.run, &result, count);
 
     result_free(&result);
-    suite_free(&options.suite);
-    free(run.binary.path);
+    own_run_close(&own);
     return STATUS_PASSED;
 }
