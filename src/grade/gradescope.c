@@ -6,6 +6,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "grade/verdict.h"
+#include "score/score.h"
 
 /* Gradescope takes output for HTML unless it is told otherwise. */
 static void write_output(struct json *json, const char *text)

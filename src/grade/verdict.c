@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "config.h"
 #include "driver/evaluate.h"
 #include "explain/explain.h"
 #include "score/score.h"
@@ -134,11 +133,6 @@ void reach_verdict(struct verdict *verdict, const struct course *course,
         verdict->graded = evaluate_fairly(course, &run, &course->public);
     }
     verdict->status = status_of(&verdict->graded);
-}
-
-double scored_speed(const struct scores *scores)
-{
-    return LAB_SPEED_BY_COST ? scores->cost_speed : scores->speed;
 }
 
 double gap_of(const struct verdict *verdict)

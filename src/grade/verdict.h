@@ -36,7 +36,4 @@ void record_verdict(const struct verdict *verdict, struct row *row);
 /* Whether a fault came before the worker had got as far as calling the allocator. */
 bool failed_to_start(const struct result *result);
 
-/* The multiple of libc's that the grade rests on: counted or timed, as the course has it. */
-double scored_speed(const struct scores *scores);
-
 #endif

@@ -28,6 +28,11 @@ double points_for_index(void)
     return LAB_INDEX_POINTS + LAB_CHECKER_POINTS - points_for_checker();
 }
 
+double scored_speed(const struct scores *scores)
+{
+    return LAB_SPEED_BY_COST ? scores->cost_speed : scores->speed;
+}
+
 static bool has_weight(const struct trace_result *trace, enum weight score)
 {
     enum weight weight = trace->trace->weight;
@@ -134,8 +139,8 @@ static void score_index(struct result *result)
         return;
     scores->util_points = LAB_UTIL_POINTS * climb(scale->utilization, scores->utilization);
     scores->speed_points =
-        LAB_SPEED_POINTS * (LAB_SPEED_BY_COST ? climb(scale->cost_speed, scores->cost_speed)
-                                              : climb(scale->speed, scores->speed));
+        LAB_SPEED_POINTS *
+        climb(LAB_SPEED_BY_COST ? scale->cost_speed : scale->speed, scored_speed(scores));
     if (scores->utilization < scale->gate && !isnan(scores->speed_points)) {
         scores->speed_points = 0;
         scores->index_note = "speed earns no points while utilization is this low";

@@ -22,6 +22,9 @@ const struct scale *current_scale(void);
 /* The index's part of the grade: in an edition with no checker, that has its points too. */
 double points_for_index(void);
 
+/* The multiple of libc's that the grade rests on: counted or timed, as the course has it. */
+double scored_speed(const struct scores *scores);
+
 /* Whether a trace counts towards WEIGHT_UTILIZATION or WEIGHT_SPEED in this run. */
 bool counts_towards(const struct result *result, const struct trace_result *trace,
                     enum weight score);

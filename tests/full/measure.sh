@@ -80,6 +80,12 @@ test_a_course_can_score_the_counted_speed() {
     run 0 ./mdriver --json "${traces[@]}"
     equal "$(json index)" "$index"
     lacks out 'Not all of the work'
+
+    local speed
+    speed=$(json cost_speed)
+    run 0 ./mdriver -A "${traces[@]}"
+    tail -n 1 out >last
+    holds "($(json scoreboard.1 last) - 100 * $speed) ^ 2 < 0.26"
 }
 
 # Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.
