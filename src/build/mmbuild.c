@@ -149,6 +149,17 @@ static bool run_linker(const struct recipe *recipe, bool with_inspected, char **
     return tool_run(&command, messages);
 }
 
+/* Code reaches its globals by 32-bit addresses, and the linker's complaint names none of them. */
+static bool reject_unlinked(const struct recipe *recipe, const struct build_facts *facts,
+                            char *messages)
+{
+    enum { SURELY_LINKABLE_BYTES = 1 << 30 };
+    if (facts->static_bytes <= SURELY_LINKABLE_BYTES || !*facts->broken[RULE_STATIC_DATA])
+        return show(false, messages);
+    free(messages);
+    return reject(recipe, "too large to link: ", facts->broken[RULE_STATIC_DATA]);
+}
+
 static bool link_program(const struct recipe *recipe, const struct build_facts *facts)
 {
     char *path = must_format("%s/facts", recipe->folder), *messages;
@@ -159,9 +170,10 @@ static bool link_program(const struct recipe *recipe, const struct build_facts *
     if (!isolate(recipe, VARIANT_PLAIN, &messages))
         return show(false, messages);
     free(messages);
-    bool linked = run_linker(recipe, facts->has_inspected, &messages);
-    if (linked || !facts->has_inspected)
-        return show(linked, messages);
+    if (run_linker(recipe, facts->has_inspected, &messages))
+        return show(true, messages);
+    if (!facts->has_inspected)
+        return reject_unlinked(recipe, facts, messages);
 
     /* The instrumented build must never be what stops a file, or repeat its errors. */
     struct build_facts without = *facts;

@@ -42,6 +42,14 @@ test_static_data_counts_as_heap() {
     holds "501 / $(json utilization) >= $heap + 4096 - 128 - 1"
 }
 
+test_static_data_that_is_too_large_to_link() {
+    [[ $(getconf LONG_BIT) == 64 ]] || return 0
+    with_extra vast.c 'char arena[5L << 30];'
+    run 2 lab_make mdriver MM=vast.c
+    has err '^vast.c: error: too large to link: .*arena \(5368709120 bytes\). Keep arrays in the heap'
+    lacks err relocation
+}
+
 test_static_data_in_disguise() {
     breaks '_Thread_local char mine[200];' static-data mine
     breaks 'char *stash(void) { static char inner[200]; return inner; }' static-data inner
