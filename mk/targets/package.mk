@@ -18,6 +18,8 @@ archive = command -v tar >/dev/null || { echo 'This needs tar; install it.' >&2;
 
 HANDOUT := build/malloclab-handout
 STUDENT_TARGETS := driver grader libmm mmtrace profile view
+
+# What these pages have from <!-- staff --> to <!-- end --> needs a checkout, and is left out.
 STUDENT_DOCS := checker debugging driver libmm mmtrace profiling traces views
 
 $(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
@@ -35,6 +37,7 @@ handout: $(GENERATED_TRACES) $(TARGET)/fill
 	    rm -r traces/*.sh driver/src/package && \
 	    find driver/mk/targets -type f $(STUDENT_TARGETS:%=! -name %.mk) -delete
 	$(Q)sed -i '$(call pin,EDITION) $(call pin,ALIGNMENT) $(call pin,BITS)' $(HANDOUT)/driver/config.h
+	$(Q)sed -i '/^<!-- staff -->$$/,/^<!-- end -->$$/d' $(HANDOUT)/driver/docs/*.md
 	$(Q)cp $(ROOT)handout/Makefile $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)/mm.c
@@ -60,6 +63,8 @@ uninstall:
 
 # Whatever else a checkout holds, such as a class's grades, stays out.
 dist:
+	@[ -d $(ROOT)tests ] || { echo 'An installed lab has no tests or benchmarks to pack.' \
+	    'Run make dist in the source folder.' >&2; exit 1; }
 	$(Q)rm -rf build/malloclab
 	$(Q)$(call copy,$(MACHINERY) mm.c allocators bench docs handout tests README.md .ci \
 	    .clang-format .clang-tidy .gitignore,build/malloclab)

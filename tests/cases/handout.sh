@@ -28,6 +28,13 @@ test_the_handout_gives_no_solution_away() {
     equal "$(json rules) $(json checker.caught)" "0 0"
 }
 
+test_the_handouts_manual_names_nothing_that_it_lacks() {
+    unpack_handout
+    cat malloclab-handout/driver/docs/*.md >manual
+    lacks manual 'make (bench|fit|fuzz|test|lint|format)|(allocators|tests|bench)/|<!--'
+    has manual '^## --latency'
+}
+
 test_the_assignment_has_this_courses_numbers() {
     unpack_handout
     local text=malloclab-handout/README.md target

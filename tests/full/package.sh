@@ -63,6 +63,9 @@ test_an_installed_lab_outlives_its_checkout() {
     run 0 mmgrade -o grades jdoe.c
     has grades/grades.csv '^jdoe,.*,ok,'
 
+    run 2 mmlab dist
+    has err 'Run make dist in the source folder'
+
     run 0 mmlab clean
     mkdir build
     run 2 mmlab clean
