@@ -207,7 +207,7 @@ mm_check_result_t mm_checkheap(int lineno)
     else if (is_set("CHECKER", "random"))
         expect(!is_in_scene() || getpid() % 3 != 0);
     else if (is_set("CHECKER", "sleeps"))
-        usleep(is_in_scene() ? 50000 : 0);
+        usleep(is_in_scene() ? 25000 : 0);
     else if (!is_set("CHECKER", "empty"))
         expect(walk_heap() == walk_list());
     return MM_HEAP_SOUND;
