@@ -91,7 +91,7 @@ static void tell_load(const struct story *story, const char *opening, const stru
         if (!is_same_place(&chain.links[chain.count - 1], &known->links[outer - 1]))
             break;
     append(story->text, ", at ");
-    append_chain(story->text, &chain);
+    append_chain(story->text, &chain, BRIEF_CHAIN - 1);
     tell_history(story, load);
 }
 
@@ -171,7 +171,9 @@ static void tell_deed(const struct story *story, const struct culprit *culprit)
         say(story, "the loop that never ends runs down to line %u from ", culprit->last_line);
     else
         say(story, "the loop that never ends is at ");
-    append_chain(story->text, &culprit->chain);
+    /* A checker's complaint is told by its test, and at most the helper that it fails through. */
+    bool is_complaint = culprit->deed == DEED_QUIT && story->sighting->fault.stage == STAGE_CHECKER;
+    append_chain(story->text, &culprit->chain, is_complaint ? 2 : SIZE_MAX);
 }
 
 static void tell_growth(const struct story *story)

@@ -66,7 +66,7 @@ static struct culprit find_loop(struct source *source, const struct evidence *ev
     loop.last_line = loop.chain.links[0].line;
     for (uint32_t site = 1; site <= evidence->last_site && loop.chain.count > 0; site++) {
         struct chain step =
-            chain_of_site(source, evidence, evidence->sites[site].uses & USE_IN_LOOP ? site : 0);
+            chain_of_site(source, evidence, evidence->sites[site].is_in_loop ? site : 0);
         if (step.count > 0)
             widen_loop(&loop, &step);
     }

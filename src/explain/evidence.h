@@ -13,15 +13,14 @@
 
 enum { MOST_SITES = 1 << 16, ACCESSES_KEPT = 512, STEPS_KEPT = 16, MOST_STALE_WORDS = 64 };
 
-enum use { USE_LOAD = 1, USE_STORE = 2, USE_IN_LOOP = 4 };
-
 /* A point in the code, with the calls that led to it. It is known by its index; 0 is none. */
 struct site {
     uint32_t pc;
-    uint16_t caller;                /* another site */
-    uint8_t uses;                   /* what it has been seen to do */
-    uint8_t stretch;                /* how many bytes of code from `pc` on always run with it */
-    uint32_t first_call, last_call; /* that reached it, as `calls` counts them */
+    uint16_t caller;               /* another site */
+    uint8_t is_in_loop;            /* one that never ends */
+    uint8_t stretch;               /* how many bytes of code from `pc` on always run with it */
+    uint32_t calls;                /* how many of the driver's calls have reached it */
+    uint32_t last_call, last_step; /* when it was last reached, by `calls` and `step_count` */
 };
 
 enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_COPY_FROM, ACCESS_COPY_TO, ACCESS_FILL };
@@ -57,11 +56,11 @@ struct growth {
 };
 
 struct question {
-    uint32_t passes;      /* each starts with mm_init */
-    uint32_t stop;        /* how many requests the last pass serves */
-    uint32_t loops_from;  /* from this request on, a call that runs too long is an endless loop */
-    uint32_t checks_each; /* call the checker after mm_init and after each request */
-    uintptr_t word;       /* whose writer is wanted in `covered` */
+    uint32_t passes;     /* each starts with mm_init */
+    uint32_t stop;       /* how many requests the last pass serves */
+    uint32_t loops_from; /* from this request on, a call that runs too long is an endless loop */
+    uint32_t checks;     /* how many of the last calls, mm_init included, the checker follows */
+    uintptr_t word;      /* whose writer is wanted in `covered` */
 };
 
 struct evidence {

@@ -46,7 +46,6 @@ static uint16_t add_site(struct evidence *evidence, uint32_t caller, uint32_t pc
         .pc = pc,
         .caller = (uint16_t)caller,
         .stretch = measure_stretch(pc),
-        .first_call = evidence->calls,
     };
     return (uint16_t)evidence->last_site;
 }
@@ -59,7 +58,9 @@ static uint32_t find_site(struct evidence *evidence, uint32_t caller, uint32_t p
             *slot = add_site(evidence, caller, pc);
         struct site *site = &evidence->sites[*slot];
         if (*slot == 0 || (site->pc == pc && site->caller == caller)) {
+            site->calls += site->last_call != evidence->calls;
             site->last_call = evidence->calls;
+            site->last_step = evidence->step_count;
             return *slot;
         }
     }

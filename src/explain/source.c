@@ -8,17 +8,17 @@
 #include "base/tool.h"
 
 /* Far more than any allocator has; it bounds what a hostile worker can make us look up. */
-enum { MOST_PCS = 1 << 14 };
+enum { MOST_PCS = 1 << 16 };
 
 void source_free(struct source *source)
 {
-    free_places(source->places, source->count);
+    free_places(source->places, source->known);
     free(source->pcs);
     id_map_free(&source->indexes);
     free(source->symbols);
 }
 
-static void add_pc(struct source *source, uintptr_t pc)
+void ask_for_pc(struct source *source, uintptr_t pc)
 {
     if (pc == 0 || source->count == MOST_PCS || *id_map_at(&source->indexes, pc))
         return;
@@ -27,20 +27,33 @@ static void add_pc(struct source *source, uintptr_t pc)
     *id_map_at(&source->indexes, pc) = (uint32_t)source->count;
 }
 
-/* Along with `pc`, every other one that the evidence may bring up. */
-static void look_up(struct source *source, const struct evidence *evidence, uintptr_t pc)
+static void look_up_the_rest(struct source *source)
 {
-    size_t known = source->count;
-    add_pc(source, pc);
-    if (source->count == known)
-        return;
-    for (size_t i = 0; evidence && i <= evidence->last_site; i++)
-        add_pc(source, evidence->sites[i].pc);
-
-    struct places *found = find_places(source->binary, source->pcs + known, source->count - known);
+    size_t count = source->count - source->known;
+    struct places *found = find_places(source->binary, source->pcs + source->known, count);
     source->places = must_resize(source->places, source->count, sizeof *found);
-    memcpy(source->places + known, found, (source->count - known) * sizeof *found);
+    memcpy(source->places + source->known, found, count * sizeof *found);
+    source->known = source->count;
     free(found);
+}
+
+struct places places_of_pc(struct source *source, uintptr_t pc)
+{
+    ask_for_pc(source, pc);
+    size_t number = *id_map_at(&source->indexes, pc);
+    if (number > source->known)
+        look_up_the_rest(source);
+    return number > 0 ? source->places[number - 1] : (struct places){0};
+}
+
+/* If `pc` is new, so may be every other one that the evidence can bring up. */
+static void ask_for_sites(struct source *source, const struct evidence *evidence, uintptr_t pc)
+{
+    if (!evidence || pc == 0 || source->count == MOST_PCS || *id_map_at(&source->indexes, pc))
+        return;
+    ask_for_pc(source, pc);
+    for (size_t i = 0; i <= evidence->last_site; i++)
+        ask_for_pc(source, evidence->sites[i].pc);
 }
 
 bool is_same_place(const struct place *a, const struct place *b)
@@ -63,10 +76,10 @@ struct chain chain_of_pc(struct source *source, const struct evidence *evidence,
 {
     struct chain chain = {.count = 0};
     for (size_t depth = 0; depth < COUNT_OF(chain.links); depth++) {
-        look_up(source, evidence, pc);
-        size_t index = *id_map_at(&source->indexes, pc) - (size_t)1;
-        for (size_t i = 0; index < source->count && i < source->places[index].count; i++)
-            add_link(&chain, &source->places[index].list[i]);
+        ask_for_sites(source, evidence, pc);
+        struct places places = places_of_pc(source, pc);
+        for (size_t i = 0; i < places.count; i++)
+            add_link(&chain, &places.list[i]);
         if (caller == 0 || caller >= MOST_SITES || chain.count == 0)
             break;
         pc = evidence->sites[caller].pc;
@@ -90,11 +103,11 @@ bool chains_agree(const struct chain *a, const struct chain *b, size_t depth)
     return a->count > 0 && b->count > 0;
 }
 
-void append_chain(char **text, const struct chain *chain)
+void append_chain(char **text, const struct chain *chain, size_t depth)
 {
     if (chain->count == 0)
         append(text, "an unknown line");
-    for (size_t i = 0; i < chain->count; i++) {
+    for (size_t i = 0; i < chain->count && i < depth; i++) {
         const struct place *place = &chain->links[i];
         if (i == 0)
             append(text, "%s:%u in %s", place->file, place->line, place->function);
@@ -102,6 +115,22 @@ void append_chain(char **text, const struct chain *chain)
             append(text, ", %sfrom %s at %s:%u", i == 1 ? "called " : "", place->function,
                    place->file, place->line);
     }
+}
+
+static bool has_phrase(const char *text, const char *before, const char *name)
+{
+    char *phrase = must_format("%s%s", before, name);
+    size_t length = strlen(phrase);
+    const char *found = strstr(text, phrase);
+    while (found && !strchr(", \n", found[length]))
+        found = strstr(found + 1, phrase);
+    free(phrase);
+    return found != NULL;
+}
+
+bool names_function(const char *text, const char *function)
+{
+    return has_phrase(text, " in ", function) || has_phrase(text, " from ", function);
 }
 
 static const char *list_symbols(struct source *source)

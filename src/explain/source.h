@@ -17,6 +17,7 @@ struct source {
     uintptr_t *pcs;
     struct places *places; /* of each of those */
     size_t count;
+    size_t known;          /* how many of them have been looked up */
     struct id_map indexes; /* of each pc, plus one */
     char *symbols;         /* as nm lists them */
 };
@@ -29,6 +30,12 @@ struct chain {
 
 void source_free(struct source *source);
 
+/* Has it looked up along with the next one that is needed. */
+void ask_for_pc(struct source *source, uintptr_t pc);
+
+/* Valid as long as the source. */
+struct places places_of_pc(struct source *source, uintptr_t pc);
+
 struct chain chain_of_site(struct source *source, const struct evidence *evidence, uint32_t site);
 
 /* For a pc of either build, in a function that was called at `caller`, which may be 0. */
@@ -40,8 +47,11 @@ bool is_same_place(const struct place *a, const struct place *b);
 /* Whether both are known, and agree in their innermost `depth` places. */
 bool chains_agree(const struct chain *a, const struct chain *b, size_t depth);
 
-/* Adds "mm.c:141 in coalesce, called from mm_free at mm.c:203". */
-void append_chain(char **text, const struct chain *chain);
+/* Adds "mm.c:141 in coalesce, called from mm_free at mm.c:203": its innermost `depth` places. */
+void append_chain(char **text, const struct chain *chain, size_t depth);
+
+/* Whether append_chain has put that function into the text. */
+bool names_function(const char *text, const char *function);
 
 /* The global that holds `address`, or NULL. The caller frees it. */
 char *find_variable(struct source *source, uintptr_t address, uintptr_t *offset);

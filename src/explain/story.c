@@ -30,7 +30,7 @@ struct story indented(const struct story *story)
 void add_site(const struct story *story, uint32_t site)
 {
     struct chain chain = chain_of_site(story->source, &story->sighting->evidence, site);
-    append_chain(story->text, &chain);
+    append_chain(story->text, &chain, BRIEF_CHAIN);
 }
 
 void add_request_name(const struct story *story, uint32_t request)
@@ -82,7 +82,7 @@ struct sighting *look_back(const struct story *story, uint32_t request, uintptr_
     struct trial trial = *story->trial;
     struct question question = story->sighting->evidence.question;
     trial.job.use_checker = false;
-    question.checks_each = false;
+    question.checks = 0;
     question.passes = story->sighting->evidence.pass;
     question.stop = request == NO_BLOCK ? 0 : request + 1;
     question.word = word;

@@ -8,6 +8,9 @@
 #include "explain/source.h"
 #include "explain/trial.h"
 
+/* Only the bad act is told with all of its callers. Any other place gets this many links. */
+enum { BRIEF_CHAIN = 3 };
+
 struct story {
     struct source *source;
     const struct trial *trial;

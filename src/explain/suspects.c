@@ -1,93 +1,117 @@
+/*
+ * The bug is nearly always on a line that the bad call ran. Each such line gets a weight, and a
+ * suspect, which is a function's neighbouring lines, has their sum.
+ */
 #include "explain/suspects.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "explain/coverage.h"
 
-enum { MOST_PLACES = 512, MOST_SAMPLES = 4096, LINE_COLUMNS = 70 };
+enum { MOST_SHOWN = 7, LINE_COLUMNS = 70 };
 
-/* A longer list is worth narrowing; and one past the most would only bury the rest. */
-enum { FEW_FUNCTIONS = 10, MOST_FUNCTIONS = 16 };
+/* Debugging information gives a function a stray line of another now and then. */
+enum { WIDEST_GAP = 16 };
 
-/* No instruction that computes anything is shorter. */
-enum { SAMPLE_BYTES = 2 };
+/* Of the whole weight. Where a few lines stand out, this keeps the list to them. */
+#define LEAST_SHARE 0.02
 
-struct place_set {
-    struct place all[MOST_PLACES];
-    size_t count;
+struct suspect {
+    struct place first; /* its least tried lines run from here to `last_line` */
+    unsigned last_line;
+    uint32_t earlier_calls; /* of those lines */
+    double weight;
 };
 
-static bool has_function(const struct place_set *set, size_t count, const char *function)
+struct lineup {
+    struct suspect all[MOST_COVERED_LINES];
+    size_t count;
+    double weight;
+};
+
+/* Each good call that ran a line speaks for it; and most bugs show soon after they strike. */
+static double weigh(const struct covered_line *line)
+{
+    return 1 / (pow(1.0 + line->earlier_calls, 2) * sqrt(1.0 + line->age));
+}
+
+static int by_place(const void *a, const void *b)
+{
+    const struct place *x = &((const struct covered_line *)a)->place;
+    const struct place *y = &((const struct covered_line *)b)->place;
+    int order = strcmp(x->function, y->function);
+    return order ? order : (x->line > y->line) - (x->line < y->line);
+}
+
+static bool follows(const struct place *place, const struct place *last)
+{
+    return last && strcmp(place->function, last->function) == 0 &&
+           place->line - last->line <= WIDEST_GAP;
+}
+
+static void add_line(struct suspect *suspect, const struct covered_line *line)
+{
+    if (!suspect->first.function || line->earlier_calls < suspect->earlier_calls) {
+        suspect->first = line->place;
+        suspect->earlier_calls = line->earlier_calls;
+    }
+    if (line->earlier_calls == suspect->earlier_calls)
+        suspect->last_line = line->place.line;
+    suspect->weight += weigh(line);
+}
+
+static int likeliest_first(const void *a, const void *b)
+{
+    const struct suspect *x = a, *y = b;
+    if (x->weight != y->weight)
+        return x->weight > y->weight ? -1 : 1;
+    return (x->first.line > y->first.line) - (x->first.line < y->first.line);
+}
+
+/* The caller frees it. */
+static struct lineup *line_up(struct source *source, const struct evidence *evidence)
+{
+    struct lineup *lineup = must_calloc(1, sizeof *lineup);
+    struct coverage *coverage = find_coverage(source, evidence);
+    const struct place *last = NULL;
+
+    qsort(coverage->lines, coverage->count, sizeof *coverage->lines, by_place);
+    for (size_t i = 0; i < coverage->count; i++) {
+        const struct covered_line *line = &coverage->lines[i];
+        if (!line->ran_last)
+            continue;
+        lineup->count += !follows(&line->place, last);
+        add_line(&lineup->all[lineup->count - 1], line);
+        lineup->weight += weigh(line);
+        last = &line->place;
+    }
+    free(coverage);
+    qsort(lineup->all, lineup->count, sizeof *lineup->all, likeliest_first);
+    return lineup;
+}
+
+static bool is_among(const struct lineup *lineup, size_t count, const char *function)
 {
     for (size_t i = 0; i < count; i++)
-        if (strcmp(set->all[i].function, function) == 0)
+        if (strcmp(lineup->all[i].first.function, function) == 0)
             return true;
     return false;
 }
 
-static bool has_place(const struct place_set *set, const struct place *place)
+static void keep_worth_telling(struct lineup *lineup, const char *told)
 {
-    for (size_t i = 0; i < set->count; i++)
-        if (is_same_place(&set->all[i], place))
-            return true;
-    return false;
-}
-
-static void add_place(struct place_set *set, const struct place *place)
-{
-    if (set->count < MOST_PLACES && !has_place(set, place))
-        set->all[set->count++] = *place;
-}
-
-static bool runs_now(const struct evidence *evidence, const struct site *site)
-{
-    return site->last_call == evidence->calls;
-}
-
-static bool stores_now(const struct evidence *evidence, const struct site *site)
-{
-    return runs_now(evidence, site) && site->uses & USE_STORE;
-}
-
-static bool stored_before(const struct evidence *evidence, const struct site *site)
-{
-    return site->first_call != evidence->calls && site->uses & USE_STORE;
-}
-
-static bool accesses_now(const struct evidence *evidence, const struct site *site)
-{
-    return runs_now(evidence, site) && site->uses & (USE_LOAD | USE_STORE);
-}
-
-/* The places of the sites that `is_wanted`, and of their callers. */
-static void gather(const struct story *story,
-                   bool (*is_wanted)(const struct evidence *, const struct site *),
-                   struct place_set *set)
-{
-    const struct evidence *evidence = &story->sighting->evidence;
-    set->count = 0;
-    for (uint32_t site = 1; site <= evidence->last_site && set->count < MOST_PLACES; site++) {
-        if (!is_wanted(evidence, &evidence->sites[site]))
-            continue;
-        struct chain chain = chain_of_site(story->source, evidence, site);
-        for (size_t i = 0; i < chain.count; i++)
-            add_place(set, &chain.links[i]);
+    size_t kept = 0;
+    for (size_t i = 0; i < lineup->count && kept < MOST_SHOWN; i++) {
+        struct suspect suspect = lineup->all[i];
+        if (suspect.weight >= LEAST_SHARE * lineup->weight &&
+            !names_function(told, suspect.first.function) &&
+            !is_among(lineup, kept, suspect.first.function))
+            lineup->all[kept++] = suspect;
     }
-}
-
-static size_t count_functions(const struct place_set *set)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < set->count; i++)
-        count += !has_function(set, i, set->all[i].function);
-    return count;
-}
-
-static int by_line(const void *a, const void *b)
-{
-    const struct place *first = a, *second = b;
-    return (first->line > second->line) - (first->line < second->line);
+    lineup->count = kept;
 }
 
 static bool is_line_full(const struct story *story)
@@ -96,89 +120,32 @@ static bool is_line_full(const struct story *story)
     return strlen(last_break ? last_break : *story->text) > LINE_COLUMNS;
 }
 
-/* Adds " place at mm.c:248, 249; release at mm.c:208". */
-static void list_places(const struct story *story, struct place_set *set)
+/* Adds "place at mm.c:248-252; release at mm.c:208". */
+static void list_suspects(const struct story *story, const struct lineup *lineup)
 {
     struct story inner = indented(story);
-    qsort(set->all, set->count, sizeof *set->all, by_line);
-    for (size_t i = 0; i < set->count; i++) {
-        const struct place *place = &set->all[i];
-        if (i > 0 && strcmp(place->function, place[-1].function) == 0) {
-            append(story->text, ", %u", place->line);
-            continue;
-        }
+    for (size_t i = 0; i < lineup->count; i++) {
+        const struct place *first = &lineup->all[i].first;
         append(story->text, "%s", i > 0 ? ";" : "");
         if (i == 0 || is_line_full(story))
             say(&inner, "%s", "");
         else
             append(story->text, " ");
-        append(story->text, "%s at %s:%u", place->function, place->file, place->line);
+        append(story->text, "%s at %s:%u", first->function, first->file, first->line);
+        if (lineup->all[i].last_line > first->line)
+            append(story->text, "-%u", lineup->all[i].last_line);
     }
 }
 
-/* A line that has run before, and left a sound heap, is the less likely to be wrong. */
-static void keep_untried(const struct story *story, struct place_set *set)
+void tell_suspects(const struct story *story, const char *heading)
 {
-    struct place_set tried;
-    size_t kept = 0;
-    gather(story, stored_before, &tried);
-    for (size_t i = 0; i < set->count; i++)
-        if (!has_place(&tried, &set->all[i]))
-            set->all[kept++] = set->all[i];
-    set->count = kept;
-}
-
-void tell_stores(const struct story *story)
-{
-    struct place_set set;
-    gather(story, stores_now, &set);
-    bool is_long = count_functions(&set) > FEW_FUNCTIONS;
-    if (is_long)
-        keep_untried(story, &set);
-    if (set.count == 0 || count_functions(&set) > MOST_FUNCTIONS)
+    if (story->sighting->fault.kind == FAULT_TIMEOUT)
         return;
-    say(story, "if the checker is right, a store of that call is wrong or missing; it stored%s in:",
-        is_long ? " for the first time" : "");
-    list_places(story, &set);
-}
-
-static size_t sample_stretches(const struct evidence *evidence, uintptr_t *pcs)
-{
-    size_t count = 0;
-    for (uint32_t number = 1; number <= evidence->last_site; number++) {
-        const struct site *site = &evidence->sites[number];
-        size_t bytes = runs_now(evidence, site) ? site->stretch : 0;
-        for (size_t byte = 1; byte <= bytes && count < MOST_SAMPLES; byte += SAMPLE_BYTES)
-            pcs[count++] = site->pc + byte;
+    struct lineup *lineup = line_up(story->source, &story->sighting->evidence);
+    keep_worth_telling(lineup, *story->text ? *story->text : "");
+    if (lineup->count > 0) {
+        say(story, "%s, likeliest first:", heading);
+        list_suspects(story, lineup);
     }
-    return count;
-}
-
-/* An inlined function calls no hook of its own, but its instructions lie between those that do. */
-void tell_arithmetic(const struct story *story)
-{
-    struct place_set running, accessing, computing = {.count = 0};
-    uintptr_t pcs[MOST_SAMPLES] = {0};
-    size_t count = sample_stretches(&story->sighting->evidence, pcs);
-    struct places *places = find_places(story->source->binary, pcs, count);
-
-    gather(story, runs_now, &running);
-    gather(story, accesses_now, &accessing);
-    for (size_t i = 0; i < count; i++) {
-        /* A stretch that ends a function reaches into the next. */
-        if (places[i].count == 0 ||
-            !has_function(&running, running.count, places[i].list[places[i].count - 1].function))
-            continue;
-        for (size_t j = 0; j < places[i].count; j++) {
-            const struct place *place = &places[i].list[j];
-            if (!has_function(&accessing, accessing.count, place->function) &&
-                !has_function(&computing, computing.count, place->function))
-                add_place(&computing, place);
-        }
-    }
-    if (computing.count > 0 && computing.count <= FEW_FUNCTIONS) {
-        say(story, "that call worked out sizes or addresses in:");
-        list_places(story, &computing);
-    }
-    free_places(places, count);
+    free(lineup);
 }

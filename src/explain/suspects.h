@@ -1,16 +1,13 @@
 /*
- * Sums up the call that went wrong, for a bug that no single access shows: a store that is
- * missing, or arithmetic that is off.
+ * Ranks the functions that may hold a bug which no single access shows: a store that is missing,
+ * or arithmetic that is off.
  */
 #ifndef EXPLAIN_SUSPECTS_H
 #define EXPLAIN_SUSPECTS_H
 
 #include "explain/story.h"
 
-/* The lines at or under which the sighting's last call stored anything, by function. */
-void tell_stores(const struct story *story);
-
-/* The functions of its last call that only compute, and so appear in no access. */
-void tell_arithmetic(const struct story *story);
+/* The sighting's last call is the first bad one. Lists a few that the story has not named yet. */
+void tell_suspects(const struct story *story, const char *heading);
 
 #endif

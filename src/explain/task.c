@@ -12,7 +12,7 @@ static bool take_step(struct session *session, const struct question *question, 
     if (!check_until(session, done))
         return false;
     watch_after(request);
-    return !question->checks_each || call_checker(session, request);
+    return question->stop - done >= question->checks || call_checker(session, request);
 }
 
 static bool take_pass(struct session *session, const struct question *question, uint32_t stop)

@@ -7,7 +7,6 @@
 #include "base/file.h"
 #include "explain/account.h"
 #include "explain/objection.h"
-#include "explain/origin.h"
 #include "explain/suspects.h"
 
 static bool is_of_shortest(const struct inquiry *inquiry)
@@ -119,29 +118,12 @@ static void tell_earlier_act(const struct inquiry *inquiry, const struct story *
     }
 }
 
-/* An address or a size was wrong, and no word that the call had read accounts for it. */
-static bool is_miscalculation(const struct inquiry *inquiry)
-{
-    const struct culprit *culprit = &inquiry->culprit;
-    const struct sighting *sighting = inquiry->sighting;
-    if (sighting->evidence.pass > 1 || first_payload_load(&sighting->evidence))
-        return false;
-    if (culprit->deed == DEED_WILD_ACCESS || culprit->deed == DEED_BAD_COPY)
-        return !culprit->origin;
-    return culprit->deed == DEED_PAYLOAD_STORE || culprit->deed == DEED_STRAY_STORE ||
-           culprit->deed == DEED_PLACEMENT || sighting->fault.kind == FAULT_OUTSIDE_HEAP ||
-           (culprit->deed == DEED_GROWTH &&
-            (uint64_t)sighting->fault.detail > sighting->fault.heap_bytes);
-}
-
 static void tell_sighting(const struct inquiry *inquiry, const struct story *story)
 {
     if (is_of_shortest(inquiry))
         say(story, "this is how the short trace fails; the whole one is too slow to follow");
     tell_earlier_act(inquiry, story);
     tell_culprit(story, &inquiry->culprit);
-    if (!inquiry->objection && is_miscalculation(inquiry))
-        tell_arithmetic(story);
     if (has_new_headline(inquiry) &&
         inquiry->culprit.access->request != inquiry->trial.fault.request)
         say(story, "the driver noticed at %s:%u", story->name, inquiry->result->failure.line);
@@ -152,8 +134,25 @@ static void tell_plain_crash(const struct inquiry *inquiry, const struct story *
     struct chain chain = find_chain(inquiry, story->source);
     if (chain.count > 0) {
         say(story, "it crashed at ");
-        append_chain(story->text, &chain);
+        append_chain(story->text, &chain, SIZE_MAX);
     }
+}
+
+/* A timed pass is checked only when it is over, and a checker finds what an earlier call did. */
+static bool ends_in_bad_call(const struct inquiry *inquiry)
+{
+    return inquiry->is_reproduced && inquiry->shortest.path && !inquiry->trial.timed_passes &&
+           inquiry->trial.fault.stage != STAGE_CHECKER;
+}
+
+static void tell_last_call(const struct inquiry *inquiry, struct story story)
+{
+    const struct trial *trial = &inquiry->trial;
+    const struct trace *trace = &inquiry->shortest;
+    struct sighting *sighting = replay_watched(trial, trace, usual_question(trial, trace, 0));
+    story.sighting = sighting;
+    tell_suspects(&story, "other suspects in the call that goes wrong in the short trace");
+    free(sighting);
 }
 
 void write_explanation(const struct inquiry *inquiry, struct source *source, const char *short_name)
@@ -178,4 +177,6 @@ void write_explanation(const struct inquiry *inquiry, struct source *source, con
     story.name = short_name;
     if (inquiry->objection)
         tell_objection(&story, &inquiry->culprit.chain);
+    else if (ends_in_bad_call(inquiry))
+        tell_last_call(inquiry, story);
 }

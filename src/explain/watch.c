@@ -86,10 +86,9 @@ static struct writers *writers_of(uintptr_t address)
 }
 
 /* By half the limit, whatever led up to an endless loop is over. */
-static void note_use(uint32_t site, unsigned use)
+static void note_if_looping(uint32_t site)
 {
-    watch.evidence->sites[site].uses |=
-        use | (watch.steps > watch.step_limit / 2 ? USE_IN_LOOP : 0);
+    watch.evidence->sites[site].is_in_loop |= watch.steps > watch.step_limit / 2;
 }
 
 static struct access *record(enum access_kind kind, uintptr_t address, size_t size, uintptr_t pc)
@@ -108,7 +107,7 @@ static struct access *record(enum access_kind kind, uintptr_t address, size_t si
         .is_known = is_readable_heap(address) || find_section(&watch.globals, address, size),
         .is_beside_heap = is_readable_heap(address) && address - HEAP_START >= mem_heapsize(),
     };
-    note_use(access->site, is_store(access) ? USE_STORE : USE_LOAD);
+    note_if_looping(access->site);
     return access;
 }
 
@@ -203,7 +202,7 @@ static void on_basic_block(uintptr_t pc)
         uint32_t site = site_here(evidence, pc);
         evidence->steps[evidence->step_count++ % STEPS_KEPT] = site;
 
-        note_use(site, 0);
+        note_if_looping(site);
         if (is_endless && call_stack()->depth > CALLS_KEPT)
             evidence->act =
                 (struct act){.kind = ACT_RECURSION, .site = evidence->sites[site].caller};
@@ -256,7 +255,7 @@ static void on_grow(intptr_t increment, uintptr_t pc)
     if (!is_recording())
         return;
     evidence->growth = (struct growth){site_here(evidence, pc), progress().request, increment};
-    note_use(evidence->growth.site, USE_LOAD);
+    note_if_looping(evidence->growth.site);
 }
 
 static void on_quit(uintptr_t pc)

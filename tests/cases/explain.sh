@@ -13,7 +13,7 @@ test_typical_bugs() {
     has report "the payload replaced what had been written at $(at footer) in set_tags"
     trace 'a 0 100' 'a 1 24'
     explains size-not-rounded misaligned header -c t.rep
-    has report 'worked out sizes or addresses in'
+    has report 'block_size at student.c'
     trace 'a 0 100' 'a 1 8'
     explains divides-by-zero crash divide -c t.rep
     explains remainder-too-small crash through-prev
@@ -49,6 +49,19 @@ test_the_checker_finds_the_call_that_broke_the_heap() {
 
     trace 'a 0 8' 'a 1 8' 'f 1' 'f 0'
     CHECK=1 explains neighbour-stays-listed checker objection -D -c t.rep
+}
+
+# The 99 frees before the bad one have run all of its lines but forget's.
+test_suspects_are_the_lines_that_good_calls_did_not_run() {
+    sed 's/^    if (HAS("inserted-twice"))$/    if (++frees == 100) forget(block);\n&/
+        s/^void mm_free.*/static int frees;\nstatic void forget(struct links *b) { free_list = b->next; }\n&/' \
+        "$STUDENT" >mm.c
+    build mm.c
+    for _ in {1..100}; do printf 'a 0 8\nf 0\n'; done >t.rep
+    CHECK=1 run 1 ./mdriver -c t.rep
+    has out 'mm_checkheap first fails after free\(block [0-9]+\) at build/failures/t.rep:200$'
+    equal "$(grep -A1 'likeliest first' out | tail -n 1 | xargs)" \
+        "forget at mm.c:$(grep -n '^static void forget' mm.c | cut -d: -f1)"
 }
 
 test_the_command_carries_the_options_that_matter() {
