@@ -6,12 +6,13 @@
 #include "base/text.h"
 #include "checker/misses.h"
 
+/* The last is large, if the allocator gets through that. */
 enum { SCENES = 4 };
 
 /* If fewer corruptions than this are tried in time, the difference counts as missed. */
 enum { LEAST_SAMPLE = 40 };
 
-/* Of CPU time. The test needs about a tenth of it, unless the checker sleeps. */
+/* Of CPU time. The test needs about a fifth of it, unless the checker sleeps. */
 #define MOST_SECONDS 1.5
 
 struct test {
@@ -37,7 +38,10 @@ static bool refuse(struct test *test, const char *reason)
 static bool open_sets(struct test *test)
 {
     for (uint64_t seed = 0; seed < SCENES && has_time(test); seed++) {
-        struct set *set = set_open(&test->supervisor, seed);
+        struct set *set =
+            seed == SCENES - 1 ? set_open(&test->supervisor, seed, SCENE_LARGE) : NULL;
+        if (!set)
+            set = set_open(&test->supervisor, seed, SCENE_SMALL);
         if (set)
             test->sets[test->set_count++] = set;
     }

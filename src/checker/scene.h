@@ -17,7 +17,10 @@ struct scene {
     uint32_t pause; /* the number of requests before it */
 };
 
-struct scene make_scene(uint64_t seed, bool with_realloc);
+/* A heap of about 10 KB; or of 250 KB, for what an allocator builds only when it pays. */
+enum scene_size { SCENE_SMALL, SCENE_LARGE };
+
+struct scene make_scene(uint64_t seed, enum scene_size size, bool with_realloc);
 
 /* One of the blocks that are live at the pause. */
 uint32_t pick_live_block(const struct scene *scene, uint64_t choice);

@@ -9,6 +9,9 @@
 /* Some hundreds of times what an implicit list needs for a scene, or a checker for its heap. */
 #define MOST_SOUND_BLOCKS 5000000
 
+/* A large scene is played a hundred times or more, which a slower allocator has no time for. */
+#define MOST_BLOCKS_WHEN_LARGE 500000
+
 /* Only for a call that sleeps or spins outside the counted code. */
 #define HANG_SECONDS 0.1
 
@@ -59,14 +62,15 @@ static void take_survey(struct set *set, const struct worker *worker)
     set->scene_blocks = exchange->blocks;
 }
 
-static struct set *open_scene(struct supervisor *supervisor, struct scene scene)
+static struct set *open_scene(struct supervisor *supervisor, struct scene scene,
+                              uint64_t most_blocks)
 {
     struct set *set = must_calloc(1, sizeof *set);
     set->supervisor = supervisor;
     set->scene = scene;
 
     struct worker *worker = start(set);
-    bool surveyed = perform(set, worker, CHECKER_SURVEY, (struct change){0}, MOST_SOUND_BLOCKS);
+    bool surveyed = perform(set, worker, CHECKER_SURVEY, (struct change){0}, most_blocks);
     if (surveyed)
         take_survey(set, worker);
     worker_stop(worker);
@@ -78,10 +82,11 @@ static struct set *open_scene(struct supervisor *supervisor, struct scene scene)
 }
 
 /* A broken realloc is common, and should not cost the checker's points too. */
-struct set *set_open(struct supervisor *supervisor, uint64_t seed)
+struct set *set_open(struct supervisor *supervisor, uint64_t seed, enum scene_size size)
 {
-    struct set *set = open_scene(supervisor, make_scene(seed, true));
-    return set ? set : open_scene(supervisor, make_scene(seed, false));
+    uint64_t most_blocks = size == SCENE_LARGE ? MOST_BLOCKS_WHEN_LARGE : MOST_SOUND_BLOCKS;
+    struct set *set = open_scene(supervisor, make_scene(seed, size, true), most_blocks);
+    return set ? set : open_scene(supervisor, make_scene(seed, size, false), most_blocks);
 }
 
 static void stop_rehearsing(struct set *set)

@@ -27,7 +27,7 @@ struct set {
 enum verdict { VERDICT_SILENT, VERDICT_OBJECTED, VERDICT_CRASHED, VERDICT_UNASKED };
 
 /* NULL if the allocator cannot get through the scene. */
-struct set *set_open(struct supervisor *supervisor, uint64_t seed);
+struct set *set_open(struct supervisor *supervisor, uint64_t seed, enum scene_size size);
 void set_close(struct set *set);
 
 /* Whether the allocator goes wrong after this change, or loses memory for good. */

@@ -196,6 +196,8 @@ mm_check_result_t mm_checkheap(int lineno)
         walk_heap();
     else if (is_set("CHECKER", "list"))
         walk_list();
+    else if (is_set("CHECKER", "small-heaps"))
+        expect(mem_heapsize() > 100000 || walk_heap() == walk_list());
     else if (is_set("CHECKER", "always"))
         expect(!is_in_scene());
     else if (is_set("CHECKER", "first-call"))

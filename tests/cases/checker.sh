@@ -31,6 +31,12 @@ test_partial_checkers_earn_part_and_hear_what_they_missed() {
     equal "$caught $(json checker.notes)" "$first"
 }
 
+test_a_quarter_of_the_corruptions_are_in_a_large_heap() {
+    build tests/allocators/checker-choice.c
+    CHECKER=small-heaps grade_checker
+    holds "$caught > 0.6 * $planted && $caught < 0.85 * $planted"
+}
+
 test_a_checker_gains_nothing_by_guessing() {
     build tests/allocators/checker-choice.c
     local kind
