@@ -2,7 +2,7 @@
  * A variant differs in three ways, each gentle enough to leave the trace's character alone:
  *
  *   sizes    all are stretched by one seeded factor, so equal sizes stay equal, and "just too
- *            small" stays just too small;
+ *            small" stays just too small; the smallest move only within a word;
  *   blocks   a few small ones are left out and as many others get a twin, so that a request's
  *            position no longer says which request it is;
  *   order    neighbouring requests change places now and then.
@@ -19,6 +19,7 @@
 enum {
     /* Sizes move in steps of the widest alignment, so that each keeps its padding. */
     STEP = 16,
+    WORD = 4,
     /* Below this, one step would change the share that headers take, which is the character. */
     LEAST_STRETCHED = 64,
     /* Past this a size gains no more, so that one huge block does not outgrow the heap. */
@@ -53,11 +54,14 @@ static uint64_t stretch_size(const struct variation *variation, uint64_t size)
     return size > UINT64_MAX - steps * STEP ? UINT64_MAX : size + steps * STEP;
 }
 
-/* The lengths of short strings trade places within a 4-byte word, where no allocator minds. */
+/*
+ * The sizes that take the same number of 4-byte words all trade places. An allocator that rounds
+ * sizes up never notices; one that looks for an exact size finds another.
+ */
 static uint64_t nudge_size(const struct variation *variation, uint64_t size)
 {
-    uint64_t odd = size % 4, words = size / 4;
-    return odd ? 4 * words + 1 + (odd + scramble(variation->salt + words) % 2) % 3 : size;
+    uint64_t word = (size - 1) / WORD, turn = 1 + scramble(variation->salt + word) % (WORD - 1);
+    return WORD * word + 1 + (size - 1 + turn) % WORD;
 }
 
 static const struct lineage *lineage_of(const struct variation *variation, uint32_t request)

@@ -93,6 +93,18 @@ test_variant_changes_sizes_but_not_their_relations() {
     equal "$(sort -u orders | wc -l)" 4
 }
 
+test_variant_moves_every_small_size_within_its_word() {
+    local size seed varied
+    for size in 1 7 16 24 42 60; do
+        echo "a 0 $size" >t.rep
+        for seed in 1 2 3; do
+            varied=$(mmtrace gen --variant t.rep --seed "$seed" | awk '/^a/ { print $3 }')
+            holds "$varied != $size"
+            equal $(((varied + 3) / 4)) $(((size + 3) / 4))
+        done
+    done
+}
+
 test_fix_writes_each_editions_header() {
     printf '# mine\nA 70 200\na 9 16\nf 70\nr 70 300 # a new block\n' >t.rep
     equal "$(mmtrace fix --edition 2015 t.rep | paste -sd,)" "1,3,4,0,a 0 200,a 1 16,f 0,r 2 300"
