@@ -1,5 +1,7 @@
 #include "checker/scene.h"
 
+#include <assert.h>
+
 #include "base/common.h"
 #include "base/random.h"
 #include "trace/build.h"
@@ -55,6 +57,7 @@ struct scene make_scene(uint64_t seed, enum scene_size size, bool with_realloc)
     const struct script *script = &scripts[size];
     struct author author = {builder_start("the checker's test", WEIGHT_NONE), {seed}, size};
 
+    assert(script->ids > 0);
     for (uint64_t id = 0; id < script->ids; id++)
         add_malloc(&author.builder, id, pick_size(&author));
     for (int i = 0; i < script->mixing_requests; i++)
