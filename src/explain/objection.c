@@ -23,7 +23,7 @@ static uint32_t count_until_unsound(const struct trial *trial, const struct trac
     uint32_t sound = 0, unsound = trace->count;
 
     checked.job = (struct job){.level = CHECK_PAYLOADS, .use_checker = true};
-    while (can_check(trial) && unsound - sound > 1) {
+    while (unsound - sound > 1) {
         prefix.count = sound + (unsound - sound) / 2;
         struct fault fault = replay_plainly(&checked, &prefix, HANG_NS);
         if (fault.kind == FAULT_TIMEOUT)
