@@ -14,9 +14,9 @@
  *
  *   1. Bins hold the free blocks, merged with their neighbours. The top is used last.
  *   2. Freeing only pushes a block on a list, where it still looks in use. Small ones wait on a
- *      quick list for the next request of their size, and are merged if that may save growing the
- * heap. The others are pending, and are merged before the next search. If the heap grows
- *      though much of it is free, most quick lists close for a time.
+ *      quick list for the next request of their size, and are merged if that may save growing
+ *      the heap. The others are pending, and are merged before the next search. If the heap
+ *      grows though much of it is free, most quick lists close for a time.
  *   3. Small blocks are cut in turn from one nursery, so they do not scatter among large ones.
  *   4. Where a tag would cost a whole granule, a popular size gets runs of bare slots. A page map
  *      tells slots from blocks, so no payload is ever taken for a tag.
@@ -106,6 +106,7 @@ enum {
 
 enum {
     SLACK_PART = 64,   /* a growing block gets this part to spare, so small steps are free */
+    STEP_PART = 128,   /* and the heap grows under it by this part, or it would have none */
     SLIDE_PART = 16,   /* a shorter slide of the last block does not pay for the copy */
     CUSHION_PART = 64, /* the last block keeps this part free below, lest others land on top */
     MIN_CUSHION = 320, /* and this much more, for the same reason */
@@ -309,8 +310,7 @@ static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candid
     return best;
 }
 
-/* A free block of at least this size, whose bin is given, or 0. Any block of a later bin is large
- * enough. */
+/* A free block of at least this size, or 0. Any in a later bin than its own is large enough. */
 static IN_LINE offset_t find_fit(uint32_t size, uint32_t bin, uint32_t candidates)
 {
     uint64_t filled = heap.filled_bins >> bin;
@@ -420,10 +420,15 @@ static IN_LINE bool grow_top_to(uint32_t room)
 }
 
 /* Gives the top at least this much room, unless memory has run out. */
+static IN_LINE bool reserve_in_steps(uint32_t room, uint32_t least_step)
+{
+    uint32_t step = whole_granules(larger(least_step, heap.end / GROWTH_SHARE + MIN_GROWTH));
+    return top_room() >= room || grow_top_to(larger(room, top_room() + step)) || grow_top_to(room);
+}
+
 static IN_LINE bool reserve(uint32_t room)
 {
-    uint32_t step = whole_granules(heap.end / GROWTH_SHARE + MIN_GROWTH);
-    return top_room() >= room || grow_top_to(larger(room, top_room() + step)) || grow_top_to(room);
+    return reserve_in_steps(room, 0);
 }
 
 static inline uint32_t page_entry(offset_t offset)
@@ -1185,7 +1190,7 @@ static void *grow_last(offset_t block, uint32_t size)
     uint32_t shortfall = size - size_of(block);
     bool slides = room_before(block) > cushion + size / SLIDE_PART;
     uint32_t distance = slides ? room_before(block) - cushion : 0;
-    if (!reserve(shortfall - smaller(shortfall, distance)))
+    if (!reserve_in_steps(shortfall - smaller(shortfall, distance), size / STEP_PART))
         return NULL;
     if (slides)
         block = slide_down(block, distance);
