@@ -51,7 +51,7 @@
 #define LAB_CHECKER_POINTS 10
 #define LAB_CONTRACT_POINTS 0 /* above 0, the contract probes count: take the points from above */
 
-#define LAB_CHECKER_TARGET 0.90 /* the share of planted corruptions that earns full points */
+#define LAB_CHECKER_TARGET 0.90      /* the share of planted corruptions that earns full points */
 #define LAB_CHECKER_CRASH_CREDIT 0.5 /* for crashing or hanging on one, not reporting it */
 
 #define LAB_CHECKPOINT_INDEX 50 /* the index at which the checkpoint score is 100 */
