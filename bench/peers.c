@@ -56,7 +56,7 @@ static void perform_ours(struct session *session, enum task task, uint64_t argum
     if (task == TASK_PREPARE)
         prepare_simulated_heap(session, argument);
     else
-        time_passes(session, (uint32_t)argument, empty_simulated_heap);
+        time_passes(session, (uint32_t)argument, empty_simulated_heap, PASSES_COMPARED);
 }
 
 static bool start_peer(void)
@@ -74,7 +74,7 @@ static void perform_peer(struct session *session, enum task task, uint64_t argum
     if (task == TASK_PREPARE)
         free_survivors(session);
     else
-        time_passes(session, (uint32_t)argument, free_survivors);
+        time_passes(session, (uint32_t)argument, free_survivors, PASSES_TRUSTED);
 }
 
 static void *find(void *library, const char *name)

@@ -42,7 +42,7 @@ static void open_nothing(struct session *session)
 static void perform(struct session *session, enum task task, uint64_t argument)
 {
     (void)task;
-    time_passes(session, (uint32_t)argument, empty_simulated_heap);
+    time_passes(session, (uint32_t)argument, empty_simulated_heap, PASSES_COMPARED);
 }
 
 static double quickest_pass_ns(const struct trace *trace)

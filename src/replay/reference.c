@@ -119,7 +119,7 @@ static void perform(struct session *session, enum task task, uint64_t argument)
     if (task == TASK_PREPARE)
         prepare_library_heap(session);
     else
-        time_passes(session, (uint32_t)argument, empty_library_heap);
+        time_passes(session, (uint32_t)argument, empty_library_heap, PASSES_TRUSTED);
 }
 
 const struct worker_code reference_code = {open_reference, perform};

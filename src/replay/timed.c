@@ -116,10 +116,11 @@ static bool repeats_last_pass(struct session *session)
     return false;
 }
 
-void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap)
+void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap,
+                 enum pass_trust trust)
 {
-    bool verified = empty_heap == empty_simulated_heap;
     session->shared.box->answer = (struct answer){0};
-    while (time_pass(session) && --passes > 0 && (!verified || repeats_last_pass(session)))
+    while (time_pass(session) && --passes > 0 &&
+           (trust == PASSES_TRUSTED || repeats_last_pass(session)))
         empty_heap(session);
 }

@@ -44,7 +44,7 @@ static void perform(struct session *session, enum task task, uint64_t argument)
         prepare_simulated_heap(session, argument);
         break;
     case TASK_TIME:
-        time_passes(session, (uint32_t)argument, empty_simulated_heap);
+        time_passes(session, (uint32_t)argument, empty_simulated_heap, PASSES_COMPARED);
         break;
     case TASK_CONTRACT:
         perform_probe(session, (size_t)argument);
