@@ -42,6 +42,14 @@ static inline bool fetch(struct machine *machine, uintptr_t offset)
     return cached;
 }
 
+/* Timed passes repeat, so a processor knows a short trace well. This one gets rehearsals. */
+static inline uint32_t rehearsals_for(uint32_t requests)
+{
+    enum { REHEARSED_REQUESTS = 20000, MOST_REHEARSALS = 4 };
+    uint32_t rehearsals = REHEARSED_REQUESTS / requests;
+    return rehearsals < MOST_REHEARSALS ? rehearsals : MOST_REHEARSALS;
+}
+
 /* Whether the processor expected this basic block to come next. It learns either way. */
 bool predicts(struct machine *machine, uint16_t block);
 

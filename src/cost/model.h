@@ -19,7 +19,7 @@ static const uint32_t work_costs[WORK_COUNT] = {
     [WORK_MISPREDICTIONS] = 26400,
 };
 
-/* For one request, on average. It is worked out from the trace alone, and never timed. */
+/* For one request, on average. It comes from the trace alone, which must not be empty. */
 double libc_cost(const struct trace *trace);
 
 #endif

@@ -12,9 +12,6 @@
 /* A trace is counted until it has run this many basic blocks. Ordinary requests take 10 to 30. */
 enum { BLOCKS_PER_REQUEST = 100, BLOCKS_PER_TRACE = 1000000 };
 
-/* Timed passes repeat, so the processor knows a short trace well. Here it gets rehearsals. */
-enum { REHEARSED_REQUESTS = 20000, MOST_REHEARSALS = 4 };
-
 /* The plain build turns a memcpy of up to this many bytes, as in an accessor, into a move. */
 enum { WIDEST_MOVE = 16 };
 
@@ -134,8 +131,7 @@ static bool count_pass(struct session *session)
 
 static void count_last_pass(struct session *session)
 {
-    uint32_t rehearsals = REHEARSED_REQUESTS / session->job.count;
-    rehearsals = rehearsals < MOST_REHEARSALS ? rehearsals : MOST_REHEARSALS;
+    uint32_t rehearsals = rehearsals_for(session->job.count);
     while (count_pass(session) && rehearsals > 0)
         rehearsals--;
 }

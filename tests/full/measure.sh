@@ -65,6 +65,18 @@ test_an_accessor_that_calls_memcpy_costs_what_a_dereference_does() {
     done
 }
 
+test_variants_hardly_move_the_counted_speed() {
+    local trace public
+    build allocators/mm-segregated.c
+    for trace in lab/traces/*.rep; do
+        run 0 "$ROOT/mmtrace" gen --variant "$trace" --seed 4 -o "${trace##*/}"
+    done
+    run 0 ./mdriver --json --cost -c lab/traces/*.rep
+    public=$(json cost_speed)
+    run 0 ./mdriver --json --cost -c ./*.rep
+    holds "($(json cost_speed) / $public - 1) ^ 2 < 0.025 ^ 2"
+}
+
 test_a_course_can_score_the_counted_speed() {
     mkdir lab
     cp -r "$ROOT"/{Makefile,mk,src,allocators,traces,*.[ch]} lab
