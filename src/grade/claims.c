@@ -54,7 +54,7 @@ static struct identity owner_by_folder(const struct entry *file)
     struct identity owner;
     char *shown = folder_of(file->shown), *real = realpath(shown, NULL);
     char *name = must_copy(file_name(real ? real : shown));
-    if (!identify(name, &owner))
+    if (!identify(name, true, &owner))
         owner = plain_identity(name, shown);
     free(name);
     free(real);
@@ -86,10 +86,15 @@ static void claim_file(struct claims *claims, const struct entry *file)
     identity_free(&owner);
 }
 
+static bool identify_entry(const struct entry *entry, struct identity *owner)
+{
+    return identify(entry->name, entry->type == ENTRY_FOLDER, owner);
+}
+
 static bool claim_by_platform(struct claims *claims, const struct entry *entry)
 {
     struct identity owner;
-    if (!identify(entry->name, &owner))
+    if (!identify_entry(entry, &owner))
         return false;
     claim_all(claims, &owner, entry, 0);
     identity_free(&owner);
@@ -123,13 +128,24 @@ static size_t count_members(const struct entry *folder, bool (*test)(const struc
 
 static bool has_platform_name(const struct entry *entry)
 {
-    return is_platform_name(entry->name);
+    struct identity owner = {0};
+    bool known = identify_entry(entry, &owner);
+    identity_free(&owner);
+    return known;
 }
 
 /* The name is not enough: a student's notes_2026_11_30.txt has Canvas's form. */
 static bool is_platform_upload(const struct entry *entry)
 {
     return has_platform_name(entry) && has_code(entry);
+}
+
+/* A folder of plain NAME.c files may have the staff's mm.c and Makefile in it, but no driver. */
+static bool has_classmates(const struct entry *folder)
+{
+    return count_named(folder, "*.c") >
+               1 + count_named(folder, "mm*.c") + count_named(folder, "memlib.c") &&
+           count_named(folder, "mdriver.c") + count_members(folder, is_our_driver) == 0;
 }
 
 /* One student's copy of the handout, in which mdriver.c is not a second student. */
@@ -139,7 +155,7 @@ static bool is_lab_folder(const struct entry *folder)
                         count_named(folder, "Makefile");
     bool alone = count_named(folder, "*.c") == 1 && count_allocators(folder) == 1;
     return count_named(folder, "mm.c") > 0 && count_members(folder, is_platform_upload) == 0 &&
-           (companions > 0 ? count_allocators(folder) == 1 : alone);
+           (companions > 0 ? count_allocators(folder) == 1 && !has_classmates(folder) : alone);
 }
 
 /* The one entry that could hold submissions, if it is a folder. */
@@ -157,6 +173,31 @@ static const struct entry *only_folder(const struct entry *folder)
 }
 
 /*
+ * Whether a folder's uploads show it to be a section. Those of one owner may just be files of the
+ * student whose folder it is: a backup beside lab/mm.c, or a hand-in under the default team name.
+ */
+static bool is_section(const struct entry *folder)
+{
+    struct identity first = {0};
+    bool has_others = false, has_own_allocator = false;
+    for (size_t i = 0; i < folder->count; i++) {
+        const struct entry *child = &folder->children[i];
+        struct identity owner;
+        if (!has_code(child) || !identify_entry(child, &owner)) {
+            has_own_allocator |= !is_our_driver(child) && count_allocators(child) > 0;
+        } else if (!first.name) {
+            first = owner;
+        } else {
+            has_others |= strcmp(owner.name, first.name) != 0;
+            identity_free(&owner);
+        }
+    }
+    bool is_one_upload = first.name && !first.is_made_up && !has_own_allocator;
+    identity_free(&first);
+    return has_others || is_one_upload;
+}
+
+/*
  * As an archive's top folder does, or a section's. One that is alone may do so even with a stray
  * mm.c in it, or with a name such as cs213_2026_01_lab.
  */
@@ -165,9 +206,10 @@ static bool holds_class(const struct entry *folder, bool is_alone)
     size_t uploads = count_members(folder, is_platform_upload);
     if (count_named(folder, "mm.c") > 0)
         return is_alone && uploads > 1;
-    if (is_platform_name(folder->name))
+    if (has_platform_name(folder))
         return is_alone && count_members(folder, has_code) > 1;
-    if (uploads > 0 || (count_members(folder, has_platform_name) > 0 && !has_code(folder)))
+    if (is_section(folder) || (is_alone && uploads > 0) ||
+        (count_members(folder, has_platform_name) > 0 && !has_code(folder)))
         return true;
     const struct entry *inner = only_folder(folder);
     return is_alone && (count_allocators(folder) + count_named(folder, "*.c") > 1 ||
@@ -198,8 +240,7 @@ static void claim_members(struct claims *claims, const struct entry *folder)
 
 void claim_class(struct claims *claims, const struct entry *input)
 {
-    bool is_students = is_platform_name(input->name) &&
-                       count_members(input, has_platform_name) == 0 &&
+    bool is_students = has_platform_name(input) && count_members(input, has_platform_name) == 0 &&
                        count_allocators(input) <= 1 && count_named(input, "*.c") <= 1;
     if (input->type != ENTRY_FOLDER || is_lab_folder(input) || is_students)
         claim_member(claims, input);

@@ -35,12 +35,16 @@ static bool matches(enum platform platform, const char *name, regmatch_t groups[
     return regexec(&compiled[platform], name, GROUPS, groups, 0) == 0 && groups[0].rm_so > 0;
 }
 
+static regoff_t length_of(regmatch_t group)
+{
+    return group.rm_eo - group.rm_so;
+}
+
 static char *group_text(const char *name, const regmatch_t *groups, int group)
 {
     if (group == 0 || groups[group].rm_so < 0)
         return must_copy("");
-    return must_format("%.*s", groups[group].rm_eo - groups[group].rm_so,
-                       name + groups[group].rm_so);
+    return must_format("%.*s", length_of(groups[group]), name + groups[group].rm_so);
 }
 
 /* A date's digits, read as one number, are in order too. */
@@ -74,6 +78,7 @@ static struct identity read_form(enum platform platform, const char *name, const
         .filename = must_copy(platform == BOOK ? "mm.c" : name + groups[0].rm_eo),
         .version = version_of(name, groups, form->version),
         .late = form->late && groups[form->late].rm_so >= 0,
+        .is_made_up = platform == BOOK,
     };
     identity.key = must_format("%d/%s/%s", platform, identity.name, identity.id);
     if (platform == BLACKBOARD)
@@ -81,24 +86,30 @@ static struct identity read_form(enum platform platform, const char *name, const
     return identity;
 }
 
-bool identify(const char *name, struct identity *identity)
+/*
+ * Canvas's form is so loose that mm_11_30_backup.c has it, and cs213_6_101_alice/. Canvas itself
+ * makes no folders, so one counts as an unpacked upload only if its numbers are as long as ids.
+ */
+static bool is_likely_canvas(const char *name, bool is_folder, const regmatch_t *groups)
+{
+    enum { LEAST_DIGITS = 4 };
+    if (groups[0].rm_so == 2 && strncasecmp(name, "mm", 2) == 0)
+        return false;
+    return !is_folder || (length_of(groups[forms[CANVAS].id]) >= LEAST_DIGITS &&
+                          length_of(groups[forms[CANVAS].version]) >= LEAST_DIGITS);
+}
+
+bool identify(const char *name, bool is_folder, struct identity *identity)
 {
     regmatch_t groups[GROUPS];
     for (int platform = 0; platform < PLATFORM_COUNT; platform++) {
-        if (matches(platform, name, groups)) {
+        if (matches(platform, name, groups) &&
+            (platform != CANVAS || is_likely_canvas(name, is_folder, groups))) {
             *identity = read_form(platform, name, groups);
             return true;
         }
     }
     return false;
-}
-
-bool is_platform_name(const char *name)
-{
-    struct identity identity = {0};
-    bool known = identify(name, &identity);
-    identity_free(&identity);
-    return known;
 }
 
 struct identity plain_identity(const char *name, const char *path)

@@ -16,11 +16,11 @@ struct identity {
     char *filename; /* the name that the student gave the file; "" for a folder or a receipt */
     uint64_t version;
     bool late;
+    bool is_made_up; /* by the student, so that another may have chosen the same */
 };
 
 /* False if `name` is in no platform's form. */
-bool identify(const char *name, struct identity *identity);
-bool is_platform_name(const char *name);
+bool identify(const char *name, bool is_folder, struct identity *identity);
 
 #define PLAIN_KEY "path/"
 

@@ -130,6 +130,27 @@ test_what_else_a_repository_holds_is_no_student() {
     equal "$(cell bob file)" c/bob/mm-naive.c
 }
 
+test_names_that_only_look_like_a_platforms_merge_and_invent_nobody() {
+    local file
+    for file in c/{ann/bovik-1-mm.c,bob/bovik-2-mm.c,cs213_6_101_cy/mm.c,cs213_6_102_di/mm.c} \
+        c/ed/{lab/mm.c,mm_11_30_backup.c,old_12_01_mm.c} c/late/doe_1_2_mm.c \
+        c/roe_1234_56789_lab/mm.c; do
+        put "$file"
+    done
+    grade 0 c
+    students ann bob cs213_6_101_cy cs213_6_102_di doe ed roe
+    equal "$(cell ed file) $(cell roe id)" 'c/ed/lab/mm.c 1234'
+}
+
+test_the_staffs_files_do_not_make_a_class_one_student() {
+    local file
+    for file in c/{ann.c,bob.c,mm.c,Makefile} lab/{mm.c,mdriver.c,clock.c,fcyc.c,Makefile}; do
+        put "$file"
+    done
+    grade 0 c lab
+    students ann bob c lab
+}
+
 test_an_earlier_runs_grades_are_no_student() {
     put c/ann.c
     grade 0 -o c/checkpoint c
