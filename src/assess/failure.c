@@ -199,21 +199,34 @@ static bool suggests_cut_pointer(const struct run *run, const struct fault *faul
            (is_wild && fault->address >= FIELDS_OF_NULL && fault->address <= fault->heap_bytes);
 }
 
-/* Such a file may well compile under a later edition, and then meet NULL, or wider pointers. */
-static bool suggests_older_edition(const struct run *run, const struct fault *fault)
+/* Such a file meets NULL, or wider pointers. A later one may lack calloc too, but has a checker. */
+static bool suggests_older_edition(const struct run *run, const struct trace *trace,
+                                   const struct fault *fault)
 {
-    return edition_of(MM_EDITION)->has_calloc && !run->facts->has_calloc &&
-           fault->kind != FAULT_TIMEOUT;
+    bool met_corner_case =
+        fault->request != NO_BLOCK && is_corner_case(&trace->requests[fault->request]);
+    return edition_of(MM_EDITION)->accepts_2002_files && !run->facts->has_calloc &&
+           (!run->facts->has_checker || met_corner_case) && fault->kind != FAULT_TIMEOUT;
 }
 
-static char *find_hint(const struct run *run, const struct fault *fault)
+/* Frees `settings`. */
+static char *hint_to_make(const struct run *run, const char *condition, char *settings)
 {
-    if (suggests_older_edition(run, fault))
-        return must_copy(
-            "this file has no calloc; if it is for the book's 2002 handout, try: make "
-            "EDITION=2002");
+    char *advice = suggest_make(settings, run->facts->source);
+    char *hint = must_format("%s, %s", condition, advice);
+    free(advice);
+    free(settings);
+    return hint;
+}
+
+static char *find_hint(const struct run *run, const struct trace *trace, const struct fault *fault)
+{
+    if (suggests_older_edition(run, trace, fault))
+        return hint_to_make(run, "this file has no calloc; if it is for the book's 2002 handout",
+                            must_copy("EDITION=2002"));
     if (suggests_cut_pointer(run, fault))
-        return must_copy("if this file assumes that a pointer fits in 4 bytes, try: make BITS=32");
+        return hint_to_make(run, "if this file assumes that a pointer fits in 4 bytes",
+                            must_format("BITS=32 EDITION=%d", MM_EDITION));
     return NULL;
 }
 
@@ -233,7 +246,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
         .kind = kind_names[in_checker ? FAULT_CHECKER_OBJECTED : fault.kind],
         .line = fault.request == NO_BLOCK ? 0 : trace->requests[fault.request].line,
         .message = must_copy(result->name),
-        .hint = find_hint(run, &fault),
+        .hint = find_hint(run, trace, &fault),
     };
     if (failure->line)
         append(&failure->message, ":%u", failure->line);

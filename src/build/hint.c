@@ -15,19 +15,16 @@ static bool compiles(const struct recipe *recipe)
 
 static char *describe(const struct recipe *given, const struct recipe *working)
 {
-    char *hint = NULL, *file = shell_word(given->source);
-    bool other_compiler = working->cc != given->cc;
-
-    if (working->edition != given->edition)
-        append(&hint, "This file compiles under the %d edition. If that is your lab",
-               working->edition->year);
-    else
-        append(&hint, "This file compiles with clang, so");
-    append(&hint, "%s try: make EDITION=%d%s", working->edition != given->edition ? "," : "",
-           working->edition->year, other_compiler ? " CC=clang" : "");
-    if (strcmp(given->source, "mm.c") != 0)
-        append(&hint, " MM=%s", file);
-    free(file);
+    int year = working->edition->year;
+    char *settings = must_format("EDITION=%d%s", year, working->cc != given->cc ? " CC=clang" : "");
+    char *advice = suggest_make(settings, given->source);
+    char *hint =
+        working->edition == given->edition
+            ? must_format("This file compiles with clang, so %s", advice)
+            : must_format("This file compiles under the %d edition. If that is your lab, %s", year,
+                          advice);
+    free(advice);
+    free(settings);
     return hint;
 }
 

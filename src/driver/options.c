@@ -67,8 +67,8 @@ static _Noreturn void reject_option(void)
     for (int i = 0; i < EDITION_COUNT; i++)
         if (editions[i].year != MM_EDITION && optopt > ':' && optopt < JSON && optopt != 'v' &&
             strchr(editions[i].own_options, optopt))
-            fatal("-%c belongs to the %d edition; try: make EDITION=%d", optopt, editions[i].year,
-                  editions[i].year);
+            fatal("-%c belongs to the %d edition; add EDITION=%d to your make command", optopt,
+                  editions[i].year, editions[i].year);
     fatal("-h lists the options");
 }
 

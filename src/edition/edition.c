@@ -1,6 +1,10 @@
 #include "edition/edition.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/common.h"
+#include "base/text.h"
 
 #define STRICT_WARNINGS "-Wall -Wextra -Wno-unused-function -Wno-unused-parameter"
 
@@ -13,6 +17,7 @@ const struct edition editions[EDITION_COUNT] = {
         .has_checker = true,
         .has_calloc = true,
         .has_corner_cases = true,
+        .accepts_2002_files = true,
     },
     {
         .year = 2017,
@@ -37,4 +42,13 @@ const struct edition *edition_of(int year)
         if (editions[i].year == year)
             return &editions[i];
     fatal("there is no %d edition", year);
+}
+
+char *suggest_make(const char *settings, const char *source)
+{
+    char *advice = must_format("try: make %s", settings), *file = shell_word(source);
+    if (strcmp(source, "mm.c") != 0)
+        append(&advice, " MM=%s", file);
+    free(file);
+    return advice;
 }

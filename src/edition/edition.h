@@ -16,6 +16,7 @@ struct edition {
     bool has_corner_cases;    /* the default suite may ask for free(NULL) and the like */
     bool has_classic_index;   /* its own index is printed beside ours */
     bool has_narrow_pointers; /* its files were written for 32 bits */
+    bool accepts_2002_files;  /* one of those may compile under it, and then fail */
 };
 
 enum { EDITION_COUNT = 3 };
@@ -23,5 +24,8 @@ extern const struct edition editions[EDITION_COUNT];
 
 /* Fatal if there is none. */
 const struct edition *edition_of(int year);
+
+/* "try: make SETTINGS", naming `source` unless make would take it anyway. The caller frees it. */
+char *suggest_make(const char *settings, const char *source);
 
 #endif

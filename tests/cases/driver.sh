@@ -80,7 +80,7 @@ test_bad_usage_and_bad_traces_are_not_the_allocators_fault() {
     has err 'bad.rep:2'
     lacks out .
     run 2 ./mdriver -g
-    has err 'make EDITION=2002'
+    has err 'add EDITION=2002 to your make command'
     ./mdriver t.rep >/dev/full 2>err && fail "a lost report went unnoticed"
     has err 'cannot write'
 }

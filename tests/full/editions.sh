@@ -36,7 +36,7 @@ test_2002() {
 test_2002_at_64_bits() {
     build_as tests/allocators/editions/2002.c EDITION=2002 BITS=64
     run 1 ./mdriver -c "$ROOT/traces/sed.rep"
-    has out 'make BITS=32'
+    has out 'make BITS=32 EDITION=2002 MM=.*2002\.c$'
     ours_pass EDITION=2002 BITS=64
 }
 
@@ -45,7 +45,15 @@ test_a_2002_file_without_a_team_under_the_default_edition() {
         "$ROOT/tests/allocators/editions/2002.c" >mm.c
     build mm.c
     run 1 ./mdriver -c "$ROOT/traces/synth-corners.rep"
-    has out 'make EDITION=2002'
+    has out 'make EDITION=2002$'
+}
+
+test_a_later_file_without_calloc_is_not_sent_to_2002() {
+    write_traces
+    sed 's/mm_calloc/other_calloc/' "$ROOT/tests/allocators/faulty.c" >mm.c
+    build mm.c
+    FAULT=overlap run 1 ./mdriver -c t.rep
+    lacks out 'EDITION=2002'
 }
 
 test_2017() {
