@@ -11,12 +11,9 @@
 
 #define STAGED_FILE "%s/source/submission.c"
 
-/*
- * Files were written for the compilers of their day. These flags keep today's, and tomorrow's,
- * reading them the same way: a plain `inline` function links, and old warnings stay warnings.
- */
+/* Files were written for the compilers of their day, whose warnings must not turn into errors. */
 #define DIALECT                                                                                    \
-    "-std=gnu17 -fgnu89-inline -fno-common -Wno-error=implicit-function-declaration "              \
+    "-std=gnu17 -fno-common -Wno-error=implicit-function-declaration "                             \
     "-Wno-error=implicit-int -Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
 
 /* Frees `text`. */
@@ -72,6 +69,20 @@ static void add_fit(struct command *command, const char *fit)
     free(name);
 }
 
+/*
+ * The dialect in which a plain `inline` function always links is the one in which an `extern
+ * inline` function need not. So each file gets the one that suits its habit.
+ */
+static bool says_extern_inline(const struct recipe *recipe)
+{
+    enum { LONGEST_SEARCHED = 2 << 20 };
+    size_t length;
+    char *text = read_file(recipe->source, LONGEST_SEARCHED, &length);
+    bool says = text && memmem(text, length, "extern inline", strlen("extern inline"));
+    free(text);
+    return says;
+}
+
 struct command compiler_command(const struct recipe *recipe)
 {
     struct command command = {0};
@@ -80,6 +91,8 @@ struct command compiler_command(const struct recipe *recipe)
     command_add_words(&command, recipe->cc);
     command_add_words(&command, recipe->debug ? "-Og -DDEBUG" : "-O2");
     command_add_words(&command, "-g -fno-strict-aliasing -DDRIVER -fno-pie " DIALECT);
+    if (!says_extern_inline(recipe))
+        command_add(&command, "-fgnu89-inline");
     command_add(&command, "-DMM_EDITION=%d", recipe->edition->year);
     command_add(&command, "-DMM_ALIGNMENT=%s", recipe->alignment);
     if (recipe->fit)

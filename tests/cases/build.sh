@@ -12,6 +12,18 @@ test_a_file_of_the_2015_edition_however_it_was_saved() {
     equal "$(json allocator) $(json rules)" "it's mine.c 0"
 }
 
+test_inline_functions_link_in_either_dialect() {
+    local keywords
+    write_traces
+    for keywords in inline 'extern inline'; do
+        with_extra mm.c "$keywords int depth(int n) { return n < 2 ? n : depth(n - 1) + depth(n - 2); }
+            int deep(int n) { return depth(n); }"
+        build mm.c
+        run 0 ./mdriver --json -c t.rep
+        equal "$(json rules)" 0
+    done
+}
+
 test_the_wrong_edition_gets_one_hint() {
     local edition
     for edition in 2002 2017; do
