@@ -7,11 +7,12 @@
 #ifndef LAB_CONFIG_H
 #define LAB_CONFIG_H
 
-/* ---- The lab. `make EDITION=... ALIGNMENT=... BITS=...` overrides these for one build. */
+/* ---- The lab. `make EDITION=... ALIGNMENT=... BITS=... CC=...` overrides these for one build. */
 
 #define LAB_EDITION 2015 /* 2002, 2015 or 2017 */
 #define LAB_ALIGNMENT 0  /* 8 or 16; 0 for the edition's own */
 #define LAB_BITS 0       /* 32 or 64; 0 for the edition's own */
+#define LAB_CLANG 0      /* 1 to compile with clang, as some 2017 files need; 0 for cc */
 
 #define LAB_HEAP_LIMIT_MIB 256 /* at most 4096 */
 

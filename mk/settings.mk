@@ -31,6 +31,9 @@ DEBUG :=
 EDITION := $(call policy,EDITION)
 ALIGNMENT := $(firstword $(filter-out 0,$(call policy,ALIGNMENT)) $(OWN_ALIGNMENT_$(EDITION)) 8)
 BITS := $(firstword $(filter-out 0,$(call policy,BITS)) $(OWN_BITS_$(EDITION)) $(NATIVE_BITS))
+ifeq ($(call policy,CLANG),1)
+CC := clang
+endif
 
 $(call require,EDITION,2002 2015 2017)
 $(call require,ALIGNMENT,8 16)

@@ -27,8 +27,10 @@ $(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
 
 test-programs: $(TARGET)/fill
 
-# $(call pin,SETTING): a sed command that writes a setting from the command line into config.h.
-pin = $(if $(filter command,$(origin $1)),s/^\(.define LAB_$1\) [0-9]*/\1 $($1)/;)
+# $(call pin,VARIABLE,SETTING,VALUE): a sed command for config.h, if the command line set VARIABLE.
+pin = $(if $(filter command,$(origin $1)),s/^\(.define LAB_$2\) [0-9]*/\1 $3/;)
+PINS = $(foreach name,EDITION ALIGNMENT BITS,$(call pin,$(name),$(name),$($(name)))) \
+    $(call pin,CC,CLANG,$(if $(findstring clang,$(CC)),1,0))
 
 handout: $(GENERATED_TRACES) $(TARGET)/fill
 	$(Q)rm -rf $(HANDOUT)
@@ -36,7 +38,7 @@ handout: $(GENERATED_TRACES) $(TARGET)/fill
 	$(Q)cd $(HANDOUT) && mv driver/traces traces && ln -s ../traces driver/traces && \
 	    rm -r traces/*.sh driver/src/package && \
 	    find driver/mk/targets -type f $(STUDENT_TARGETS:%=! -name %.mk) -delete
-	$(Q)sed -i '$(call pin,EDITION) $(call pin,ALIGNMENT) $(call pin,BITS)' $(HANDOUT)/driver/config.h
+	$(Q)sed -i '$(PINS)' $(HANDOUT)/driver/config.h
 	$(Q)sed -i '/^<!-- staff -->$$/,/^<!-- end -->$$/d' $(HANDOUT)/driver/docs/*.md
 	$(Q)cp $(ROOT)handout/Makefile $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)

@@ -12,7 +12,7 @@ define bundle
 	$(Q)rm -rf $1 && mkdir -p -m 700 $1
 	$(Q)$(call copy,$(MACHINERY),$1/lab)
 	$(Q)rm $1/lab/mk/targets/suite.mk
-	$(Q)sed -i '$(call pin,EDITION) $(call pin,ALIGNMENT) $(call pin,BITS)' $1/lab/config.h
+	$(Q)sed -i '$(PINS)' $1/lab/config.h
 	$(if $(TRACES),$(Q)rm $1/lab/traces/* && cp $(call quote,$(TRACES))/*.rep $1/lab/traces)
 	$(if $(value SEED),@printf '%s\n' $(call quote,$(value SEED)) >$1/lab/seed)
 endef

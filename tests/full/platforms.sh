@@ -36,6 +36,17 @@ test_autolab() {
     has out 'No file was handed in'
 }
 
+test_a_bundle_keeps_the_courses_compiler() {
+    mkdir traces job
+    echo 'a 0 24' >traces/t.rep
+    run 0 lab_make autolab CC=clang TRACES=traces
+    naive job/mm.c '#ifndef __clang__' '#error another compiler' '#endif'
+    cp build/autolab/autograde.tar job
+    cp build/autolab/autograde-Makefile job/Makefile
+    (cd job && env -u MAKEFLAGS -u MAKELEVEL SANITIZE= make) | tail -n 1 >job.json
+    holds "$(json 'scores.Autograded Score' job.json) > 0"
+}
+
 run_gradescope() {
     rm -f autograder/results/*
     AUTOGRADER=$PWD/autograder run 0 "$PROGRAMS/without" landlock,namespaces autograder/run_autograder
