@@ -72,7 +72,8 @@ struct evidence {
     struct access accesses[ACCESSES_KEPT]; /* a ring */
     uint32_t steps[STEPS_KEPT];            /* a ring of the sites of the last call's basic blocks */
     uint32_t access_count, step_count;
-    uint32_t calls; /* of the allocator, by the driver */
+    uint32_t calls;            /* of the allocator, by the driver */
+    uint32_t earlier_accesses; /* how many were made before the last of those calls */
 
     struct growth growth;
 

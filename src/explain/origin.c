@@ -17,9 +17,8 @@ enum { RARE_SIZE = 1 << 16 };
 
 const struct access *in_last_call(const struct evidence *evidence, uint32_t age)
 {
-    const struct access *last = recent_access(evidence, 0), *access = recent_access(evidence, age);
-    return access && access->request == last->request && access->stage == last->stage ? access
-                                                                                      : NULL;
+    uint32_t made = evidence->access_count - evidence->earlier_accesses;
+    return age < made ? recent_access(evidence, age) : NULL;
 }
 
 bool is_setting(const struct access *load)

@@ -10,7 +10,7 @@
 
 #include "explain/evidence.h"
 
-/* As recent_access, but NULL once it is of an earlier call than the last access. */
+/* As recent_access, but NULL once it is of an earlier call than the driver's last. */
 const struct access *in_last_call(const struct evidence *evidence, uint32_t age);
 
 /* A global that no request has changed, such as the heap's base. */

@@ -27,6 +27,7 @@ static struct {
     struct globals globals;
     uintptr_t stack_top;
     uint64_t steps, step_limit;
+    uint32_t call; /* the progress's count of calls, at the last basic block */
 
     uint32_t unfilled; /* the request whose payload is not yet in `heap` */
 
@@ -194,6 +195,14 @@ static void on_bulk(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc)
     note_store(store);
 }
 
+/* Not left to on_call: a function that touches no memory may be compiled without that hook. */
+static void note_if_new_call(void)
+{
+    if (progress().calls != watch.call)
+        watch.evidence->earlier_accesses = watch.evidence->access_count;
+    watch.call = progress().calls;
+}
+
 static void on_basic_block(uintptr_t pc)
 {
     struct evidence *evidence = watch.evidence;
@@ -202,6 +211,7 @@ static void on_basic_block(uintptr_t pc)
         uint32_t site = site_here(evidence, pc);
         evidence->steps[evidence->step_count++ % STEPS_KEPT] = site;
 
+        note_if_new_call();
         note_if_looping(site);
         if (is_endless && call_stack()->depth > CALLS_KEPT)
             evidence->act =

@@ -51,6 +51,20 @@ test_the_checker_finds_the_call_that_broke_the_heap() {
     CHECK=1 explains neighbour-stays-listed checker objection -D -c t.rep
 }
 
+test_a_call_is_not_said_to_have_read_what_the_one_before_it_read() {
+    trace 'a 0 8' 'a 1 24'
+    sed 's/^    (void)lineno;/& abort();/' "$STUDENT" >mm.c
+    build mm.c
+    run 1 ./mdriver -c t.rep
+    has out 'it stopped the program at mm.c:[0-9]+ in mm_checkheap'
+    lacks out 'had (just )?read'
+
+    sed 's/^    (void)lineno;/& if (free_list) abort();/' "$STUDENT" >mm.c
+    build mm.c
+    run 1 ./mdriver -c t.rep
+    has out 'it had just read .* from free_list, at mm.c:[0-9]+ in mm_checkheap'
+}
+
 # The 99 frees before the bad one have run all of its lines but forget's.
 test_suspects_are_the_lines_that_good_calls_did_not_run() {
     sed 's/^    if (HAS("inserted-twice"))$/    if (++frees == 100) forget(block);\n&/
