@@ -23,6 +23,8 @@ static void write_failure(struct json *json, const struct failure *failure)
     optional_string(json, "explanation", failure->explanation);
     optional_string(json, "hint", failure->hint);
     optional_string(json, "same_as", failure->same_as);
+    if (failure->timed_pass)
+        json_count(json, "timed_pass", failure->timed_pass);
     json_close_object(json);
 }
 

@@ -82,6 +82,16 @@ static void print_title(const struct map *map)
     free(title);
 }
 
+/* A timed pass keeps no record of its heap, and a healthy one must not be taken for it. */
+static void print_which_pass(const struct map *map)
+{
+    if (has_failure(map->result) && !fails_when_checked(map->result))
+        fprintf(map->out,
+                "   this is the first pass, which passed; the failure is in timed pass %u, which "
+                "is not drawn\n",
+                map->result->failure.timed_pass);
+}
+
 static void print_totals(struct map *map)
 {
     static const char *const names[] = {"payload", "padding", "overhead", "free", "unused top"};
@@ -156,6 +166,7 @@ static void print_map(struct map *map)
     map->footprints = learn_at_peak(&map->history);
     map->snapshot = take_snapshot(&map->history, moment, map->history.growth[moment]);
     print_title(map);
+    print_which_pass(map);
     print_totals(map);
     print_heap(map);
     snapshot_free(&map->snapshot);

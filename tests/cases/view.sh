@@ -151,6 +151,19 @@ test_map_of_a_failure() {
     has out '^=> 0x000010 .*the bad word'
 }
 
+test_map_of_a_timed_failure_says_which_pass_it_shows() {
+    build_faulty
+    FAULT=stops-when-timed run 1 ./mdriver --map t.rep ok.rep
+    equal "$(grep -c '^   this is the first pass, which passed; .* timed pass [1-9]' out)" 2
+    FAULT=stops-when-timed run 1 ./mdriver --json t.rep
+    holds "$(json traces.0.error.timed_pass) >= 1"
+
+    FAULT=overlap run 1 ./mdriver --map t.rep ok.rep
+    lacks out 'first pass'
+    FAULT=overlap run 1 ./mdriver --json t.rep
+    lacks out timed_pass
+}
+
 test_views_survive_any_fault() {
     build_faulty
     local fault

@@ -37,6 +37,8 @@ test_page_shows_failures_as_text() {
     echo 'a 0 8' >sound.rep
     FAULT=overlap run 1 ./mdriver --html page.html sound.rep "$name"
     in_browser failure
+    FAULT=stops-when-timed run 1 ./mdriver --html page.html t.rep
+    in_browser timedFailure
 
     sed 's|printf("malloc(%zu)|printf("</script><script>alert(%zu)</script>|' lab/tests/allocators/faulty.c >loud.c
     build loud.c

@@ -178,6 +178,10 @@ async function failure(page) {
   assert.equal(await page.locator("img").count(), 0);
 }
 
+async function timedFailure(page) {
+  await shows(page, "#facts", /pictures are of the first pass, which passed/);
+}
+
 async function output(page) {
   await page.click("summary");
   await shows(page, "#notes pre", /^<\/script><script>alert\(8\)<\/script>/);
@@ -208,7 +212,7 @@ async function suite(page) {
 const fragments = new Map([
   ...[stepping, hovering, painting, sorting].map((use) => [use, "steps.rep"]),
   [sampling, "long.rep"],
-  ...[failure, output, suite].map((use) => [use, ""]),
+  ...[failure, timedFailure, output, suite].map((use) => [use, ""]),
 ]);
 const [use, fragment] = [...fragments].find(([{ name }]) => name === check);
 await withPage(file, { fragment }, use);

@@ -50,6 +50,8 @@ function showNotes(trace, film) {
 
 function describeTrace(trace) {
   const facts = `${countText(trace.ops)} requests. At the peak, ${sizeText(trace.peak_bytes)} is live`;
+  if (trace.error?.timed_pass)
+    return `${facts}. Any pictures are of the first pass, which passed, not the one that fails.`;
   if (trace.error && !trace.split) return `${facts}. Any pictures end where it fails.`;
   return trace.split ? `${facts}; the heap grows to ${sizeText(trace.heap_bytes)}:` : `${facts}.`;
 }
