@@ -17,6 +17,7 @@ struct settings {
     bool pictured;              /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
     const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
+    const char *failure_prefix; /* leads to that folder from where the report is read; or NULL */
     const char *driver;         /* the command that replays one, such as "./mdriver" */
 };
 

@@ -91,9 +91,12 @@ static bool join_by_objection(struct explainer *explainer, struct inquiry *inqui
 static void report(struct explainer *explainer, const struct inquiry *inquiry)
 {
     char *path = choose_path(inquiry, explainer->result);
-    write_explanation(inquiry, &explainer->source, path);
+    const char *prefix = explainer->run->settings.failure_prefix;
+    char *shown_path = must_format("%s%s", prefix ? prefix : "", path);
+    write_explanation(inquiry, &explainer->source, shown_path);
     if (inquiry->shortest.path)
-        save_shortest(inquiry, path);
+        save_shortest(inquiry, path, shown_path);
+    free(shown_path);
     free(path);
 }
 

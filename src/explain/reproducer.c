@@ -191,7 +191,7 @@ static bool save(const struct inquiry *inquiry, const char *path)
             trace_save(path, trace, DIALECT_HEADERLESS, NULL));
 }
 
-void save_shortest(const struct inquiry *inquiry, const char *path)
+void save_shortest(const struct inquiry *inquiry, const char *path, const char *shown_path)
 {
     struct failure *failure = &inquiry->result->failure;
     char **text = &failure->explanation;
@@ -204,6 +204,6 @@ void save_shortest(const struct inquiry *inquiry, const char *path)
         append(text, "cannot be saved as %s: %s", path, strerror(error));
         return;
     }
-    append_command(text, &inquiry->trial, path);
+    append_command(text, &inquiry->trial, shown_path);
     failure->reproducer = must_copy(path);
 }

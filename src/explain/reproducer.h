@@ -12,7 +12,10 @@ void find_shortest(struct inquiry *inquiry, struct source *source, int64_t deadl
 /* In the folder for failures; neither an input nor another reproducer. The caller frees it. */
 char *choose_path(const struct inquiry *inquiry, const struct result *result);
 
-/* Saves it and sets the failure's `reproducer`, or says why not, in the explanation's last line. */
-void save_shortest(const struct inquiry *inquiry, const char *path);
+/*
+ * Saves it and sets the failure's `reproducer`, or says why not, in the explanation's last line.
+ * `shown_path` is where the reader of that line will find the file.
+ */
+void save_shortest(const struct inquiry *inquiry, const char *path, const char *shown_path);
 
 #endif

@@ -84,6 +84,8 @@ struct course course_open(const struct grading_options *options)
         suite_add_folder(&course.public, options->traces);
     else
         suite_add_default(&course.public, course.home);
+    if (options->single == SINGLE_TEXT)
+        course.failure_prefix = must_format("%s/reports/", options->output);
     if (options->seed)
         course.hidden = hide(&course.public, options->seed);
 
@@ -91,6 +93,7 @@ struct course course_open(const struct grading_options *options)
         add_file(&course.fingerprint, course.public.traces[i].path);
     digest_add_text(&course.fingerprint, options->seed ? options->seed : "");
     digest_add(&course.fingerprint, &course.single, sizeof course.single);
+    digest_add_text(&course.fingerprint, course.failure_prefix ? course.failure_prefix : "");
     return course;
 }
 
@@ -98,6 +101,7 @@ void course_close(struct course *course)
 {
     suite_free(&course->hidden);
     suite_free(&course->public);
+    free(course->failure_prefix);
     free(course->build_options);
     free(course->jail_options);
     free(course->tools);

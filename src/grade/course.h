@@ -19,6 +19,7 @@ struct course {
     struct suite public;
     struct suite hidden; /* empty without a seed */
     enum single single;
+    char *failure_prefix;      /* see struct settings; NULL if a report is read beside its traces */
     struct digest fingerprint; /* of everything here that could change a result */
 };
 

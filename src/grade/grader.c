@@ -11,7 +11,6 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -54,17 +53,6 @@ static void class_free(struct class *class)
     free(class->inputs);
 }
 
-static void point_to_failures(const struct student *student, const char *output)
-{
-    char *folder = must_format("%s/reports/%s.failures", output, student->stem);
-    if (access(folder, F_OK) == 0) {
-        fputs("\nThe short traces that are named above are in ", stdout);
-        print_text(stdout, folder);
-        putchar('\n');
-    }
-    free(folder);
-}
-
 static int report_single(const struct store *store, const struct student *student,
                          const struct grading_options *options)
 {
@@ -79,7 +67,6 @@ static int report_single(const struct store *store, const struct student *studen
     free(path);
     if (options->single != SINGLE_TEXT)
         return STATUS_PASSED;
-    point_to_failures(student, options->output);
     return row_has_status(&student->row, ROW_OK) ? STATUS_PASSED : STATUS_FAILED;
 }
 

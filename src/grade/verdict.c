@@ -69,6 +69,7 @@ static struct result evaluate_public(const struct course *course, const struct r
     run.settings.timed = passes_traces(hidden);
     run.settings.level = result_is_valid(hidden) ? CHECK_PLACEMENT : CHECK_PAYLOADS;
     run.settings.failure_folder = failure_folder;
+    run.settings.failure_prefix = course->failure_prefix;
     run.supervisor.cpu_limit_ns /= 2;
     memcpy(run.supervisor.has_hung, hidden_run->supervisor.has_hung,
            sizeof run.supervisor.has_hung);
@@ -130,6 +131,7 @@ void reach_verdict(struct verdict *verdict, const struct course *course,
     } else {
         struct run run = box_run(&verdict->build.facts);
         run.settings.failure_folder = folders.public;
+        run.settings.failure_prefix = course->failure_prefix;
         verdict->graded = evaluate_fairly(course, &run, &course->public);
     }
     verdict->status = status_of(&verdict->graded);
