@@ -71,6 +71,19 @@ static void print_limits_reached(FILE *out, const struct verdict *verdict)
             out);
 }
 
+/* The object file shows that a call is there, not that it was reached. */
+static void print_refused_calls(FILE *out, const char *calls)
+{
+    if (!calls)
+        return;
+    fputs("\nThe file has calls that always fail in grading:\n", out);
+    print_paragraph(out, "  ", calls);
+    fputs(
+        "Whether they caused the failure is not known. Take them out, and try again.\n"
+        "./mdriver -p refuses them too. Without -p it refuses fewer, so a trace may pass there.\n",
+        out);
+}
+
 void print_feedback(FILE *out, const struct verdict *verdict, const struct row *row)
 {
     print_heading(out, row);
@@ -85,6 +98,7 @@ void print_feedback(FILE *out, const struct verdict *verdict, const struct row *
     print_report(out, &verdict->graded, &style);
     if (verdict->is_hidden)
         print_gap(out, verdict);
+    print_refused_calls(out, verdict->refused_calls);
 }
 
 static void write_public(struct json *json, const struct verdict *verdict)
@@ -112,6 +126,7 @@ void print_feedback_json(FILE *out, const struct verdict *verdict, const struct 
         json_number(&json, "grade", row_number(row, COLUMN_GRADE));
     } else {
         json_bool(&json, "hidden", verdict->is_hidden);
+        json_string(&json, "refused_calls", verdict->refused_calls);
         write_result_fields(&json, &verdict->graded);
     }
     if (verdict->has_public)

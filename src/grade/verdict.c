@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "driver/evaluate.h"
 #include "explain/explain.h"
+#include "grade/refusals.h"
 #include "score/score.h"
 
 static bool has_fault(const struct result *result, bool (*test)(const struct fault *))
@@ -135,6 +136,8 @@ void reach_verdict(struct verdict *verdict, const struct course *course,
         verdict->graded = evaluate_fairly(course, &run, &course->public);
     }
     verdict->status = status_of(&verdict->graded);
+    if (verdict->status != ROW_OK && verdict->status != ROW_RULES)
+        verdict->refused_calls = find_refused_calls();
 }
 
 double gap_of(const struct verdict *verdict)

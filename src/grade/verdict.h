@@ -12,6 +12,7 @@ struct verdict {
     enum row_status status;
     const char *problem; /* a sentence, if nothing could be run; otherwise NULL */
     struct build build;
+    char *refused_calls; /* lines, if it failed and makes any that grading refuses; else NULL */
     struct result graded;
     bool is_hidden;       /* `graded` is of the hidden suite */
     bool has_public;      /* and the public one was run too */
