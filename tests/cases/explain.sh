@@ -53,7 +53,8 @@ test_the_checker_finds_the_call_that_broke_the_heap() {
 
 test_a_call_is_not_said_to_have_read_what_the_one_before_it_read() {
     trace 'a 0 8' 'a 1 24'
-    sed 's/^    (void)lineno;/& abort();/' "$STUDENT" >mm.c
+    sed 's/^    place(block, size);/& (void)*(volatile size_t *)header(block);/
+        s/^    (void)lineno;/& abort();/' "$STUDENT" >mm.c
     build mm.c
     run 1 ./mdriver -c t.rep
     has out 'it stopped the program at mm.c:[0-9]+ in mm_checkheap'
