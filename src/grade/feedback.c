@@ -1,5 +1,6 @@
 #include "grade/feedback.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -135,6 +136,25 @@ void print_feedback_json(FILE *out, const struct verdict *verdict, const struct 
     fputc('\n', out);
 }
 
+/* A platform hands back no files. Only those cut from the public traces may be shown. */
+static void print_short_traces(FILE *out, const struct verdict *verdict)
+{
+    enum { LONGEST_BYTES = 4096 };
+    const struct result *public = verdict->is_hidden ? &verdict->public : &verdict->graded;
+    for (size_t i = 0; i < public->trace_count; i++) {
+        const struct failure *failure = &public->traces[i].failure;
+        if (!failure->reproducer || failure->same_as)
+            continue;
+        char *requests = read_file(failure->reproducer, LONGEST_BYTES, NULL);
+        if (!requests && errno != EFBIG)
+            fatal_errno("cannot read %s", failure->reproducer);
+        fprintf(out, "\nThe short trace for %s%s\n", public->traces[i].name,
+                requests ? ", to save in a file and replay:" : " is long; ./mdriver makes it too.");
+        print_paragraph(out, "    ", requests);
+        free(requests);
+    }
+}
+
 void print_single(FILE *out, const struct verdict *verdict, const struct row *row, enum single form)
 {
     char *report;
@@ -143,6 +163,8 @@ void print_single(FILE *out, const struct verdict *verdict, const struct row *ro
     if (!text)
         fatal("out of memory");
     print_feedback(text, verdict, row);
+    if (form != SINGLE_TEXT)
+        print_short_traces(text, verdict);
     if (fclose(text) != 0)
         fatal("out of memory");
 

@@ -226,6 +226,15 @@ test_it_refuses_where_it_cannot_confine() {
     [[ ! -e grades/grades.csv ]]
 }
 
+test_a_platforms_report_holds_the_short_trace() {
+    faulty mm.c overlap
+    mkdir traces
+    printf '%s\n' 'a 0 24' 'a 1 200' 'a 2 77' >traces/t.rep
+    grade 0 --single autolab --seed "$SECRET" mm.c
+    has out '^The short trace for t\.rep'
+    has out '^    a [0-9]+ 77$'
+}
+
 test_hidden_traces_stay_hidden() {
     faulty class/chatty.c chatty
     put traces/t.rep 'a 0 5000' 'a 1 7000' 'f 0'
