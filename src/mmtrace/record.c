@@ -166,6 +166,8 @@ void record_command(int argc, char **argv)
 {
     struct recording recording = read_options(argc, argv);
     check_writable(recording.output);
+    for (char **word = recording.words; *word; word++)
+        protect_input(*word, recording.output);
     const char *folder = run_recorded(recording.words);
 
     recording.transcript = transcript_start(recording.output, recording.limit);

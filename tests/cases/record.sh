@@ -97,3 +97,10 @@ test_import_of_a_log_that_glibc_writes() {
     run 0 mmtrace import my.log
     is_calls_trace out
 }
+
+test_the_trace_does_not_replace_a_file_that_the_program_was_given() {
+    echo mine >words
+    run 2 mmtrace record -o words -- sort ./words
+    has err 'words is the input'
+    equal "$(<words)" mine
+}
