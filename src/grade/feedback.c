@@ -17,8 +17,6 @@ static const struct text_style style = {.verbosity = VERBOSITY_TABLE};
 
 static void print_heading(FILE *out, const struct row *row)
 {
-    const char *id = row_text(row, COLUMN_ID);
-    fprintf(out, "Student: %s%s%s\n", row_text(row, COLUMN_STUDENT), *id ? ", " : "", id);
     fprintf(out, "File:    %s\n", file_name(row_text(row, COLUMN_FILE)));
     fprintf(out, "Status:  %s\n\n", row_text(row, COLUMN_STATUS));
 }
@@ -85,7 +83,7 @@ static void print_refused_calls(FILE *out, const char *calls)
         out);
 }
 
-void print_feedback(FILE *out, const struct verdict *verdict, const struct row *row)
+static void print_findings(FILE *out, const struct verdict *verdict, const struct row *row)
 {
     print_heading(out, row);
     print_compiler_messages(out, verdict->build.messages);
@@ -100,6 +98,13 @@ void print_feedback(FILE *out, const struct verdict *verdict, const struct row *
     if (verdict->is_hidden)
         print_gap(out, verdict);
     print_refused_calls(out, verdict->refused_calls);
+}
+
+void print_feedback(FILE *out, const struct verdict *verdict, const struct row *row)
+{
+    const char *id = row_text(row, COLUMN_ID);
+    fprintf(out, "Student: %s%s%s\n", row_text(row, COLUMN_STUDENT), *id ? ", " : "", id);
+    print_findings(out, verdict, row);
 }
 
 static void write_public(struct json *json, const struct verdict *verdict)
@@ -162,7 +167,7 @@ void print_single(FILE *out, const struct verdict *verdict, const struct row *ro
     FILE *text = open_memstream(&report, &length);
     if (!text)
         fatal("out of memory");
-    print_feedback(text, verdict, row);
+    print_findings(text, verdict, row);
     if (form != SINGLE_TEXT)
         print_short_traces(text, verdict);
     if (fclose(text) != 0)
