@@ -200,13 +200,10 @@ static bool suggests_cut_pointer(const struct run *run, const struct fault *faul
 }
 
 /* Such a file meets NULL, or wider pointers. A later one may lack calloc too, but has a checker. */
-static bool suggests_older_edition(const struct run *run, const struct trace *trace,
-                                   const struct fault *fault)
+static bool suggests_older_edition(const struct run *run, const struct fault *fault)
 {
-    bool met_corner_case =
-        fault->request != NO_BLOCK && is_corner_case(&trace->requests[fault->request]);
     return edition_of(MM_EDITION)->accepts_2002_files && !run->facts->has_calloc &&
-           (!run->facts->has_checker || met_corner_case) && fault->kind != FAULT_TIMEOUT;
+           !run->facts->has_checker && fault->kind != FAULT_TIMEOUT;
 }
 
 /* Frees `settings`. */
@@ -219,9 +216,9 @@ static char *hint_to_make(const struct run *run, const char *condition, char *se
     return hint;
 }
 
-static char *find_hint(const struct run *run, const struct trace *trace, const struct fault *fault)
+static char *find_hint(const struct run *run, const struct fault *fault)
 {
-    if (suggests_older_edition(run, trace, fault))
+    if (suggests_older_edition(run, fault))
         return hint_to_make(run, "this file has no calloc; if it is for the book's 2002 handout",
                             must_copy("EDITION=2002"));
     if (suggests_cut_pointer(run, fault))
@@ -246,7 +243,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
         .kind = kind_names[in_checker ? FAULT_CHECKER_OBJECTED : fault.kind],
         .line = fault.request == NO_BLOCK ? 0 : trace->requests[fault.request].line,
         .message = must_copy(result->name),
-        .hint = find_hint(run, trace, &fault),
+        .hint = find_hint(run, &fault),
     };
     if (failure->line)
         append(&failure->message, ":%u", failure->line);
