@@ -176,15 +176,19 @@ static void tell_deed(const struct story *story, const struct culprit *culprit)
     append_chain(story->text, &culprit->chain, is_complaint ? 2 : SIZE_MAX);
 }
 
-static void tell_growth(const struct story *story)
+static void tell_growth(const struct story *story, const char *opening, const struct growth *growth)
 {
-    const struct growth *growth = &story->sighting->evidence.growth;
     if (growth->site == 0)
         return;
-    say(story, "the heap last grew by %" PRId64 " bytes, during ", growth->increment);
+    say(story, "%s %" PRId64 " bytes, during ", opening, growth->increment);
     add_request_name(story, growth->request);
     append(story->text, ", at ");
     add_site(story, growth->site);
+}
+
+static void tell_last_growth(const struct story *story)
+{
+    tell_growth(story, "the heap last grew by", &story->sighting->evidence.growth);
 }
 
 static void tell_demand(const struct story *story)
@@ -207,9 +211,11 @@ static void tell_wrong_result(const struct story *story)
     }
     if (fault->kind == FAULT_OVERLAP && fault->request != NO_BLOCK)
         tell_block(story, fault->request, fault->address);
-    if (fault->kind == FAULT_OUTSIDE_HEAP ||
-        (fault->kind == FAULT_MISALIGNED && evidence->growth.increment % MM_ALIGNMENT != 0))
-        tell_growth(story);
+    if (fault->kind == FAULT_MISALIGNED && evidence->odd_growth.site)
+        tell_growth(story, "the heap grew by an unaligned", &evidence->odd_growth);
+    else if (fault->kind == FAULT_OUTSIDE_HEAP ||
+             (fault->kind == FAULT_MISALIGNED && evidence->growth.increment % MM_ALIGNMENT != 0))
+        tell_last_growth(story);
     if (fault->kind == FAULT_OUT_OF_MEMORY)
         tell_demand(story);
     if (fault->kind == FAULT_CRASH && fault->detail == SIGILL)
@@ -228,7 +234,7 @@ void tell_culprit(const struct story *story, const struct culprit *culprit)
         say(story, "that call wrote nothing to that byte of the new block");
     tell_values(story, culprit);
     if (culprit->deed == DEED_STRAY_STORE && !culprit->origin && act->address >= HEAP_START)
-        tell_growth(story);
+        tell_last_growth(story);
     if (act->kind == ACT_NONE)
         tell_wrong_result(story);
 }

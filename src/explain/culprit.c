@@ -20,7 +20,7 @@ static struct culprit at_access(struct source *source, const struct evidence *ev
     culprit.access = access;
     culprit.origin = is_bulk && access->is_known && bad_byte != access->address
                          ? origin_of_size(evidence, access)
-                         : origin_of_address(evidence, access->address);
+                         : origin_of_address(evidence, access->address, NULL);
     return culprit;
 }
 
@@ -117,20 +117,20 @@ static struct culprit find_return(struct source *source, const struct evidence *
     return culprit.chain.count > 0 ? culprit : at_last_step(source, evidence, DEED_RETURN, 0);
 }
 
+/* For a result that no helper has a part in, whatever it was called to do. */
+static struct culprit find_outermost_return(struct source *source, const struct evidence *evidence)
+{
+    struct culprit culprit = find_return(source, evidence);
+    if (culprit.chain.count > 1) {
+        culprit.chain.links[0] = *from_outside(&culprit.chain, 0);
+        culprit.chain.count = 1;
+    }
+    return culprit;
+}
+
 static bool is_by(struct writer writer, uint32_t request)
 {
     return writer.kind == WRITER_ALLOCATOR && writer.request == request;
-}
-
-static struct culprit find_placement(struct source *source, const struct sighting *sighting)
-{
-    const struct evidence *evidence = &sighting->evidence;
-    struct culprit culprit =
-        is_by(evidence->before_result, sighting->fault.request)
-            ? at_site(source, evidence, DEED_PLACEMENT, evidence->before_result.site)
-            : find_return(source, evidence);
-    culprit.origin = origin_of_address(evidence, sighting->fault.address);
-    return culprit;
 }
 
 static const struct access *find_last_copy(const struct sighting *sighting)
@@ -140,6 +140,17 @@ static const struct access *find_last_copy(const struct sighting *sighting)
         if (access->kind == ACCESS_COPY_TO && access->request == sighting->fault.request)
             return access;
     return NULL;
+}
+
+static struct culprit find_placement(struct source *source, const struct sighting *sighting)
+{
+    const struct evidence *evidence = &sighting->evidence;
+    struct culprit culprit =
+        is_by(evidence->before_result, sighting->fault.request)
+            ? at_site(source, evidence, DEED_PLACEMENT, evidence->before_result.site)
+            : find_return(source, evidence);
+    culprit.origin = origin_of_address(evidence, sighting->fault.address, find_last_copy(sighting));
+    return culprit;
 }
 
 static struct culprit find_lost_byte(struct source *source, const struct sighting *sighting)
@@ -183,9 +194,10 @@ static struct culprit blame_fault(struct source *source, const struct sighting *
         return find_placement(source, sighting);
     case FAULT_REALLOC_LOST:
         return find_lost_byte(source, sighting);
+    case FAULT_REALLOC_ZERO:
+        return find_outermost_return(source, evidence);
     case FAULT_INIT_FAILED:
     case FAULT_NULL_RETURNED:
-    case FAULT_REALLOC_ZERO:
     case FAULT_CHECKER_OBJECTED:
         return find_return(source, evidence);
     default:

@@ -76,6 +76,7 @@ struct evidence {
     uint32_t earlier_accesses; /* how many were made before the last of those calls */
 
     struct growth growth;
+    struct growth odd_growth; /* the last, after mm_init, by a size that is not aligned */
 
     struct writer covered; /* what the last payload over `question.word` replaced */
 

@@ -64,10 +64,21 @@ static bool leads_to(const struct access *load, uintptr_t address)
             is_near(HEAP_START + load->value, address, FIELD_REACH));
 }
 
-const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address)
+static uint32_t age_of(const struct evidence *evidence, const struct access *access)
+{
+    const struct access *other;
+    uint32_t age = 0;
+    while ((other = in_last_call(evidence, age)) && other != access)
+        age++;
+    return age;
+}
+
+const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address,
+                                       const struct access *use)
 {
     const struct access *load;
-    for (uint32_t age = 0; age < MOST_AGE && (load = in_last_call(evidence, age)); age++)
+    uint32_t age = use ? age_of(evidence, use) : 0;
+    for (uint32_t end = age + MOST_AGE; age < end && (load = in_last_call(evidence, age)); age++)
         if (is_word_load(load) && !(is_setting(load) && load->value == HEAP_START) &&
             leads_to(load, address))
             return load;
@@ -89,10 +100,8 @@ const struct access *origin_of_size(const struct evidence *evidence, const struc
 {
     uintptr_t block = bulk->kind == ACCESS_COPY_TO ? (uintptr_t)bulk->value : bulk->address;
     const struct access *load;
-    uint32_t age = 0;
-    while ((load = in_last_call(evidence, age)) && load != bulk)
-        age++; /* what was read after it cannot have sized it */
-    for (; (load = in_last_call(evidence, age)); age++)
+    /* What was read after it cannot have sized it. */
+    for (uint32_t age = age_of(evidence, bulk); (load = in_last_call(evidence, age)); age++)
         if (is_word_load(load) && is_near(load->address, block, FIELD_REACH) &&
             (uint32_t)((load->value & ~FLAG_BITS) - bulk->size + FIELD_REACH) <= 2 * FIELD_REACH)
             return load;

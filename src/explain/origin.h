@@ -21,8 +21,9 @@ bool is_word_load(const struct access *access);
 /* For an address that is known: the program lies well below the heap. */
 bool is_global(uintptr_t address);
 
-/* The latest load that leads to `address`, or NULL. */
-const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address);
+/* The latest load that leads to `address`, or NULL. It is before `use`, if that is given. */
+const struct access *origin_of_address(const struct evidence *evidence, uintptr_t address,
+                                       const struct access *use);
 
 /* Another word just read with the same value as `origin`, so as likely to be the one; or NULL. */
 const struct access *twin_of(const struct evidence *evidence, const struct access *origin);

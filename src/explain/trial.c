@@ -118,6 +118,7 @@ static void limit_evidence(struct evidence *evidence, const struct trace *trace)
         limit_writer(&evidence->accesses[i].writer, trace);
     }
     limit_request(&evidence->growth.request, trace);
+    limit_request(&evidence->odd_growth.request, trace);
     limit_request(&evidence->act.block, trace);
     limit_writer(&evidence->covered, trace);
     limit_writer(&evidence->at_fault, trace);

@@ -9,6 +9,7 @@
 #include "heap/memlib_driver.h"
 #include "inspect/hooks.h"
 #include "memlib.h"
+#include "mm.h"
 
 /*
  * The basic blocks that a call may run before it counts as endless: enough to walk every block
@@ -265,6 +266,8 @@ static void on_grow(intptr_t increment, uintptr_t pc)
     if (!is_recording())
         return;
     evidence->growth = (struct growth){site_here(evidence, pc), progress().request, increment};
+    if (increment % MM_ALIGNMENT != 0 && progress().stage != STAGE_INIT)
+        evidence->odd_growth = evidence->growth;
     note_if_looping(evidence->growth.site);
 }
 

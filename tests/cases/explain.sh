@@ -28,6 +28,29 @@ test_a_changed_payload_is_blamed_on_the_call_that_changed_it() {
     has out '^  block 1: 200 bytes at heap\+0x30, allocated at t.rep:2$'
 }
 
+test_a_misaligned_block_is_traced_to_the_growth_that_caused_it() {
+    trace 'a 0 12' 'a 1 16'
+    cat >mm.c <<'END'
+#include "memlib.h"
+int mm_init(void) { return 0; }
+void *mm_malloc(size_t size) { return mem_sbrk((int)size); }
+void mm_free(void *block) {}
+void *mm_realloc(void *block, size_t size) { return 0; }
+END
+    build mm.c
+    run 1 ./mdriver -c t.rep
+    has out '^t.rep:2: .* not aligned'
+    has out 'grew by an unaligned 12 bytes, during malloc.12. at t.rep:1, at mm.c:3 in mm_malloc'
+}
+
+test_a_wrong_result_of_realloc_to_0_is_reallocs_own() {
+    trace 'a 0 24' 'r 0 0'
+    sed 's/return old ? NULL :/return old ? old :/' "$STUDENT" >student.c
+    build student.c
+    run 1 ./mdriver -c t.rep
+    has out '^  it returned soon after student.c:[0-9]+ in mm_realloc$'
+}
+
 test_a_global_that_is_not_reset() {
     build "$STUDENT"
     trace 'a 0 4000' 'a 1 24' 'f 0'
