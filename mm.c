@@ -1506,7 +1506,7 @@ static void check_quick_lists(const struct census *census, enum kind kind)
                                : is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
             cached += n + 1;
             require(census, belongs, block, "a quick list holds something of another size");
-            require(census, cached <= heap.top / (GRANULE / 2), block, "a quick list loops");
+            require(census, cached <= heap.cached[kind], block, "a quick list is too long");
         }
     require(census, cached == heap.cached[kind], 0, "the quick lists are miscounted");
 }
