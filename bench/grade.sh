@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # How long a class takes, whether that and the memory scale, and how far copies of one file differ.
+# STUDENTS=N adds a class of that size.
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
 
@@ -50,9 +51,11 @@ make_class class 100 "${MIX[@]}"
 make_class quarter 25 "${MIX[@]}"
 make_class hundred 100 paper:100
 make_class thousand 1000 paper:100
+[[ -z ${STUDENTS:-} ]] || make_class large "$STUDENTS" "${MIX[@]}"
 
 echo "| Class, on $(nproc) cores | Students | Seconds | CPU seconds | Largest process, MiB |"
 echo '|---|---|---|---|---|'
+[[ -z ${STUDENTS:-} ]] || measure 'Mixed, a fifth failing' large
 measure 'Mixed, a fifth failing' class
 measure 'The same again, unchanged' class
 measure 'A quarter of it' quarter
