@@ -1516,7 +1516,7 @@ static void check_pending(const struct census *census)
     uint32_t count = 0;
     for (offset_t block = heap.pending; block; block = *next(block)) {
         require(census, is_tagged_in_use(block), block, "something pending is not a block");
-        require(census, ++count <= heap.top / GRANULE, block, "the pending list loops");
+        require(census, ++count <= heap.pending_count, block, "the pending list is too long");
     }
     require(census, count == heap.pending_count, 0, "pending blocks are miscounted");
 }
