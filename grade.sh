@@ -1,6 +1,6 @@
 #!/bin/sh
 # Grades a class: ./grade.sh [options] FILE_OR_FOLDER...   (-h lists the options)
-# This only builds the grader, whose source is in src/grade/, and runs it.
+# This only builds the grader, whose source is in src/grader/, and runs it.
 set -eu
 
 lab=$(dirname -- "$(readlink -f -- "$0")")

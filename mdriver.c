@@ -4,16 +4,11 @@
  */
 #include <stdio.h>
 
-#include "base/common.h"
-#include "base/file.h"
-#include "driver/evaluate.h"
+#include "analysis/analysis.h"
+#include "driver/driver.h"
 #include "driver/options.h"
-#include "driver/own_run.h"
-#include "report/autolab.h"
-#include "report/json.h"
-#include "report/progress.h"
-#include "report/text.h"
-#include "view/view.h"
+#include "driver/report.h"
+#include "util/util.h"
 
 static void save_page(struct run *run, const struct result *result, const char *path)
 {
@@ -45,16 +40,16 @@ static void report(struct run *run, const struct result *result, struct options 
 
 int main(int argc, char **argv)
 {
-    struct own_run own;
-    own_run_open(&own, argc, argv);
+    struct local_run local;
+    local_run_open(&local, argc, argv);
 
-    struct result result = evaluate(&own.run, &own.options.suite);
+    struct result result = evaluate(&local.run, &local.options.suite);
     if (result.graded && result.scores.traces_run == 0)
         fatal("there is nothing to grade: every trace is too big for the heap limit");
-    report(&own.run, &result, &own.options);
+    report(&local.run, &result, &local.options);
 
     bool failed = !result_is_valid(&result) || (result.graded && result_breaks_rules(&result));
     result_free(&result);
-    own_run_close(&own);
-    return failed && !own.options.autolab ? STATUS_FAILED : STATUS_PASSED;
+    local_run_close(&local);
+    return failed && !local.options.autolab ? STATUS_FAILED : STATUS_PASSED;
 }

@@ -22,7 +22,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "src/heap/memlib_driver.h"
+#include "src/worker/heap.h"
 
 #define START ((unsigned char *)HEAP_START)
 #define MARGIN HEAP_CHUNK

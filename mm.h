@@ -2,7 +2,7 @@
  * What mm.c must provide. The handout has the full contract.
  *
  * The editions of the lab differ in a few declarations. This header and memlib.h give a file the
- * ones it was written for; src/edition/ holds the remaining differences.
+ * ones it was written for; editions/ holds the remaining differences.
  */
 #ifndef LAB_MM_H
 #define LAB_MM_H

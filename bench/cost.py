@@ -3,7 +3,7 @@
 
 cost.py [--fit] MMTRACE [VARIABLE=VALUE...]
 
-With --fit, prints weights for src/cost/model.h instead. They come from other allocators and other
+With --fit, prints weights for src/worker/cost.h instead. They come from other allocators and other
 traces than the ones that are ranked.
 """
 import json

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/pages.h"
+#include "util/util.h"
 
 #define BYTES ((size_t)256 << 20)
 

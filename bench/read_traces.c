@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/random.h"
-#include "trace/read.h"
+#include "trace/trace.h"
+#include "util/util.h"
 
 enum { LIVE_BLOCKS = 5000, PASSES = 3 };
 

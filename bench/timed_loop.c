@@ -4,10 +4,10 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "assess/suite.h"
-#include "base/common.h"
-#include "replay/timed.h"
-#include "replay/worker.h"
+#include "driver/driver.h"
+#include "driver/supervise.h"
+#include "util/util.h"
+#include "worker/worker.h"
 
 enum { PASSES = 6 };
 

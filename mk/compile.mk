@@ -2,7 +2,7 @@
 # configuration in $(TARGET).
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(ROOT)src -I$(ROOT).
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(ROOT)src -I$(ROOT)tools -I$(ROOT).
 EDITION_FLAGS := -DMM_EDITION=$(EDITION) -DMM_ALIGNMENT=$(ALIGNMENT)
 COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) -O2 -g $(SANITIZERS) $(CFLAGS)
 
@@ -40,6 +40,6 @@ $(TARGET)/toolchain-works:
 	        'glibc-devel.i686 (Fedora), or try: make BITS=$(NATIVE_BITS)'; exit 1; } >&2
 
 # Every host program may use the base and the trace library.
-HOST_LIBRARY := $(call objects,$(HOST),src/base/*.c src/trace/*.c)
+HOST_LIBRARY := $(call objects,$(HOST),src/util/*.c src/trace/*.c)
 
 -include $(shell find $(HOST) $(TARGET) -name '*.d' 2>/dev/null)

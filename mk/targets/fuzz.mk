@@ -4,8 +4,8 @@
 .PHONY: fuzz fuzz-reader fuzz-logs
 
 FUZZ_SECONDS := 600
-FUZZ_SOURCES := $(wildcard $(ROOT)src/base/*.c $(ROOT)src/trace/*.c) \
-                $(addprefix $(ROOT)src/mmtrace/,logs.c log_line.c transcript.c)
+FUZZ_SOURCES := $(wildcard $(ROOT)src/util/*.c $(ROOT)src/trace/*.c) \
+                $(addprefix $(ROOT)tools/mmtrace/,logs.c transcript.c)
 FUZZ_SEEDS_reader := $(ROOT)tests/traces
 FUZZ_SEEDS_logs := $(ROOT)tests/logs
 

@@ -15,7 +15,7 @@ test-programs: grader
 grader-path: grader
 	@printf '%s\n' $(call quote,$(GRADER))
 
-$(GRADER): $(call objects,$(TARGET),src/grade/*.c) $(TARGET)/harness.a
+$(GRADER): $(call objects,$(TARGET),src/grader/*.c) $(TARGET)/harness.a
 	$(call say,LINK,the grader)
 	@mkdir -p $(@D)
 	$(Q)$(TARGET_LINK)
@@ -33,12 +33,12 @@ $(GRADER_TOOLS): | $(GRADER_FOLDER)/tools
 $(GRADER_FOLDER)/tools:
 	@mkdir -p $@
 
-$(GRADER_FOLDER)/tools/mmjail: $(call objects,$(HOST),src/grade/jail/*.c src/replay/filter.c src/base/*.c)
+$(GRADER_FOLDER)/tools/mmjail: $(call objects,$(HOST),src/grader/jail/*.c src/util/*.c)
 	$(Q)$(HOST_LINK) -pthread
 
-$(GRADER_FOLDER)/tools/worker.o: $(TARGET)/src/grade/worker/main.o $(TARGET)/harness.a \
-                                 $(ROOT)src/heap/exports.txt
-	$(seal)
+$(GRADER_FOLDER)/tools/worker.o: $(TARGET)/src/worker/main.o $(TARGET)/harness.a \
+                                 $(ROOT)src/worker/exports.txt
+	$(hide_symbols)
 
 $(GRADER_FOLDER)/tools/mmbuild: $(MMBUILD)
 	@cp -f $< $@

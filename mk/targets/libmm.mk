@@ -4,13 +4,13 @@
 # choice gives way to the machine's, unless BITS is on the command line.
 LIBMM_BITS := $(if $(filter command,$(origin BITS)),$(BITS),$(NATIVE_BITS))
 LIBMM_CC := $(strip $(CC) $(if $(filter-out $(NATIVE_BITS),$(LIBMM_BITS)),-m$(LIBMM_BITS)))
-LIBMM_SOURCES := $(ROOT)memlib.c $(wildcard $(ROOT)src/preload/*.c)
+LIBMM_SOURCES := $(ROOT)memlib.c $(wildcard $(ROOT)tools/libmm/*.c)
 LIBMM_INTERFACE := mm_init mm_malloc mm_realloc mm_free
 
 MMPIC := $(HOST)/mmpic
-$(MMPIC): $(call objects,$(HOST),src/preload/tool/*.c src/base/*.c src/edition/edition.c \
-                                 src/build/compile.c src/build/hint.c src/build/instrument.c \
-                                 src/build/object.c)
+$(MMPIC): $(call objects,$(HOST),tools/libmm/tool/*.c src/util/*.c editions/edition.c \
+                                 src/compile/compile.c src/compile/instrument.c \
+                                 src/compile/object.c)
 	$(Q)$(HOST_LINK)
 
 test-programs: $(MMPIC)

@@ -1,11 +1,11 @@
 # ./mmtrace, its recorder, and the rule that generates a synthetic trace.
 
-MMTRACE_SOURCES := $(wildcard $(ROOT)src/mmtrace/*.[ch] $(ROOT)src/trace/*.[ch])
+MMTRACE_SOURCES := $(wildcard $(ROOT)tools/mmtrace/*.[ch] $(ROOT)src/trace/*.[ch])
 RECORDER := build/mmtrace-recorder.so
 
 all: mmtrace
 
-$(HOST)/mmtrace: $(call objects,$(HOST),src/mmtrace/*.c) $(HOST_LIBRARY)
+$(HOST)/mmtrace: $(call objects,$(HOST),tools/mmtrace/*.c) $(HOST_LIBRARY)
 	$(call say,LINK,mmtrace)
 	$(Q)$(HOST_LINK)
 
@@ -14,7 +14,7 @@ mmtrace: $(HOST)/mmtrace FORCE | $(RECORDER)
 	@cmp -s $< $@ || { cp $< $@.$$$$ && mv $@.$$$$ $@; }
 
 # Never sanitized: it is loaded into other people's programs. ./mmtrace looks for it at this path.
-$(RECORDER): $(wildcard $(ROOT)src/mmtrace/recorder/*.[ch]) $(ROOT)src/mmtrace/call.h
+$(RECORDER): $(wildcard $(ROOT)tools/mmtrace/recorder/*.[ch]) $(ROOT)tools/mmtrace/call.h
 	@mkdir -p $(@D)
 	$(Q)$(HOST_CC) $(LANGUAGE) $(WARNINGS) -O2 -g -fPIC -shared -pthread -o $@ \
 	    $(filter %.c,$^) -ldl

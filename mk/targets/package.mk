@@ -5,7 +5,7 @@
 PREFIX := /usr/local
 
 # What builds, runs, records and grades an mm.c. It holds no allocator.
-MACHINERY := Makefile config.h mm.h memlib.h memlib.c mdriver.c grade.sh mk src traces
+MACHINERY := Makefile config.h mm.h memlib.h memlib.c mdriver.c grade.sh editions mk src tools traces
 
 # $(call copy,PATHS,FOLDER): from the lab, into a folder that is quoted for the shell.
 copy = mkdir -p $2 && to=$$(cd $2 && pwd) && (cd $(ROOT). && cp -R --parents $1 "$$to") && \
@@ -22,7 +22,7 @@ STUDENT_TARGETS := driver grader libmm mmtrace profile view
 # What these pages have from <!-- staff --> to <!-- end --> needs a checkout, and is left out.
 STUDENT_DOCS := checker debugging driver libmm mmtrace profiling traces views
 
-$(TARGET)/fill: $(TARGET)/src/package/fill.o $(TARGET)/harness.a
+$(TARGET)/fill: $(TARGET)/tools/package/fill.o $(TARGET)/harness.a
 	$(Q)$(TARGET_LINK)
 
 test-programs: $(TARGET)/fill
@@ -36,14 +36,14 @@ handout: $(GENERATED_TRACES) $(TARGET)/fill
 	$(Q)rm -rf $(HANDOUT)
 	$(Q)$(call copy,$(MACHINERY) $(STUDENT_DOCS:%=docs/%.md),$(HANDOUT)/driver)
 	$(Q)cd $(HANDOUT) && mv driver/traces traces && ln -s ../traces driver/traces && \
-	    rm -r traces/*.sh driver/src/package && \
+	    rm -r traces/*.sh driver/tools/package && \
 	    find driver/mk/targets -type f $(STUDENT_TARGETS:%=! -name %.mk) -delete
 	$(Q)sed -i '$(PINS)' $(HANDOUT)/driver/config.h
 	$(Q)sed -i '/^<!-- staff -->$$/,/^<!-- end -->$$/d' $(HANDOUT)/driver/docs/*.md
 	$(Q)cp $(ROOT)handout/Makefile $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)
 	$(Q)cp $(ROOT)allocators/mm-naive.c $(HANDOUT)/mm.c
-	$(Q)awk -f $(ROOT)src/package/textbook.awk $(ROOT)allocators/mm-implicit.c >$(HANDOUT)/mm-textbook.c
+	$(Q)awk -f $(ROOT)tools/package/textbook.awk $(ROOT)allocators/mm-implicit.c >$(HANDOUT)/mm-textbook.c
 	$(Q)$(TARGET)/fill <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md
 	$(Q)$(call archive,malloclab-handout)
 
@@ -57,7 +57,7 @@ install: $(GENERATED_TRACES) mmtrace uninstall
 	$(Q)cp --parents mmtrace $(RECORDER) $(INSTALLED)
 	$(Q)chmod -R a+rX $(INSTALLED)
 	$(Q)mkdir -p $(COMMANDS) && cd $(COMMANDS) && ln -s ../lib/malloclab/mmtrace mmtrace && \
-	    ln -s ../lib/malloclab/src/package/mmlab.sh mmlab && ln -s ../lib/malloclab/grade.sh mmgrade
+	    ln -s ../lib/malloclab/tools/package/mmlab.sh mmlab && ln -s ../lib/malloclab/grade.sh mmgrade
 	@echo Installed mmlab, mmtrace and mmgrade in $(COMMANDS)
 
 uninstall:

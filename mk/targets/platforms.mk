@@ -5,7 +5,7 @@
 
 SEED :=
 TRACES :=
-PLATFORM_FILES := $(ROOT)src/grade/platforms
+PLATFORM_FILES := $(ROOT)src/grader/platforms
 
 # $(call bundle,FOLDER): the lab, in FOLDER/lab. Its traces are fixed, so nothing generates them.
 define bundle

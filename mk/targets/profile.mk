@@ -16,7 +16,7 @@ APART_gcc := -fno-inline-functions -fno-inline-functions-called-once -fno-partia
 APART_clang := -finline-hint-functions -mllvm -inline-threshold=0 -mllvm -inlinehint-threshold=25 \
     -Dinline=__attribute__((used))__inline__ -Wno-unused-command-line-argument
 
-# As -pg, but without its start-up code: src/profile/sampler.c starts the profiler.
+# As -pg, but without its start-up code: tools/profile/sampler.c starts the profiler.
 COUNTING_gcc := -fprofile
 COUNTING_clang := -Xclang -pg
 
@@ -24,21 +24,21 @@ COMPILER_FAMILY = $(if $(findstring clang,$(shell $(CC) --version)),clang,gcc)
 PROFILING_CC = $(strip $(TARGET_CC)) -fno-omit-frame-pointer -fno-optimize-sibling-calls \
     $(COUNTING_$(COMPILER_FAMILY)) $(APART_$(COMPILER_FAMILY))
 
-$(TARGET)/profile.sealed.o: $(call objects,$(TARGET),src/profile/*.c) $(TARGET)/harness.a \
-                            $(ROOT)src/heap/exports.txt
-	$(seal)
+$(TARGET)/profile.hidden.o: $(call objects,$(TARGET),tools/profile/*.c) $(TARGET)/harness.a \
+                            $(ROOT)src/worker/exports.txt
+	$(hide_symbols)
 
-test-programs: $(TARGET)/profile.sealed.o
+test-programs: $(TARGET)/profile.hidden.o
 
 # $(call gprof,LETTER): -p is the flat profile and -q the call graph, each of the named functions.
 gprof = $(GPROF) --brief $$($(NM) $(PROFILE)/plain.raw.o | sed -n 's/^[0-9a-f]* [tTW] /-$1:/p') \
     $(PROFILE)/replay $(PROFILE)/gmon.out
 
-profile: all $(TARGET)/profile.sealed.o
+profile: all $(TARGET)/profile.hidden.o
 	$(call say,PROFILE,$(MM))
 	@rm -rf $(PROFILE)
 	$(Q)$(MMBUILD) --source $(call quote,$(MM)) --folder $(PROFILE) $(MMBUILD_OPTIONS) \
-	    --cc $(call quote,$(PROFILING_CC)) $(if $(FIT),--fit $(FIT)) -- $(TARGET)/profile.sealed.o \
+	    --cc $(call quote,$(PROFILING_CC)) $(if $(FIT),--fit $(FIT)) -- $(TARGET)/profile.hidden.o \
 	    $(IGNORED_CALLS) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o $(PROFILE)/replay
 	$(Q)$(PROFILE)/replay $(if $(TRACE),-f $(call quote,$(TRACE)))
 	$(Q)$(call gprof,q) >$(PROFILE)/call-graph.txt

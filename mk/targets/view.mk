@@ -2,8 +2,8 @@
 
 .PHONY: lint-page format-page
 
-PAGE_SOURCES := $(wildcard $(ROOT)src/view/page/*)
-$(HOST)/src/view/page.o $(TARGET)/src/view/page.o: $(PAGE_SOURCES)
+PAGE_SOURCES := $(wildcard $(ROOT)src/analysis/views/page/*)
+$(HOST)/src/analysis/views/page.o $(TARGET)/src/analysis/views/page.o: $(PAGE_SOURCES)
 
 # Only the linters and the browser tests need these, never the build.
 PAGE_CHECKS := $(ROOT)tests/page

@@ -4,9 +4,8 @@
 #ifndef DRIVER_OPTIONS_H
 #define DRIVER_OPTIONS_H
 
-#include "assess/run.h"
-#include "assess/suite.h"
-#include "report/text.h"
+#include "driver/driver.h"
+#include "driver/report.h"
 
 struct options {
     struct settings settings;
@@ -23,5 +22,25 @@ struct options {
 
 /* Reads the traces that are named, too. Exits after -h, and on bad usage. */
 struct options read_options(int argc, char **argv);
+
+/*
+ * Sets up a run of the allocator that is linked into this program.
+ */
+
+struct local_run {
+    struct options options; /* with the default suite, if no trace was named */
+    struct build_info info;
+    struct run run; /* points to `info` */
+};
+
+/* From mdriver's command line. */
+void local_run_open(struct local_run *local, int argc, char **argv);
+void local_run_close(struct local_run *local);
+
+/*
+ * mdriver -h
+ */
+
+void print_help(void);
 
 #endif

@@ -2,7 +2,7 @@
  * A trace file is a header of four numbers or none, then a request a line. The editions' headers
  * differ only in numbers that we have no use for, so nothing here needs to know the edition.
  */
-#include "trace/read.h"
+#include "trace/trace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -10,9 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
-#include "trace/build.h"
-#include "trace/words.h"
+#include "trace/text.h"
+#include "util/util.h"
 
 #define REQUEST_FORMS "a request is \"a ID BYTES\", \"r ID BYTES\" or \"f ID\""
 
@@ -68,7 +67,7 @@ static void set_weight(struct reader *reader, uint64_t number)
 {
     if (number <= WEIGHT_SPEED)
         reader->builder.trace.weight = (enum weight)number;
-    else if (number < LEAST_HEAP_HINT)
+    else if (number < MIN_HEAP_HINT)
         warn(reader, "%" PRIu64 " is neither a weight (0 to 3) nor a heap size; using weight 1",
              number);
 }
@@ -298,11 +297,6 @@ static bool read_path(const char *path, enum header_count header_count, struct t
     bool valid = trace_read_stream(in, path, header_count, trace, messages);
     fclose(in);
     return valid;
-}
-
-bool trace_read(const char *path, struct trace *trace, struct read_messages *messages)
-{
-    return read_path(path, OBEY_COUNT, trace, messages);
 }
 
 void heed_messages(struct read_messages *messages)

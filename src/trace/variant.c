@@ -7,26 +7,23 @@
  *            position no longer says which request it is;
  *   order    neighbouring requests change places now and then.
  */
-#include "trace/variant.h"
+#include "trace/trace.h"
 
 #include <stdlib.h>
 
-#include "base/common.h"
-#include "base/random.h"
-#include "trace/build.h"
-#include "trace/lineage.h"
+#include "util/util.h"
 
 enum {
     /* Sizes move in steps of the widest alignment, so that each keeps its padding. */
     STEP = 16,
     WORD = 4,
     /* Below this, one step would change the share that headers take, which is the character. */
-    LEAST_STRETCHED = 64,
+    MIN_STRETCHED = 64,
     /* Past this a size gains no more, so that one huge block does not outgrow the heap. */
-    MOST_STRETCHED = 1 << 20,
+    MAX_STRETCHED = 1 << 20,
     STRETCH_UNIT = 1024,
-    LEAST_STRETCH = 16,
-    MOST_STRETCH = 112,
+    MIN_STRETCH = 16,
+    MAX_STRETCH = 112,
 
     /* A block is minor if this many would fit in the peak: moving it hardly moves the peak. */
     MINOR_SHARE = 128,
@@ -49,7 +46,7 @@ struct variation {
 /* Rounding up means that blocks which together had room for a request still have. */
 static uint64_t stretch_size(const struct variation *variation, uint64_t size)
 {
-    uint64_t gain = (size < MOST_STRETCHED ? size : MOST_STRETCHED) * variation->stretch;
+    uint64_t gain = (size < MAX_STRETCHED ? size : MAX_STRETCHED) * variation->stretch;
     uint64_t steps = (gain + STEP * STRETCH_UNIT - 1) / (STEP * STRETCH_UNIT);
     return size > UINT64_MAX - steps * STEP ? UINT64_MAX : size + steps * STEP;
 }
@@ -80,7 +77,7 @@ static bool is_ever_resized(const struct variation *variation, uint32_t request)
 static uint64_t vary_size(const struct variation *variation, uint32_t request)
 {
     uint64_t size = variation->original->requests[request].size;
-    if (size >= LEAST_STRETCHED)
+    if (size >= MIN_STRETCHED)
         return stretch_size(variation, size);
     /* A nudge could turn a realloc that grows into one that shrinks. */
     return size == 0 || is_ever_resized(variation, request) ? size : nudge_size(variation, size);
@@ -177,7 +174,7 @@ struct trace trace_variant(const struct trace *trace, uint64_t seed)
         .random = {scramble(seed) ^ scramble(trace->peak_bytes + trace->count)},
     };
     variation.stretch =
-        LEAST_STRETCH + random_below(&variation.random, MOST_STRETCH - LEAST_STRETCH + 1);
+        MIN_STRETCH + random_below(&variation.random, MAX_STRETCH - MIN_STRETCH + 1);
     variation.salt = random_next(&variation.random);
 
     struct request *requests = vary_blocks(&variation);

@@ -1,12 +1,11 @@
 /*
  * The headers of each edition, and the requests that they share.
  */
-#include "trace/write.h"
+#include "trace/trace.h"
 
 #include <inttypes.h>
 
-#include "base/file.h"
-#include "base/text.h"
+#include "util/util.h"
 
 /* The old drivers size a table by this, and insist that the last id is used. */
 static uint64_t count_ids(const struct trace *trace)
@@ -23,8 +22,8 @@ static uint64_t count_ids(const struct trace *trace)
 /* The 2002 driver reads it into an int. */
 static uint64_t heap_hint(const struct trace *trace)
 {
-    if (trace->peak_bytes < LEAST_HEAP_HINT)
-        return LEAST_HEAP_HINT;
+    if (trace->peak_bytes < MIN_HEAP_HINT)
+        return MIN_HEAP_HINT;
     return trace->peak_bytes < INT32_MAX ? trace->peak_bytes : INT32_MAX;
 }
 

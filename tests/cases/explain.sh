@@ -151,8 +151,8 @@ test_runaway_recursion() {
 }
 
 test_a_failure_that_the_instrumented_build_lacks_is_not_guessed_at() {
-    local declaration='extern char __start_inspected_code[], __stop_inspected_code[];'
-    local is_plain='(char *)mm_free < __start_inspected_code || (char *)mm_free >= __stop_inspected_code'
+    local declaration='extern char __start_instrumented_code[], __stop_instrumented_code[];'
+    local is_plain='(char *)mm_free < __start_instrumented_code || (char *)mm_free >= __stop_instrumented_code'
     sed "/@assert/a $declaration if (request == 77 && ($is_plain)) return NULL;" "$STUDENT" >mm.c
     build mm.c
     trace 'a 0 8' 'a 1 77' 'f 0'

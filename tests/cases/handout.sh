@@ -14,7 +14,7 @@ test_the_handout_gives_no_solution_away() {
 
     # Beside the three at the root, one allocator: the bump pointer that the grader tests itself on.
     equal "$(grep -rlE '^void \*mm_malloc\(.*\)$' malloclab-handout/driver)" \
-        malloclab-handout/driver/src/grade/control/mm.c
+        malloclab-handout/driver/src/grader/control/mm.c
     equal "$(find malloclab-handout -name tests -o -name allocators -o -name '*seed*')" ""
     # The opening line of each solution's description stands for the solution.
     local solution

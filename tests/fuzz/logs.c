@@ -1,8 +1,8 @@
 /*
  * Fuzzes the importers of mtrace's and valgrind's logs.
  */
-#include "mmtrace/logs.h"
 #include "check.h"
+#include "mmtrace/mmtrace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {

@@ -2,7 +2,7 @@
  * Fuzzes the trace reader, and the writer and the variant maker with whatever it accepts.
  */
 #include "check.h"
-#include "trace/variant.h"
+#include "trace/trace.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {

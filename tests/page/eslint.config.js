@@ -15,7 +15,7 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) =
 
 export default [
   {
-    files: ["**/src/view/page/*.js"],
+    files: ["**/src/analysis/views/page/*.js"],
     languageOptions: { sourceType: "script", globals: globals.browser },
     rules: { ...rules, "no-restricted-properties": ["error", ...markup] },
   },

@@ -8,9 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/common.h"
-#include "base/file.h"
-#include "base/text.h"
+#include "util/util.h"
 
 static const char *at;
 static const char *wanted;

@@ -6,9 +6,8 @@
 
 #include <stdlib.h>
 
-#include "base/common.h"
-#include "trace/read.h"
-#include "trace/write.h"
+#include "trace/trace.h"
+#include "util/util.h"
 
 /* In all but line numbers and weight. */
 static inline bool same_requests(const struct trace *one, const struct trace *other)

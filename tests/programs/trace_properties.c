@@ -5,12 +5,11 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "base/random.h"
 #include "same_trace.h"
-#include "trace/build.h"
-#include "trace/variant.h"
+#include "trace/trace.h"
+#include "util/util.h"
 
-enum { SEEDS = 150, IDS = 200, MOST_REQUESTS = 1500 };
+enum { SEEDS = 150, IDS = 200, MAX_GENERATED = 1500 };
 
 /* Dense, sparse, huge, or just where the id map passes from its array to its table. */
 static uint64_t spread_id(uint64_t seed, uint64_t number)
@@ -35,7 +34,7 @@ static struct trace random_trace(uint64_t seed, uint64_t *peak)
     uint64_t sizes[IDS] = {0}, live = 0, least_size = seed % 2;
 
     *peak = 0;
-    for (uint64_t left = 1 + random_below(&random, MOST_REQUESTS); left > 0; left--) {
+    for (uint64_t left = 1 + random_below(&random, MAX_GENERATED); left > 0; left--) {
         uint64_t number = random_below(&random, IDS), id = spread_id(seed, number);
         uint64_t bound = (uint64_t)1 << random_below(&random, 14);
         uint64_t size = least_size + random_below(&random, bound);

@@ -12,7 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "base/common.h"
+#include "util/util.h"
 
 static const struct feature {
     const char *name;

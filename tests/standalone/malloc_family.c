@@ -12,9 +12,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/common.h"
-#include "base/random.h"
-#include "heap/memlib_driver.h"
+#include "util/util.h"
+#include "worker/heap.h"
 
 #define REQUIRE(truth) ((truth) ? (void)0 : fail_at(__LINE__, #truth))
 

@@ -15,9 +15,8 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "base/common.h"
-#include "base/random.h"
-#include "heap/memlib_driver.h"
+#include "util/util.h"
+#include "worker/heap.h"
 #include "memlib.h"
 #include "mm.h"
 

@@ -1,0 +1,179 @@
+/*
+ * Chooses the corruptions that mm_checkheap is shown.
+ */
+#include "analysis/checker/checker.h"
+
+#include "mm.h"
+#include "util/util.h"
+#include "worker/heap.h"
+
+/* For each workload. */
+enum {
+    CORRUPTIONS = 40,
+    CONTROLS = 8,
+    MAX_ATTEMPTS = 400,
+    MIN_IN_HEAP = 8,
+    /* Headers outnumber links, so the words of one store weigh no more than this many. */
+    MAX_WEIGHT = 6,
+    /* A global may be a rover or the like, which a checker can overlook and still earn it all. */
+    HEAP_WORDS_PER_GLOBAL = 20,
+};
+
+/* The ways in which an allocator's bugs spoil a word. */
+enum corruption_kind {
+    WRONG_FLAG,
+    SLIGHTLY_OFF,
+    CLEARED,
+    OUT_OF_RANGE,
+    WRONG_LINK,
+    CORRUPTION_KIND_COUNT
+};
+
+static bool is_global(const struct test_heap *heap, const struct live_word *word)
+{
+    return word->address - HEAP_START >= heap->heap_bytes;
+}
+
+static const struct live_word *pick_word(const struct test_heap *heap, struct random *random)
+{
+    for (;;) {
+        const struct live_word *word = &heap->words[random_below(random, heap->word_count)];
+        uint32_t alike = 1;
+        for (uint32_t i = 0; i < heap->word_count; i++)
+            alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
+        if (random_below(random, alike) < MAX_WEIGHT)
+            return word;
+    }
+}
+
+/* Whether the value is an address in the heap, or the offset of a place that holds metadata. */
+static bool is_link(const struct test_heap *heap, uint64_t value)
+{
+    for (uint32_t i = 0; i < heap->word_count; i++)
+        if (heap->words[i].address == HEAP_START + value)
+            return true;
+    return value - HEAP_START < heap->heap_bytes;
+}
+
+/*
+ * A link that the same store has made elsewhere. Another block's size would not do: where a size is
+ * recorded only once, one plausible value looks as good as the next.
+ */
+static uint64_t another_link(const struct test_heap *heap, const struct live_word *word,
+                             struct random *random)
+{
+    uint64_t first = random_below(random, heap->word_count);
+    for (uint32_t i = 0; i < heap->word_count; i++) {
+        const struct live_word *other = &heap->words[(first + i) % heap->word_count];
+        if (other->writer == word->writer && other->value != word->value &&
+            is_link(heap, other->value))
+            return other->value;
+    }
+    return word->value;
+}
+
+static uint64_t corrupt(const struct test_heap *heap, const struct live_word *word,
+                        struct random *random)
+{
+    switch (random_below(random, CORRUPTION_KIND_COUNT)) {
+    case WRONG_FLAG:
+        return word->value ^ 1U << random_below(random, 3);
+    case SLIGHTLY_OFF:
+        return random_below(random, 2) ? word->value + MM_ALIGNMENT : word->value - MM_ALIGNMENT;
+    case CLEARED:
+        return 0;
+    case OUT_OF_RANGE:
+        /* Just past the heap, where a careless checker can still read. */
+        return word->value + ((uint64_t)2 << (63 - __builtin_clzll(heap->heap_bytes | 1)));
+    default:
+        return another_link(heap, word, random);
+    }
+}
+
+/*
+ * Whether the new value, read as a size, leads exactly to other metadata. A header that swallows
+ * its neighbour can leave a heap in which nothing disagrees.
+ */
+static bool may_swallow(const struct test_heap *heap, const struct live_word *word, uint64_t value)
+{
+    const uint64_t size_bits = ~(uint64_t)(MM_ALIGNMENT - 1);
+    if ((value & size_bits) <= (word->value & size_bits))
+        return false;
+    for (uint32_t i = 0; i < heap->word_count; i++)
+        if (heap->words[i].address == word->address + (value & size_bits))
+            return true;
+    return false;
+}
+
+static bool is_visible(const struct test_heap *heap, const struct live_word *word,
+                       uint64_t flipped_bits)
+{
+    return (flipped_bits & ~word->lone_bits) != 0 &&
+           !may_swallow(heap, word, word->value ^ flipped_bits);
+}
+
+static bool is_planned(const struct trials *trials, struct trial trial)
+{
+    for (size_t i = 0; i < trials->count; i++)
+        if (trials->list[i].word == trial.word &&
+            trials->list[i].change.flipped_bits == trial.change.flipped_bits)
+            return true;
+    return false;
+}
+
+static void add_trial(struct trials *trials, struct trial trial)
+{
+    trial.response = RESPONSE_UNASKED;
+    trials->list = make_room(trials->list, trials->count, sizeof *trials->list);
+    trials->list[trials->count++] = trial;
+}
+
+static bool try_corrupting(struct trials *trials, struct test_heap *heap,
+                           const struct live_word *word, struct random *random)
+{
+    uint64_t bits =
+        (word->value ^ corrupt(heap, word, random)) & UINT64_MAX >> (64 - 8 * word->size);
+    struct trial trial = {.heap = heap, .word = word, .change = {word->address, bits, word->size}};
+    if (!is_visible(heap, word, bits) || is_planned(trials, trial) ||
+        !does_harm(heap, trial.change))
+        return false;
+    add_trial(trials, trial);
+    return true;
+}
+
+/* The program may write its own blocks, so this changes the heap and leaves it sound. */
+static void add_control(struct trials *trials, struct test_heap *heap, struct random *random)
+{
+    uint32_t block = pick_live_block(&heap->workload, random_next(random));
+    uint64_t size = heap->workload.trace.requests[block].size;
+    struct change change = {heap->layout[block], random_next(random) | 1, size < 4 ? 1 : 4};
+    add_trial(trials, (struct trial){.heap = heap, .change = change});
+}
+
+void add_trials(struct trials *trials, struct test_heap *heap, struct random *random)
+{
+    size_t before = trials->count;
+    unsigned in_heap = 0, in_globals = 0;
+
+    for (int i = 0; i < MAX_ATTEMPTS && heap->word_count && in_heap + in_globals < CORRUPTIONS;
+         i++) {
+        const struct live_word *word = pick_word(heap, random);
+        if (!is_global(heap, word))
+            in_heap += try_corrupting(trials, heap, word, random);
+        else if (in_globals < in_heap / HEAP_WORDS_PER_GLOBAL)
+            in_globals += try_corrupting(trials, heap, word, random);
+    }
+    for (int i = 0; i < CONTROLS; i++)
+        add_control(trials, heap, random);
+    if (in_heap < MIN_IN_HEAP)
+        trials->count = before;
+}
+
+void shuffle_trials(struct trials *trials, struct random *random)
+{
+    for (size_t i = trials->count; i > 1; i--) {
+        struct trial *chosen = &trials->list[random_below(random, i)], last = trials->list[i - 1];
+        trials->list[i - 1] = *chosen;
+        *chosen = last;
+    }
+}

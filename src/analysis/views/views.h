@@ -1,0 +1,260 @@
+/*
+ * The parts of the views of a heap.
+ */
+#ifndef ANALYSIS_VIEWS_VIEWS_H
+#define ANALYSIS_VIEWS_VIEWS_H
+
+#include <stdint.h>
+
+#include "driver/driver.h"
+#include "driver/report.h"
+#include "driver/result.h"
+#include "mm.h"
+#include "trace/trace.h"
+#include "util/util.h"
+#include "worker/heap.h"
+#include "worker/words.h"
+
+/*
+ * Where a replay put every block: all that the views know of an allocator, but for words.h.
+ *
+ * A moment in a replay is named by how many requests have been served, so 0 is just after mm_init.
+ */
+
+struct layout_log {
+    const struct trace *trace;
+    uint32_t served; /* the last moment; for a failure, before the trace's end */
+    uintptr_t *layout;
+    uint64_t *growth;    /* the heap's size at each moment; NULL unless the run is pictured */
+    uint64_t heap_bytes; /* no block ends past this */
+    bool is_replayed;    /* and so owns its arrays */
+};
+
+/* Of a trace that counts as passed. Costs nothing, and need not be freed. */
+struct layout_log checked_layout_log(const struct trace_result *result);
+
+/* Of any trace: a failed one is replayed up to its failure. NULL, or why there is none. */
+const char *find_layout_log(struct run *run, const struct trace_result *result,
+                            struct layout_log *layout_log);
+void layout_log_free(struct layout_log *layout_log);
+
+/* For a second replay: payloads are filled as before, since a failure may depend on them. */
+enum check_level replay_level(const struct run *run);
+
+/* Whether the checked pass went wrong, as opposed to a timed one or none. */
+bool fails_when_checked(const struct trace_result *result);
+
+/* Just after the request that failed; or just before it, if it never returned. */
+uint32_t failure_request_count(const struct trace_result *result);
+
+/* The moment at which the most payload is live. */
+uint32_t peak_request_count(const struct layout_log *layout_log);
+
+/* Whether `request` made a block in the heap. A failing one may not have, nor malloc(0). */
+static inline bool is_placed(const struct layout_log *layout_log, uint32_t request)
+{
+    const struct request *made = &layout_log->trace->requests[request];
+    uint64_t offset = layout_log->layout[request] - HEAP_START;
+    return makes_block(made) && offset < layout_log->heap_bytes &&
+           made->size <= layout_log->heap_bytes - offset;
+}
+
+/* Of a block that is placed. No heap exceeds 4 GiB. */
+static inline uint32_t offset_of(const struct layout_log *layout_log, uint32_t request)
+{
+    return (uint32_t)(layout_log->layout[request] - HEAP_START);
+}
+
+/*
+ * The blocks that are live at one moment of a layout log, in address order.
+ */
+
+struct extent {
+    uint32_t offset, size; /* of the payload */
+    uint32_t request;
+};
+
+struct snapshot {
+    struct extent *blocks; /* they overlap only at a failure, or with a size of 0 */
+    uint32_t count;
+    uint32_t request_count;
+    uint64_t heap_bytes;
+
+    /* Of all blocks so far, live or not. Their request is NO_BLOCK before there is one. */
+    struct extent lowest, highest;
+};
+
+/* `heap_bytes` is the heap's size at that moment. */
+struct snapshot take_snapshot(const struct layout_log *layout_log, uint32_t request_count,
+                              uint64_t heap_bytes);
+void snapshot_free(struct snapshot *snapshot);
+
+static inline struct extent extent_of(const struct layout_log *layout_log, uint32_t request)
+{
+    return (struct extent){offset_of(layout_log, request),
+                           (uint32_t)layout_log->trace->requests[request].size, request};
+}
+
+static inline uint64_t end_of(struct extent block)
+{
+    return (uint64_t)block.offset + block.size;
+}
+
+/*
+ * Estimates how much of the heap a payload of each size takes up, with its tags and its rounding,
+ * from nothing but the addresses that the allocator returned.
+ *
+ * The distance from one payload to another that is live with it is at least the first one's
+ * footprint, and is exactly that when they are neighbours. So the least distance seen is the
+ * answer, once there is reason to think that it has no hole in it.
+ */
+
+struct footprints {
+    struct size_facts *sizes;
+    uint32_t count;
+    struct id_map index; /* from a size to its place in `sizes`, plus 1 */
+    uint64_t tag_bytes;  /* the least that was ever seen between two payloads */
+    uint64_t prologue;   /* what the allocator keeps below every block, tables included */
+    uint64_t min_hole;   /* anything smaller is too small to be a free block */
+};
+
+struct footprints learn_footprints(const struct layout_log *layout_log,
+                                   const struct snapshot *peak);
+struct footprints
+learn_at_peak(const struct layout_log *layout_log); /* takes the snapshot itself */
+void footprints_free(struct footprints *footprints);
+
+/* At least aligned(size). */
+uint64_t footprint_of(struct footprints *footprints, uint32_t size);
+
+static inline uint64_t aligned(uint64_t bytes)
+{
+    return (bytes + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT;
+}
+
+/*
+ * Divides a heap into the parts of enum heap_part. Payload and padding are exact; where overhead
+ * ends and free space begins rests on footprint.h's estimate.
+ */
+
+struct region {
+    enum heap_part part;
+    uint64_t start, end;
+    const struct extent *block; /* that it is charged to, if any */
+};
+
+typedef void region_visitor(struct region region, void *context);
+
+/* Visits every byte of the heap once, in address order. A header is charged to the block before. */
+void visit_regions(const struct snapshot *snapshot, struct footprints *footprints,
+                   region_visitor *visit, void *context);
+
+/* Class 0 holds payloads of up to 16 bytes, and each later one doubles that. */
+enum { SMALLEST_CLASS_BYTES = 16, SIZE_CLASSES = 29 };
+
+struct split {
+    uint64_t parts[PART_COUNT];
+    uint64_t overhead_by_class[SIZE_CLASSES]; /* the rest belongs to no block */
+};
+
+struct split split_snapshot(const struct snapshot *snapshot, struct footprints *footprints);
+
+/* At the peak of a trace that counts as passed. The parts add up to its `heap_bytes`. */
+struct split split_trace(const struct trace_result *result);
+
+/*
+ * Counts the bytes that are in use in each of a row of equal stretches of the heap.
+ */
+
+struct bins {
+    int64_t *used;
+    uint32_t count;
+    uint64_t width; /* in bytes */
+};
+
+/* At most `most` of them, which together hold `heap_bytes`. */
+struct bins bins_new(uint64_t heap_bytes, uint32_t most);
+void bins_free(struct bins *bins);
+
+/* `sign` is 1 to add those bytes, and -1 to take them away. Any past the last bin are ignored. */
+void bins_cover(struct bins *bins, uint64_t start, uint64_t end, int sign);
+
+/*
+ * Says where the most points are to be had.
+ */
+
+/* Up to two lines, the larger gain first; or NULL. `splits` has one for each of the traces. */
+char *advise(const struct result *result, const struct split *splits);
+
+/*
+ * The allocator's own words in the heap at one moment, with the line of mm.c that wrote each.
+ * They come from a replay of the instrumented build.
+ */
+
+#define NO_MARK UINT64_MAX
+
+/* A stretch of the heap, and the offset of a word in it to point out, or NO_MARK. */
+struct window {
+    uint64_t from, to;
+    uint64_t marked;
+};
+
+struct words {
+    const char *problem; /* why there are none, or NULL */
+    struct word_list list;
+    struct places *places; /* for each run */
+};
+
+struct words find_words(struct run *run, const struct layout_log *layout_log,
+                        const struct snapshot *snapshot, struct window window);
+void words_free(struct words *words);
+
+/*
+ * Draws part of a heap in the terminal, a row for each payload and for each word of metadata.
+ * It shows only what is known, and none of the split's estimates.
+ */
+
+void print_listing(FILE *out, const struct text_style *style, const struct trace *trace,
+                   const struct snapshot *snapshot, const struct words *words,
+                   struct window window);
+
+/*
+ * Draws a whole heap in the terminal, a character for each stretch, by how much of it is in use.
+ */
+
+/* The stretch that holds the offset `marked`, if any does, is pointed out. */
+void print_occupancy(FILE *out, const struct text_style *style, const struct snapshot *snapshot,
+                     struct footprints *footprints, uint32_t rows, uint64_t marked);
+
+/*
+ * Packs a column of numbers into a JSON string, at about two characters each.
+ *
+ * Each number is stored as its difference from the last, doubled, or for a fall doubled less one.
+ * That is written five bits to a character, lowest first, in base 64; the sixth bit says that more
+ * follow. A difference of 0 is followed by how many more like it there are.
+ */
+
+struct packed_column {
+    FILE *out;
+    uint64_t last;
+    uint64_t repeats; /* of it, not yet written */
+};
+
+struct packed_column column_open(struct json *json, const char *key);
+void column_add(struct packed_column *column,
+                uint64_t number); /* below 2^52, for JavaScript's sake */
+void column_close(struct packed_column *column);
+
+/*
+ * A layout log as the page stores it: JSON, with tables of numbers packed into strings.
+ * page/timeline.js reads it.
+ *
+ * "frames" has a row for each moment that can be shown. "blocks" has a row for each block that is
+ * live in any of them, so that every frame is exact. When that is too much, "bins" stands in for
+ * it: for each frame, how full each stretch of the heap is.
+ */
+
+/* The best timeline that takes at most `max_bytes`, or else the smallest. The caller frees it. */
+char *make_timeline(const struct layout_log *layout_log, size_t max_bytes);
+
+#endif

@@ -1,0 +1,27 @@
+/*
+ * What building a submission found out about it. mmbuild saves this struct as a file, and embeds
+ * it in the program, which may have another word size: hence the fixed widths.
+ */
+#ifndef COMPILE_BUILD_INFO_H
+#define COMPILE_BUILD_INFO_H
+
+#include <stdint.h>
+
+enum rule { RULE_WARNINGS, RULE_STATIC_DATA, RULE_FOREIGN_MEMORY, RULE_DRIVER_CALL, RULE_COUNT };
+
+struct build_info {
+    uint64_t static_bytes;
+    uint8_t debug;            /* built with DEBUG=1, so not to be scored */
+    uint8_t has_checker;      /* it defines mm_checkheap, and its edition has one */
+    uint8_t has_calloc;       /* likewise */
+    uint8_t has_instrumented; /* the instrumented build could be made */
+    uint8_t cuts_pointers;    /* the compiler saw a pointer cast to or from a narrower integer */
+    uint8_t unused[3];
+    char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
+    char uncounted[256];          /* work that the instrumented build hides; "" if there is none */
+    char fit[16];                 /* FIT, or "" */
+    char source[4096];            /* the file, as it was named */
+    char home[4096];              /* the folder that holds traces/ */
+};
+
+#endif

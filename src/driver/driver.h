@@ -1,0 +1,123 @@
+/*
+ * One run of the driver, and its stages. run.c takes them in order.
+ */
+#ifndef DRIVER_DRIVER_H
+#define DRIVER_DRIVER_H
+
+#include "compile/build_info.h"
+#include "driver/result.h"
+#include "driver/supervise.h"
+#include "trace/trace.h"
+#include "util/symbols.h"
+#include "util/util.h"
+
+/*
+ * One assessment under way: the submission, what was asked for, and the limits.
+ */
+
+struct settings {
+    enum check_level level;
+    bool timed;  /* false: correctness only, as with -c */
+    bool graded; /* the full test, as with -p */
+    bool cost;
+    bool latency;
+    bool record_growth;         /* heaps will be drawn, so note how each one grows */
+    unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
+    const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
+    const char *failure_prefix; /* leads to that folder from where the report is read; or NULL */
+    const char *driver;         /* the command that replays one, such as "./mdriver" */
+};
+
+struct run {
+    const struct build_info *info;
+    struct binary binary;
+    struct supervisor supervisor;
+    struct settings settings;
+
+    /* If set, called often during each long activity; `done` goes from 0 to 1. */
+    void (*show_progress)(const char *activity, double done);
+};
+
+static inline int64_t run_time_left_ns(const struct run *run)
+{
+    return time_left_ns(&run->supervisor, run->supervisor.limits);
+}
+
+static inline void report_progress(const struct run *run, const char *activity, double done)
+{
+    if (run->show_progress)
+        run->show_progress(activity, done);
+}
+
+/*
+ * The traces of a run. A trace that cannot be read is fatal.
+ */
+
+/* Start with: struct suite suite = {0}; */
+struct suite {
+    struct trace *traces;
+    size_t count;
+};
+
+void suite_add_file(struct suite *suite, const char *path);
+
+/* Every *.rep, in name order. */
+void suite_add_folder(struct suite *suite, const char *folder);
+
+/* The traces in HOME/traces, less any that ask what this edition never promised. */
+void suite_add_default(struct suite *suite, const char *home);
+
+void suite_free(struct suite *suite);
+
+/*
+ * Runs every trace's checked pass, several at once, each in a fresh worker.
+ */
+
+void check_traces(struct run *run, struct result *result);
+
+/*
+ * Checks a worker's payloads from outside, for grading, where its own checks are not believed.
+ */
+
+/*
+ * Reads the blocks that are live after `done` requests out of the waiting worker, and returns the
+ * first that is damaged. Finds nothing where the kernel will not let a parent read its child.
+ */
+struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
+                            const uintptr_t *layout, uint32_t done);
+
+/* Whether the kernel does let us. */
+bool can_audit(const struct worker *worker);
+
+/*
+ * Runs the contract probes, each in a fresh worker.
+ */
+
+void probe_contract(struct run *run, struct result *result);
+
+/*
+ * Puts a fault into a student's words.
+ */
+
+/* Marks the trace as failed, in place of any earlier failure. */
+void record_failure(const struct run *run, struct trace_result *result, struct fault fault,
+                    uint32_t timed_pass);
+
+/* What happened, to follow the name of a call: "crashed: ...". The caller frees it. */
+char *describe_fault(const struct run *run, const struct trace *trace, const struct fault *fault);
+
+/* "malloc(24)", "free(block 57)", "realloc(block 3, 100)". The caller frees it. */
+char *describe_request(const struct trace *trace, uint32_t index);
+
+/* "heap+0x4f0", "NULL", or the number in hex if it is nowhere near the heap. */
+struct short_text address_text(uintptr_t address);
+
+/*
+ * The whole assessment of one allocator, stage by stage. mdriver and the grader both call this,
+ * so that they cannot disagree.
+ */
+
+/* The result refers to `suite` and to the run's build information. */
+struct result evaluate(struct run *run, const struct suite *suite);
+
+#endif

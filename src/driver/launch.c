@@ -1,0 +1,232 @@
+/*
+ * Starts and stops a worker: its shared memory, its process and its limits.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "driver/supervise.h"
+#include "util/util.h"
+#include "worker/heap.h"
+#include "worker/worker.h"
+
+/* For the program, its stack, the C library, and static data well past what the rules allow. */
+#define WORKING_MEMORY ((uint64_t)256 << 20)
+
+struct worker_files {
+    int channel;
+    int mailbox;
+    int output;
+};
+
+/* A forked worker must not run the supervisor's exit handlers, so it cannot use fatal(). */
+static void require(bool succeeded, const char *what)
+{
+    if (!succeeded) {
+        dprintf(STDERR_FILENO, "cannot %s: %m", what);
+        _exit(STATUS_FAULT);
+    }
+}
+
+/* Leaves only descriptors 0 to MAILBOX_FD. Each is first moved clear of the places they go to. */
+static void arrange_files(struct worker_files files)
+{
+    int sources[] = {open("/dev/null", O_RDONLY), files.output, files.output, files.channel,
+                     files.mailbox};
+    _Static_assert(CHANNEL_FD == 3 && MAILBOX_FD == 4, "the order above");
+
+    for (int fd = 0; fd <= MAILBOX_FD; fd++)
+        require((sources[fd] = fcntl(sources[fd], F_DUPFD, MAILBOX_FD + 1)) >= 0, "copy a file");
+    for (int fd = 0; fd <= MAILBOX_FD; fd++)
+        require(dup2(sources[fd], fd) == fd, "move a file");
+    closefrom(MAILBOX_FD + 1);
+}
+
+static void lower_limit(int resource, uint64_t wanted)
+{
+    struct rlimit limit;
+    require(getrlimit(resource, &limit) == 0, "read a limit");
+    limit.rlim_cur = limit.rlim_max = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    require(setrlimit(resource, &limit) == 0, "set a limit");
+}
+
+static uint64_t own_address_space(void)
+{
+    char *pages = read_file("/proc/self/statm", 4096, NULL);
+    require(pages != NULL, "read /proc/self/statm");
+    uint64_t bytes = strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
+    free(pages);
+    return bytes;
+}
+
+static void limit_memory(const struct supervisor *supervisor, const struct job *job)
+{
+#ifdef __SANITIZE_ADDRESS__
+    /* ASan maps terabytes, and more as it goes. */
+    if (!supervisor->program)
+        return;
+#endif
+    uint64_t inherited = supervisor->program ? 0 : own_address_space();
+    uint64_t tables = job->heap_limit / 32 + (uint64_t)job->count * 32 + shared_size(job);
+    lower_limit(RLIMIT_AS,
+                inherited + job->heap_limit + tables + job->extra_memory + WORKING_MEMORY);
+}
+
+static _Noreturn void become_worker(const struct supervisor *supervisor,
+                                    const struct worker_code *code, const struct job *job,
+                                    struct worker_files files, pid_t parent)
+{
+    arrange_files(files);
+    require(prctl(PR_SET_PDEATHSIG, (long)SIGKILL) == 0 && getppid() == parent,
+            "tie a worker to its supervisor");
+    lower_limit(RLIMIT_CORE, 0);
+    lower_limit(RLIMIT_STACK, WORKER_STACK_BYTES);
+    if (code)
+        serve_supervisor(code);
+
+    limit_memory(supervisor, job);
+    if (supervisor->program) {
+        confine_and_exec(supervisor->program);
+        require(false, "start the submission confined");
+    }
+    /* One's own file may run without, as under an emulator. The grader never comes this way. */
+    (void)confine(supervisor->confinement);
+    serve_supervisor(supervisor->code);
+}
+
+/*
+ * A fork would copy the page tables of every trace, only for the exec to drop them. vfork does not,
+ * and is safe here because the way to that exec changes none of our memory.
+ */
+static pid_t launch_worker(const struct supervisor *supervisor, const struct worker_code *code,
+                           const struct job *job, struct worker_files files)
+{
+    pid_t parent = getpid();
+    fflush(NULL);
+    /* NOLINTBEGIN(clang-analyzer-*fork): posix_spawn cannot set limits or a filter */
+    pid_t pid = supervisor->program && !code ? vfork() : fork();
+    if (pid == 0)
+        become_worker(supervisor, code, job, files, parent);
+    /* NOLINTEND(clang-analyzer-*fork) */
+    return pid;
+}
+
+/* Sealed, so that the worker can neither grow it nor shrink it under us. */
+static int share_trace(struct worker *worker, const struct trace *trace)
+{
+    int fd = memfd_create("mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0 || ftruncate(fd, (off_t)shared_size(&worker->job)) != 0 ||
+        fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)
+        fatal_errno("cannot share memory with a worker");
+
+    worker->shared = shared_map(fd, &worker->job);
+    worker->shared.box->job = worker->job;
+    worker->shared.box->progress.request = NO_BLOCK;
+    for (uint32_t i = 0; i < trace->count; i++) {
+        const struct request *request = &trace->requests[i];
+        worker->shared.steps[i] = (struct step){
+            .size = (uint32_t)request->size,
+            .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
+            .kind = request->kind,
+        };
+    }
+    return fd;
+}
+
+static void spawn(struct worker *worker, int mailbox)
+{
+    int channel[2], output[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
+        pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0)
+        fatal_errno("cannot start a worker");
+    worker->pid =
+        launch_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
+                      (struct worker_files){channel[1], mailbox, output[1]});
+    if (worker->pid < 0)
+        fatal_errno("cannot start a worker");
+
+    close(channel[1]);
+    close(output[1]);
+    worker->channel = channel[0];
+    worker->output.fd = output[0];
+    if ((errno = clock_getcpuclockid(worker->pid, &worker->cpu_clock)) != 0)
+        fatal_errno("cannot watch a worker's CPU time");
+
+    /*
+     * A forked worker has run none of the submission's code when it first answers. A program of
+     * its own can be kept from starting by what was linked into it: its caller finds out by whom.
+     */
+    bool is_forked = worker->trusted || !worker->supervisor->program;
+    worker->busy = true;
+    if (!worker_finish(worker) && worker->fault.kind != FAULT_TIMEOUT && is_forked) {
+        const char *reason = output_text(&worker->output);
+        fatal("a worker did not start: %s", reason ? reason : "it gave no reason");
+    }
+}
+
+static struct worker *start(struct supervisor *supervisor, struct limits limits,
+                            const struct worker_code *code, const struct trace *trace,
+                            struct job job)
+{
+    struct worker *worker = must_calloc(1, sizeof *worker);
+    job.count = trace->count;
+    job.peak_request = trace->peak_request;
+    job.heap_limit = limits.heap_limit;
+    worker->limits = limits;
+    worker->supervisor = supervisor;
+    worker->code = code ? code : supervisor->code;
+    worker->trusted = code != NULL;
+    worker->job = job;
+    worker->output.fd = -1;
+
+    int mailbox = share_trace(worker, trace);
+    if (supervisor->in_process && !code) {
+        worker->session = must_calloc(1, sizeof *worker->session);
+        session_open(worker->session, mailbox, worker->code);
+    } else {
+        spawn(worker, mailbox);
+    }
+    close(mailbox);
+    return worker;
+}
+
+struct worker *worker_start(struct supervisor *supervisor, const struct trace *trace,
+                            struct job job)
+{
+    return start(supervisor, supervisor->limits, NULL, trace, job);
+}
+
+struct worker *worker_start_within(struct supervisor *supervisor, struct limits limits,
+                                   const struct trace *trace, struct job job)
+{
+    return start(supervisor, limits, NULL, trace, job);
+}
+
+struct worker *worker_start_trusted(struct supervisor *supervisor, const struct worker_code *code,
+                                    const struct trace *trace, struct job job)
+{
+    return start(supervisor, supervisor->limits, code, trace, job);
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (worker->pid)
+        worker_kill(worker);
+    if (worker->session)
+        session_close(worker->session);
+    else
+        close(worker->channel);
+    if (worker->output.fd >= 0)
+        close(worker->output.fd);
+    worker->supervisor->cpu_used_ns += worker->cpu_ns;
+    shared_unmap(&worker->shared);
+    free(worker->session);
+    free(worker);
+}

@@ -1,0 +1,91 @@
+/*
+ * Sets up a run of the allocator that is linked into this program.
+ */
+#include "driver/options.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "driver/report.h"
+#include "util/util.h"
+#include "worker/worker.h"
+
+/* Each may hold a full heap, and a suite has too few traces to keep more busy. */
+enum { MAX_JOBS = 8 };
+
+static unsigned count_jobs(void)
+{
+    cpu_set_t cores;
+    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+    return count < MAX_JOBS ? (unsigned)count : MAX_JOBS;
+}
+
+/* Other tracers, such as strace, should see the run as it really is. */
+static bool is_under_debugger(void)
+{
+    static const char field[] = "TracerPid:";
+    char *status = read_file("/proc/self/status", 1 << 16, NULL);
+    const char *tracer = status ? strstr(status, field) : NULL;
+    char *path =
+        must_format("/proc/%ld/comm", tracer ? strtol(tracer + strlen(field), NULL, 10) : 0);
+    char *name = read_file(path, 256, NULL);
+    bool debugger = name && (strstr(name, "gdb") || strstr(name, "lldb"));
+    free(name);
+    free(path);
+    free(status);
+    return debugger;
+}
+
+static struct run set_up(const struct options *options, const struct build_info *info)
+{
+    bool graded = options->settings.graded, debugged = is_under_debugger();
+    if (info->debug && graded)
+        fatal("a DEBUG=1 build is never scored; run make without it");
+    /* If whoever started us ignores this signal, the kernel discards our workers' statuses. */
+    if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)
+        fatal_errno("cannot wait for workers");
+
+    struct run run = {
+        .info = info,
+        .binary = {.path = program_path()},
+        .supervisor =
+            {
+                .code = &submission_code,
+                .in_process = debugged,
+                .confinement = graded ? CONFINE_FULLY : CONFINE_PROCESSES,
+                .limits =
+                    {
+                        .heap_limit = options->heap_limit,
+                        .deadline_ns =
+                            options->time_limit > 0 ? now_ns() + ns_of(options->time_limit) : 0,
+                        .cpu_limit_ns = graded ? ns_of(LAB_GRADING_SECONDS) : 0,
+                    },
+            },
+        .settings = options->settings,
+        .show_progress = debugged ? NULL : show_progress,
+    };
+    run.settings.timed &= !info->debug;
+    run.settings.jobs = debugged ? 1 : count_jobs();
+    run.settings.failure_folder = "build/failures";
+    run.settings.driver = program_invocation_name;
+    return run;
+}
+
+void local_run_open(struct local_run *local, int argc, char **argv)
+{
+    local->options = read_options(argc, argv);
+    local->info = linked_info();
+    local->run = set_up(&local->options, &local->info);
+    if (local->options.suite.count == 0)
+        suite_add_default(&local->options.suite, local->info.home);
+}
+
+void local_run_close(struct local_run *local)
+{
+    suite_free(&local->options.suite);
+    free(local->run.binary.path);
+}

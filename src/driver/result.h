@@ -1,0 +1,171 @@
+/*
+ * Everything that a run finds out about an allocator. Text, JSON, HTML and the platforms' formats
+ * all render this one structure.
+ *
+ * Every string is allocated, or NULL. A number that was not measured is NAN.
+ */
+#ifndef DRIVER_RESULT_H
+#define DRIVER_RESULT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "compile/build_info.h"
+#include "trace/trace.h"
+#include "worker/protocol.h"
+
+enum outcome {
+    OUTCOME_PASSED,
+    OUTCOME_CHECKER_FAILED, /* fails with mm_checkheap and passes without: scored as passed */
+    OUTCOME_FAILED,
+    OUTCOME_SKIPPED, /* the trace itself is too big for the heap limit */
+};
+
+struct failure {
+    struct fault fault;
+    uint32_t timed_pass; /* from 1, if the checked pass went well and this one did not; else 0 */
+    const char *kind;    /* a constant, such as "payload-changed" */
+    uint32_t line;       /* of the trace; 0 before its first request */
+    char *message;       /* one line, which starts with the trace's name and line */
+    char *hint;
+
+    /* From explain/. */
+    char *source;        /* "mm.c:141" */
+    char *explanation;   /* lines, without indentation or a final line break */
+    char *reproducer;    /* the path of a short trace that fails the same way */
+    const char *same_as; /* the name of an earlier trace that failed for the same cause */
+    uintptr_t bad_word;  /* the word that was corrupted, or that held the bad value; else 0 */
+};
+
+struct speed {
+    double seconds; /* for one pass */
+    double libc_seconds;
+    double uncertainty; /* of their ratio, as a fraction of it */
+    uint32_t passes;
+};
+
+struct latency {
+    uint32_t count;
+    double median_ns, p99_ns, worst_ns;
+    uint32_t worst_line;
+};
+
+/* Where the heap's bytes are at the peak. They add up to the heap's final size. */
+enum heap_part {
+    PART_PAYLOAD,
+    PART_PADDING,
+    PART_OVERHEAD,
+    PART_FREE,
+    PART_UNUSED_TOP,
+    PART_LATER_GROWTH,
+    PART_COUNT
+};
+
+struct trace_result {
+    const struct trace *trace;
+    const char *name;
+    enum outcome outcome;
+    struct failure failure;
+    char *output; /* what the allocator printed */
+
+    /* If it is scored as passed. */
+    uintptr_t *layout;        /* what each request returned in the checked pass */
+    uint64_t *growth;         /* if pictured: the heap's size after 0, 1, 2... of its requests */
+    uint64_t heap_bytes;      /* the high-water mark of all passes */
+    uint64_t peak_heap_bytes; /* the heap's size just after the peak request */
+    int64_t checked_ns;       /* the CPU time that the checked pass took, checks and all */
+    double utilization;
+    struct speed speed;
+
+    /* From cost/, latency/ and view/, if asked for. */
+    double cost;               /* counted work a request */
+    double cost_speed;         /* speed against the C library's, as the count predicts it */
+    double work[WORK_COUNT];   /* what was counted, a request */
+    struct latency latency[3]; /* by enum request_kind */
+    bool has_split;
+    uint64_t split[PART_COUNT];
+};
+
+struct contract_probe {
+    const char *name;
+    char *problem; /* NULL if the allocator passed */
+};
+
+/* From checker/. */
+struct checker_result {
+    uint32_t planted;
+    uint32_t caught;  /* and reported */
+    uint32_t crashed; /* or hung, instead of reporting */
+    char *notes;      /* lines: what was missed, or why it could not be tested */
+};
+
+struct scores {
+    uint32_t traces_run;
+    uint32_t traces_passed; /* with or without the checker */
+    double utilization;     /* the mean */
+    double speed;           /* the geometric mean of the measured ratios */
+    double speed_uncertainty;
+    double cost_speed;
+    double kops; /* all requests over all time */
+    double libc_kops;
+
+    double util_points;
+    double speed_points;
+    double index;
+    const char *index_note; /* why points were withheld, if they were */
+    double classic_util_points;
+    double classic_speed_points;
+
+    /* In a full test. */
+    struct points {
+        double earned, possible;
+    } traces, performance, checker, contract;
+    double penalties[RULE_COUNT];
+    double grade;
+    double checkpoint;
+};
+
+struct result {
+    const struct build_info *info;
+    bool timed;
+    bool graded; /* the full test: rules enforced, checker tested */
+    uint64_t heap_limit;
+    struct trace_result *traces;
+    size_t trace_count;
+    struct contract_probe *probes;
+    size_t probe_count;
+    struct checker_result checker;
+    char *costly_lines; /* from cost/: lines of text */
+    char *advice;       /* from view/: lines of text */
+    struct scores scores;
+};
+
+static inline bool counts_as_passed(const struct trace_result *trace)
+{
+    return trace->outcome == OUTCOME_PASSED || trace->outcome == OUTCOME_CHECKER_FAILED;
+}
+
+static inline bool has_failure(const struct trace_result *trace)
+{
+    return trace->outcome == OUTCOME_FAILED || trace->outcome == OUTCOME_CHECKER_FAILED;
+}
+
+/* With nothing measured yet. `traces` and `info` must outlive it. */
+struct result result_new(const struct build_info *info, const struct trace *traces, size_t count);
+void result_free(struct result *result);
+void failure_free(struct failure *failure);
+
+/* No trace failed, checker included. */
+bool result_is_valid(const struct result *result);
+bool result_timed_out(const struct result *result);
+bool result_breaks_rules(const struct result *result);
+
+/* Requests a millisecond, for a pass that took `seconds`. */
+double kops_of(const struct trace_result *trace, double seconds);
+
+const char *rule_name(enum rule rule);
+const char *heap_part_name(enum heap_part part);
+const char *work_name(enum work work);
+const char *request_kind_name(enum request_kind kind);
+
+#endif

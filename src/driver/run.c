@@ -1,0 +1,77 @@
+/*
+ * The stages of a run, in order. Start reading here.
+ */
+#include "driver/driver.h"
+
+#include "analysis/analysis.h"
+#include "config.h"
+#include "driver/score.h"
+#include "driver/timing.h"
+#include "editions/edition.h"
+#include "mm.h"
+#include "util/util.h"
+
+static void allow_at_least(struct supervisor *supervisor, double cpu_seconds)
+{
+    int64_t limit = supervisor->cpu_used_ns + ns_of(cpu_seconds);
+    if (supervisor->limits.cpu_limit_ns && supervisor->limits.cpu_limit_ns < limit)
+        supervisor->limits.cpu_limit_ns = limit;
+}
+
+/* Each later stage is short and bounds itself, so a slow allocator keeps their points. */
+static void renew_limits(struct supervisor *supervisor)
+{
+    supervisor->limits.deadline_ns = 0;
+    if (supervisor->limits.cpu_limit_ns)
+        supervisor->limits.cpu_limit_ns =
+            supervisor->cpu_used_ns + ns_of(LAB_GRADING_SECONDS / 4.0);
+}
+
+static void measure(struct run *run, struct result *result)
+{
+    const struct settings *settings = &run->settings;
+    check_traces(run, result);
+    allow_at_least(&run->supervisor, LAB_TIMING_SECONDS);
+    if (settings->timed)
+        time_traces(run, result);
+    if (settings->cost || (settings->timed && LAB_SPEED_BY_COST))
+        measure_cost(run, result);
+    if (settings->latency)
+        measure_latency(run, result);
+}
+
+/* These stages crash the allocator on purpose, which a debugger's one process would not survive. */
+static void investigate(struct run *run, struct result *result)
+{
+    if (run->settings.timed)
+        probe_contract(run, result);
+    if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
+        test_checker(run, result);
+    if (run->settings.failure_folder && !result_is_valid(result))
+        explain_failures(run, result);
+}
+
+/* A worker gets its one trace through shared memory, and starts far sooner without the rest. */
+static void let_workers_inherit(const struct suite *suite, bool inherited)
+{
+    for (const struct trace *trace = suite->traces; trace < suite->traces + suite->count; trace++)
+        pages_set_inherited(trace->requests, trace->count * sizeof *trace->requests, inherited);
+}
+
+struct result evaluate(struct run *run, const struct suite *suite)
+{
+    struct result result = result_new(run->info, suite->traces, suite->count);
+    result.timed = run->settings.timed;
+    result.graded = run->settings.graded;
+    result.heap_limit = run->supervisor.limits.heap_limit;
+
+    let_workers_inherit(suite, false);
+    measure(run, &result);
+    renew_limits(&run->supervisor);
+    if (!run->supervisor.in_process)
+        investigate(run, &result);
+    let_workers_inherit(suite, true);
+    score(&result);
+    split_heaps(&result);
+    return result;
+}

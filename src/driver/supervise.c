@@ -1,0 +1,342 @@
+/*
+ * Gives a running worker its tasks, watches it, and collects what it leaves.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "driver/supervise.h"
+#include "util/util.h"
+#include "worker/heap.h"
+
+static void keep(struct output *output, const char *bytes, size_t count)
+{
+    for (size_t i = 0; i < count; i++, output->total++) {
+        char byte = bytes[i];
+        if (byte == '\0')
+            byte = '?';
+        if (output->total < OUTPUT_KEPT)
+            output->head[output->total] = byte;
+        output->tail[output->total % OUTPUT_KEPT] = byte;
+    }
+}
+
+void output_read(struct output *output)
+{
+    char bytes[64 * 1024];
+    if (output->fd < 0)
+        return;
+    ssize_t count = read(output->fd, bytes, sizeof bytes);
+    if (count < 0 && errno != EAGAIN && errno != EINTR)
+        fatal_errno("cannot read the allocator's output");
+    if (count > 0)
+        keep(output, bytes, (size_t)count);
+    if (count == 0) {
+        close(output->fd);
+        output->fd = -1;
+    }
+}
+
+char *output_text(const struct output *output)
+{
+    if (output->total <= OUTPUT_KEPT)
+        return output->total ? must_format("%.*s", (int)output->total, output->head) : NULL;
+
+    uint64_t after_head = output->total - OUTPUT_KEPT;
+    size_t kept = after_head < OUTPUT_KEPT ? (size_t)after_head : OUTPUT_KEPT;
+    char tail[OUTPUT_KEPT + 1] = {0};
+    for (size_t i = 0; i < kept; i++)
+        tail[i] = output->tail[(output->total - kept + i) % OUTPUT_KEPT];
+
+    if (kept == after_head)
+        return must_format("%.*s%s", OUTPUT_KEPT, output->head, tail);
+    return must_format("%.*s\n[%" PRIu64 " bytes left out]\n%s", OUTPUT_KEPT, output->head,
+                       after_head - kept, tail);
+}
+
+/* How often a busy worker is looked at, unless its limit on one call is shorter. */
+#define TICK_NS 10000000
+
+/* Filling a 4 GiB block is one long step of the driver's, and no hang of the allocator's. */
+#define DRIVER_HANG_SECONDS (6 * LAB_HANG_SECONDS)
+
+int64_t worker_cpu_ns(struct worker *worker)
+{
+    /* The clock of a process that has just died cannot be read; its last value stands. */
+    struct timespec time;
+    if (worker->pid && clock_gettime(worker->cpu_clock, &time) == 0)
+        worker->cpu_ns = (int64_t)time.tv_sec * NS_PER_SECOND + time.tv_nsec;
+    return worker->cpu_ns;
+}
+
+int64_t time_left_ns(const struct supervisor *supervisor, struct limits limits)
+{
+    int64_t wall = limits.deadline_ns ? limits.deadline_ns - now_ns() : INT64_MAX;
+    int64_t cpu = limits.cpu_limit_ns ? limits.cpu_limit_ns - supervisor->cpu_used_ns : INT64_MAX;
+    return wall < cpu ? wall : cpu;
+}
+
+struct limits limits_within(const struct supervisor *supervisor, int64_t cpu_ns)
+{
+    struct limits limits = supervisor->limits;
+    int64_t limit = supervisor->cpu_used_ns + (cpu_ns > 0 ? cpu_ns : 1);
+    if (!limits.cpu_limit_ns || limit < limits.cpu_limit_ns)
+        limits.cpu_limit_ns = limit;
+    return limits;
+}
+
+/* Killing a process that is already on its way out does not change its status. */
+int worker_kill(struct worker *worker)
+{
+    int status;
+    worker_cpu_ns(worker);
+    if (kill(worker->pid, SIGKILL) != 0 || TEMP_FAILURE_RETRY(waitpid(worker->pid, &status, 0)) < 0)
+        fatal_errno("cannot stop a worker");
+    worker->pid = 0;
+    output_read(&worker->output);
+    return status;
+}
+
+static bool is_request(const struct worker *worker, uint32_t request)
+{
+    return request == NO_BLOCK || request < worker->job.count;
+}
+
+static bool is_in_range(const struct worker *worker, struct fault fault)
+{
+    return fault.kind < FAULT_KIND_COUNT && fault.stage < STAGE_COUNT &&
+           is_request(worker, fault.request) && is_request(worker, fault.block);
+}
+
+static void settle(struct worker *worker, struct fault fault)
+{
+    if (fault.kind != FAULT_NONE && !is_in_range(worker, fault))
+        fault = fault_of_kind(FAULT_TAMPERED);
+    /* A graded submission could claim this, to pass its own failure off as ours. */
+    if (fault.kind == FAULT_NO_MEMORY && worker->supervisor->confinement != CONFINE_FULLY)
+        fatal("the system has no memory for the simulated heap");
+    worker->fault = fault;
+    worker->busy = false;
+}
+
+static void take_answer(struct worker *worker)
+{
+    struct fault fault = worker->shared.box->fault;
+    worker->answer = worker->shared.box->answer;
+    if (fault.kind > FAULT_NO_MEMORY || worker->answer.heap_bytes > worker->job.heap_limit)
+        fault = fault_of_kind(FAULT_TAMPERED);
+    settle(worker, fault);
+}
+
+static struct fault fault_here(const struct worker *worker, enum fault_kind kind, int64_t detail)
+{
+    return (struct fault){
+        .kind = kind,
+        .stage = worker->shared.box->progress.stage,
+        .request = worker->shared.box->progress.request,
+        .block = NO_BLOCK,
+        .address = UNKNOWN_ADDRESS,
+        .detail = detail,
+    };
+}
+
+/* memlib keeps the addresses around the heap readable, so a fault there was a write. */
+static bool is_beside_heap(const struct worker *worker, uintptr_t address)
+{
+    return address >= HEAP_START - HEAP_CHUNK &&
+           address < (uint64_t)HEAP_START + worker->job.heap_limit + HEAP_CHUNK;
+}
+
+static void take_death(struct worker *worker)
+{
+    int status = worker_kill(worker);
+    if (WIFEXITED(status)) {
+        settle(worker, fault_here(worker, FAULT_EXIT, WEXITSTATUS(status)));
+        return;
+    }
+    struct fault fault = fault_here(worker, FAULT_CRASH, WTERMSIG(status));
+    struct fault noted = worker->shared.box->fault;
+    if (noted.kind == FAULT_CRASH || noted.kind == FAULT_STACK_OVERFLOW) {
+        bool stray = is_beside_heap(worker, noted.address) && noted.pc != noted.address;
+        fault.kind = stray ? FAULT_STRAY_WRITE : noted.kind;
+        fault.address = noted.address;
+        fault.pc = noted.pc;
+        fault.heap_bytes = noted.heap_bytes;
+    }
+    settle(worker, fault);
+}
+
+static void cut_short(struct worker *worker, enum fault_kind kind, int64_t detail)
+{
+    worker_kill(worker);
+    settle(worker, fault_here(worker, kind, detail));
+}
+
+/* Asleep or stopped, as opposed to waiting its turn on a busy machine. */
+static bool is_idle(pid_t pid)
+{
+    char *path = must_format("/proc/%ld/stat", (long)pid);
+    char *status = read_file(path, 4096, NULL);
+    const char *name_end = status ? strrchr(status, ')') : NULL;
+    bool idle = name_end && name_end[1] && name_end[2] && strchr("ST", name_end[2]);
+    free(status);
+    free(path);
+    return idle;
+}
+
+static int64_t tick_ns(const struct worker *worker)
+{
+    return worker->hang_ns && worker->hang_ns / 4 < TICK_NS ? worker->hang_ns / 4 : TICK_NS;
+}
+
+static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
+{
+    if (stage == STAGE_DRIVER || worker->trusted)
+        return ns_of(DRIVER_HANG_SECONDS);
+    if (worker->hang_ns)
+        return worker->hang_ns;
+    return ns_of(worker->supervisor->has_hung[stage] ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS);
+}
+
+/*
+ * A call has hung when it has used its CPU time. One that sleeps uses none, so the ticks that it
+ * spends asleep count too.
+ */
+static void watch_for_hang(struct worker *worker)
+{
+    struct progress now = worker->shared.box->progress;
+    int64_t cpu = worker_cpu_ns(worker);
+    if (is_idle(worker->pid)) {
+        worker->idle_ns += tick_ns(worker);
+        worker->supervisor->cpu_used_ns += tick_ns(worker);
+    }
+    if (memcmp(&now, &worker->seen, sizeof now) != 0) {
+        worker->seen = now;
+        worker->seen_at_cpu_ns = cpu;
+        worker->idle_ns = 0;
+        return;
+    }
+    /* The checker has a budget of its own. Every other call of the allocator's shares one. */
+    enum stage stage =
+        now.stage == STAGE_DRIVER || now.stage == STAGE_CHECKER ? now.stage : STAGE_REQUEST;
+    int64_t limit = hang_limit_ns(worker, stage);
+    if (cpu - worker->seen_at_cpu_ns + worker->idle_ns >= limit) {
+        worker->supervisor->has_hung[stage] |= worker->hang_ns == 0;
+        cut_short(worker, FAULT_HANG, limit);
+    }
+}
+
+static bool is_out_of_time(const struct worker *worker)
+{
+    const struct limits *limits = &worker->limits;
+    int64_t used = worker->supervisor->cpu_used_ns + worker->cpu_ns;
+    return !worker->trusted && ((limits->deadline_ns && now_ns() >= limits->deadline_ns) ||
+                                (limits->cpu_limit_ns && used >= limits->cpu_limit_ns));
+}
+
+static void attend(struct worker *worker, const struct pollfd events[2])
+{
+    if (events[1].revents)
+        output_read(&worker->output);
+    if (events[0].revents) {
+        char byte;
+        if (TEMP_FAILURE_RETRY(read(worker->channel, &byte, 1)) == 1)
+            take_answer(worker);
+        else
+            take_death(worker);
+        return;
+    }
+    if (now_ns() < worker->next_look_ns)
+        return;
+    worker->next_look_ns = now_ns() + tick_ns(worker);
+    watch_for_hang(worker);
+    if (worker->busy && is_out_of_time(worker))
+        cut_short(worker, FAULT_TIMEOUT, 0);
+}
+
+struct worker *workers_wait(struct worker *const *workers, size_t count)
+{
+    struct pollfd events[count][2];
+    struct timespec patience = {.tv_nsec = TICK_NS};
+    for (size_t i = 0; i < count; i++) {
+        struct worker *worker = workers[i];
+        if (worker && !worker->busy)
+            return worker;
+        if (worker && tick_ns(worker) < patience.tv_nsec)
+            patience.tv_nsec = (long)tick_ns(worker);
+        events[i][0] = (struct pollfd){.fd = worker ? worker->channel : -1, .events = POLLIN};
+        events[i][1] = (struct pollfd){.fd = worker ? worker->output.fd : -1, .events = POLLIN};
+    }
+    int ready = ppoll(events[0], 2 * count, &patience, NULL);
+    if (ready < 0 && errno != EINTR)
+        fatal_errno("cannot wait for a worker");
+
+    struct worker *finished = NULL;
+    for (size_t i = 0; i < count && ready >= 0; i++) {
+        if (workers[i])
+            attend(workers[i], events[i]);
+        if (workers[i] && !workers[i]->busy)
+            finished = workers[i];
+    }
+    return finished;
+}
+
+bool worker_finish(struct worker *worker)
+{
+    while (!workers_wait(&worker, 1))
+        continue;
+    return worker->fault.kind == FAULT_NONE;
+}
+
+void worker_begin(struct worker *worker, enum task task, uint64_t argument)
+{
+    if (worker->fault.kind != FAULT_NONE)
+        return;
+    worker->shared.box->task = task;
+    worker->shared.box->argument = argument;
+    if (worker->session) {
+        session_perform(worker->session, worker->code);
+        take_answer(worker);
+        return;
+    }
+    worker->busy = true;
+    worker->seen_at_cpu_ns = worker_cpu_ns(worker);
+    worker->idle_ns = 0;
+    worker->next_look_ns = now_ns() + tick_ns(worker);
+    if (is_out_of_time(worker))
+        cut_short(worker, FAULT_TIMEOUT, 0);
+    else if (send(worker->channel, "", 1, MSG_NOSIGNAL | MSG_DONTWAIT) != 1)
+        take_death(worker);
+}
+
+bool worker_do(struct worker *worker, enum task task, uint64_t argument)
+{
+    worker_begin(worker, task, argument);
+    return worker_finish(worker);
+}
+
+void ask_for_growth(struct job *job, const struct trace *trace)
+{
+    job->notes_growth = true;
+    job->scratch_bytes = ((uint64_t)trace->count + 1) * sizeof(uint64_t);
+}
+
+uint64_t *take_growth(const struct worker *worker, uint32_t served)
+{
+    const volatile uint64_t *claims = worker->shared.scratch;
+    uint64_t *sizes = must_calloc((size_t)served + 1, sizeof *sizes), size = 0;
+    for (uint32_t i = 0; i <= served; i++) {
+        uint64_t claim = claims[i];
+        if (claim > size && claim <= worker->limits.heap_limit)
+            size = claim;
+        sizes[i] = size;
+    }
+    return sizes;
+}

@@ -1,0 +1,242 @@
+/*
+ * Schedules the timed passes, and turns their noisy times into one figure for each trace.
+ */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "config.h"
+#include "driver/driver.h"
+#include "driver/score.h"
+#include "driver/timing.h"
+#include "util/util.h"
+
+/* With fewer timing runs than this, their scatter says little. */
+enum { TIMING_RUNS_FOR_SCATTER = 3 };
+
+void add_sample(struct quickest *quickest, double ns)
+{
+    quickest->second = fmin(quickest->second, fmax(quickest->best, ns));
+    quickest->best = fmin(quickest->best, ns);
+}
+
+static double log_ratio(const struct timings *timing_run)
+{
+    return log(timing_run->libc.best / timing_run->allocator.best);
+}
+
+static int by_ratio(const void *a, const void *b)
+{
+    return (log_ratio(a) > log_ratio(b)) - (log_ratio(a) < log_ratio(b));
+}
+
+/* When the two quickest samples are far apart, a still quicker one was probably missed. */
+static double gap_within(const struct timings *timing_run)
+{
+    double gap = hypot(log(timing_run->allocator.second / timing_run->allocator.best),
+                       log(timing_run->libc.second / timing_run->libc.best));
+    return isfinite(gap) ? gap : NAN;
+}
+
+static double scatter_between(const struct timings *timing_runs, unsigned count)
+{
+    double mean = 0, squares = 0;
+    for (unsigned i = 0; i < count; i++)
+        mean += log_ratio(&timing_runs[i]) / count;
+    for (unsigned i = 0; i < count; i++)
+        squares += pow(log_ratio(&timing_runs[i]) - mean, 2);
+    return sqrt(squares / (count - 1));
+}
+
+void estimate_speed(struct timings *timing_runs, unsigned count, struct speed *speed)
+{
+    qsort(timing_runs, count, sizeof *timing_runs, by_ratio);
+    const struct timings *low = &timing_runs[(count - 1) / 2], *high = &timing_runs[count / 2];
+    double scatter = count >= TIMING_RUNS_FOR_SCATTER ? scatter_between(timing_runs, count)
+                                                      : (gap_within(low) + gap_within(high)) / 2;
+
+    speed->seconds = sqrt(low->allocator.best * high->allocator.best) / NS_PER_SECOND;
+    speed->libc_seconds = sqrt(low->libc.best * high->libc.best) / NS_PER_SECOND;
+    speed->uncertainty = scatter / sqrt(count);
+}
+
+/*
+ * Always this many, because the processor goes on learning a trace's branches, and a number that
+ * depended on the noise would shift the result. More certainty comes from more timing runs.
+ */
+enum { SAMPLES_PER_TIMING_RUN = 6, MAX_TIMING_RUNS = 9 };
+
+/* Enough for the ten passes that a full test promises, on a trace whose speed is not scored. */
+enum { UNSCORED_TIMING_RUNS = 2 };
+
+struct effort {
+    unsigned min_timing_runs;
+    double settled;     /* the uncertainty of the mean speed at which to stop */
+    double cpu_seconds; /* no further round starts that would end after this, settled or not */
+};
+
+static const struct effort usual_effort = {1, 0.011, 0.9};
+static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
+
+struct record {
+    struct trace_result *result;
+    struct timings timing_runs[MAX_TIMING_RUNS];
+    unsigned count;
+    int64_t timing_run_ns; /* the CPU time that the last one took */
+};
+
+struct schedule {
+    struct run *run;
+    struct result *result;
+    struct record *records;
+    size_t count;
+    bool on_one_core;
+    int64_t start_cpu_ns;
+};
+
+static int64_t spent_ns(const struct schedule *schedule)
+{
+    return schedule->run->supervisor.cpu_used_ns - schedule->start_cpu_ns;
+}
+
+static int64_t budget_left_ns(const struct schedule *schedule)
+{
+    return ns_of(LAB_TIMING_SECONDS) - spent_ns(schedule);
+}
+
+/* The allocator gets at least one sample, and no more than fit in `share_ns`. */
+static struct timings take_samples(struct timing_run *timing_run, int64_t share_ns)
+{
+    struct timings timings = {NO_SAMPLES, NO_SAMPLES};
+    bool going = true;
+    for (int i = 1; i <= SAMPLES_PER_TIMING_RUN && counts_as_passed(timing_run->result); i++) {
+        double ns;
+        add_sample(&timings.libc, sample_libc(timing_run));
+        if (going && (going = sample_allocator(timing_run, &ns)))
+            add_sample(&timings.allocator, ns);
+        going = going && worker_cpu_ns(timing_run->allocator) / i * (i + 1) < share_ns;
+    }
+    return timings;
+}
+
+/*
+ * Grading's limit leaves untimed only a trace that is very slow, so its checked pass is a fair
+ * stand-in. The limit of -s can fall anywhere, and a made-up speed would be a wrong score.
+ */
+static void use_checked_time(const struct run *run, struct trace_result *result,
+                             struct timings *timings)
+{
+    if (run->supervisor.limits.deadline_ns && now_ns() >= run->supervisor.limits.deadline_ns)
+        record_failure(run, result, fault_of_kind(FAULT_TIMEOUT), 0);
+    else
+        add_sample(&timings->allocator, (double)result->checked_ns);
+}
+
+static void time_once(const struct schedule *schedule, struct record *record, int64_t share_ns)
+{
+    struct trace_result *result = record->result;
+    int64_t before = spent_ns(schedule);
+    struct timing_run timing_run = timing_run_open(schedule->run, result, schedule->on_one_core);
+    struct timings timings = take_samples(&timing_run, share_ns);
+    bool timed_out = timing_run.allocator->fault.kind == FAULT_TIMEOUT;
+
+    result->speed.passes += timing_run.passes;
+    timing_run_close(&timing_run);
+    record->timing_run_ns = spent_ns(schedule) - before;
+    if (timed_out && record->count > 0)
+        return;
+    if (timed_out)
+        use_checked_time(schedule->run, result, &timings);
+    if (!counts_as_passed(result))
+        return;
+    record->timing_runs[record->count++] = timings;
+    estimate_speed(record->timing_runs, record->count, &result->speed);
+}
+
+/* Quick traces go first, so that what they leave of their share goes to the slow ones. */
+static void first_round(const struct schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        report_progress(schedule->run, "timing", (double)i / (double)schedule->count);
+        time_once(schedule, &schedule->records[i],
+                  budget_left_ns(schedule) / (int64_t)(schedule->count - i));
+    }
+}
+
+static bool deserves_another(const struct schedule *schedule, const struct record *record)
+{
+    const struct trace_result *result = record->result;
+    bool was_cut = result->speed.passes < SAMPLES_PER_TIMING_RUN * record->count;
+    return counts_as_passed(result) && !was_cut &&
+           record->timing_run_ns < budget_left_ns(schedule) &&
+           record->timing_run_ns < run_time_left_ns(schedule->run) &&
+           (record->count < UNSCORED_TIMING_RUNS ||
+            counts_towards(schedule->result, result, WEIGHT_SPEED));
+}
+
+static void later_round(const struct schedule *schedule)
+{
+    for (size_t i = 0; i < schedule->count; i++) {
+        report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
+        if (deserves_another(schedule, &schedule->records[i]))
+            time_once(schedule, &schedule->records[i], ns_of(LAB_TIMING_SECONDS));
+    }
+}
+
+static bool is_enough(const struct schedule *schedule, unsigned rounds)
+{
+    const struct effort *effort = schedule->run->settings.graded ? &graded_effort : &usual_effort;
+    const struct scores *scores = &schedule->result->scores;
+    score(schedule->result);
+
+    /* Once a trace has failed, speed earns nothing, and certainty about it is not worth a wait. */
+    if (scores->traces_passed < scores->traces_run)
+        return rounds >= effort->min_timing_runs || rounds >= UNSCORED_TIMING_RUNS;
+    if (rounds == MAX_TIMING_RUNS || run_time_left_ns(schedule->run) <= 0)
+        return true;
+    int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
+    return rounds >= effort->min_timing_runs && (scores->speed_uncertainty <= effort->settled ||
+                                                 after_another_ns > ns_of(effort->cpu_seconds));
+}
+
+static int by_checked_time(const void *a, const void *b)
+{
+    int64_t first = ((const struct record *)a)->result->checked_ns;
+    int64_t second = ((const struct record *)b)->result->checked_ns;
+    return (first > second) - (first < second);
+}
+
+/* Both sides of a ratio then share one core's caches and clock speed. False if not allowed. */
+static bool stay_on_this_core(cpu_set_t *before)
+{
+    cpu_set_t one;
+    int core = sched_getcpu();
+    if (core < 0 || sched_getaffinity(0, sizeof *before, before) != 0)
+        return false;
+    CPU_ZERO(&one);
+    CPU_SET(core, &one);
+    return sched_setaffinity(0, sizeof one, &one) == 0;
+}
+
+void time_traces(struct run *run, struct result *result)
+{
+    cpu_set_t all_cores;
+    struct schedule schedule = {
+        .run = run,
+        .result = result,
+        .records = must_calloc(result->trace_count, sizeof *schedule.records),
+        .on_one_core = stay_on_this_core(&all_cores),
+        .start_cpu_ns = run->supervisor.cpu_used_ns,
+    };
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (counts_as_passed(&result->traces[i]) && result->traces[i].trace->count > 0)
+            schedule.records[schedule.count++].result = &result->traces[i];
+    qsort(schedule.records, schedule.count, sizeof *schedule.records, by_checked_time);
+
+    first_round(&schedule);
+    for (unsigned rounds = 1; !is_enough(&schedule, rounds); rounds++)
+        later_round(&schedule);
+
+    free(schedule.records);
+    if (schedule.on_one_core && sched_setaffinity(0, sizeof all_cores, &all_cores) != 0)
+        fatal_errno("cannot use every core again");
+}

@@ -1,0 +1,68 @@
+/*
+ * Measures speed: short samples of the allocator and of the C library, turn about on one core.
+ * docs/measurement.md gives the method and its reasons.
+ */
+#ifndef DRIVER_TIMING_H
+#define DRIVER_TIMING_H
+
+#include <math.h>
+
+#include "driver/driver.h"
+#include "driver/result.h"
+#include "driver/supervise.h"
+
+/* Times each trace that has passed. One that goes wrong when timed is marked as failed. */
+void time_traces(struct run *run, struct result *result);
+
+/*
+ * One timing run of timed samples: the allocator and the C library on one trace, each in a fresh
+ * worker. What the allocator's worker claims is checked here, from outside.
+ */
+
+struct timing_run {
+    struct run *run;
+    struct trace_result *result;
+    struct worker *allocator, *libc;
+    bool on_one_core;
+    uint32_t batch;      /* passes in a sample */
+    uint32_t passes;     /* of the allocator's, so far */
+    uintptr_t *verified; /* the last layout that differed from the checked pass's; or NULL */
+    uint64_t verified_heap_bytes;
+    double min_ns;      /* for a pass, going by the first sample */
+    double overhead_ns; /* what the last sample of the C library was charged beyond its passes */
+};
+
+/* `on_one_core` says that this process and its children cannot run at the same time. */
+struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool on_one_core);
+void timing_run_close(struct timing_run *timing_run);
+
+/* Nanoseconds for one pass. Comes before each sample of the allocator. */
+double sample_libc(struct timing_run *timing_run);
+
+/* False if the run's time is up, or if the allocator failed, which is recorded in the result. */
+bool sample_allocator(struct timing_run *timing_run, double *ns);
+
+/*
+ * From noisy timings to one figure. Noise only ever adds time, so a timing run's figure is its
+ * quickest sample. Timing runs differ both ways, by where the kernel put their memory, so a trace's
+ * figure is its median timing run.
+ */
+
+/* The two quickest samples so far, in nanoseconds a pass. Start with NO_SAMPLES. */
+struct quickest {
+    double best, second;
+};
+
+#define NO_SAMPLES ((struct quickest){INFINITY, INFINITY})
+
+void add_sample(struct quickest *quickest, double ns);
+
+struct timings {
+    struct quickest allocator, libc;
+};
+
+/* Fills in all of `speed` but its passes. Reorders `timing_runs`, of which there is at least one.
+ */
+void estimate_speed(struct timings *timing_runs, unsigned count, struct speed *speed);
+
+#endif

@@ -1,0 +1,315 @@
+/*
+ * Runs the checked passes and the contract's probes, and checks their results from outside.
+ */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "driver/driver.h"
+#include "driver/supervise.h"
+#include "editions/edition.h"
+#include "mm.h"
+#include "util/util.h"
+#include "worker/heap.h"
+#include "worker/protocol.h"
+#include "worker/worker.h"
+
+struct expected {
+    uint16_t phase;
+    bool live;
+};
+
+static struct expected *expect_blocks(const struct trace *trace, uint32_t done)
+{
+    struct expected *blocks = must_calloc(done, sizeof *blocks);
+    for (uint32_t i = 0; i < done; i++) {
+        const struct request *request = &trace->requests[i];
+        blocks[i] = (struct expected){payload_phase(i), request->size > 0};
+        if (request->origin == NO_BLOCK)
+            continue;
+        if (blocks[request->origin].live)
+            blocks[i].phase = blocks[request->origin].phase;
+        blocks[request->origin].live = false;
+    }
+    return blocks;
+}
+
+/* Slower than process_vm_readv, but a container that forbids that call still allows this. */
+static bool copy_through_proc(pid_t pid, unsigned char *copy, size_t bytes)
+{
+    char *path = must_format("/proc/%ld/mem", (long)pid);
+    int memory = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (memory < 0)
+        return false;
+    for (ssize_t count = 1, done = 0; count > 0; done += count)
+        count = pread(memory, copy + done, bytes - (size_t)done, (off_t)HEAP_START + done);
+    close(memory);
+    return true;
+}
+
+/* False if the kernel forbids it. What the worker has unmapped stays zero, which is damage. */
+static bool copy_heap(pid_t pid, unsigned char *copy, size_t bytes)
+{
+    for (size_t done = 0; done < bytes;) {
+        struct iovec here = {copy + done, bytes - done};
+        struct iovec there = {(void *)(HEAP_START + done), bytes - done};
+        ssize_t count = process_vm_readv(pid, &here, 1, &there, 1, 0);
+        if (count <= 0)
+            return errno == EFAULT || errno == ESRCH || copy_through_proc(pid, copy, bytes);
+        done += (size_t)count;
+    }
+    return true;
+}
+
+bool can_audit(const struct worker *worker)
+{
+    return copy_heap(worker->pid, &(unsigned char){0}, 1);
+}
+
+struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
+                            const uintptr_t *layout, uint32_t done)
+{
+    size_t heap_bytes = (size_t)worker->answer.heap_bytes;
+    unsigned char *heap = pages_map(heap_bytes);
+    struct expected *blocks = expect_blocks(trace, done);
+    struct fault fault = {.request = done - 1, .heap_bytes = heap_bytes};
+    bool readable = copy_heap(worker->pid, heap, heap_bytes);
+
+    for (uint32_t i = 0; readable && i < done && !fault.kind; i++) {
+        size_t offset = layout[i] - HEAP_START, size = (size_t)trace->requests[i].size;
+        if (!blocks[i].live)
+            continue;
+        bool inside = offset <= heap_bytes && size <= heap_bytes - offset;
+        size_t damage = inside ? payload_damage(heap + offset, blocks[i].phase, size) : 0;
+        fault.kind = damage == PAYLOAD_INTACT ? FAULT_NONE : FAULT_PAYLOAD_CHANGED;
+        fault.block = i;
+        fault.block_address = layout[i];
+        fault.address = layout[i] + damage;
+    }
+    free(blocks);
+    pages_unmap(heap, heap_bytes);
+    return fault;
+}
+
+/* A pass stops once at the peak, so that the heap can be measured there, and then runs to the end.
+ */
+struct attempt {
+    struct trace_result *result;
+    uint32_t stop;
+    bool with_checker;
+};
+
+struct check_pool {
+    struct run *run;
+    struct worker **workers; /* NULL where a slot is free */
+    struct attempt *attempts;
+    size_t size;
+    double work_done, work_in_all;
+};
+
+static bool fits(const struct trace *trace, uint64_t heap_limit)
+{
+    return trace->peak_bytes <= heap_limit && trace->peak_bytes <= UINT32_MAX;
+}
+
+static void begin(struct check_pool *pool, size_t slot, struct trace_result *result,
+                  bool with_checker)
+{
+    const struct trace *trace = result->trace;
+    struct job job = {.level = pool->run->settings.level, .use_checker = with_checker};
+    uint32_t stop = trace->count ? trace->peak_request + 1 : 0;
+
+    if (pool->run->settings.record_growth)
+        ask_for_growth(&job, trace);
+    pool->attempts[slot] = (struct attempt){result, stop, with_checker};
+    pool->workers[slot] = worker_start(&pool->run->supervisor, trace, job);
+    worker_begin(pool->workers[slot], TASK_CHECK, stop);
+}
+
+static bool is_audited(const struct run *run)
+{
+    return run->settings.graded && run->settings.level >= CHECK_PAYLOADS &&
+           !run->supervisor.in_process;
+}
+
+/* Takes the pointers that are new since the last stop. What was taken then is not read again. */
+static struct fault take_layout(const struct run *run, struct worker *worker,
+                                const struct attempt *attempt)
+{
+    struct trace_result *result = attempt->result;
+    const struct trace *trace = result->trace;
+    bool at_peak = attempt->stop <= trace->peak_request + 1;
+    uint32_t from = at_peak ? 0 : trace->peak_request + 1;
+
+    result->layout = must_resize(result->layout, trace->count, sizeof *result->layout);
+    memcpy(result->layout + from, worker->shared.pointers + from,
+           (attempt->stop - from) * sizeof *result->layout);
+    if (at_peak)
+        result->peak_heap_bytes = worker->answer.heap_bytes;
+    result->heap_bytes = worker->answer.heap_bytes > result->peak_heap_bytes
+                             ? worker->answer.heap_bytes
+                             : result->peak_heap_bytes;
+
+    struct fault fault = {0};
+    if (attempt->stop == trace->count)
+        fault = verify_layout(trace, result->layout, result->heap_bytes);
+    if (!fault.kind && is_audited(run))
+        fault = audit_payloads(worker, trace, result->layout, attempt->stop);
+    return fault;
+}
+
+static void conclude(const struct run *run, struct trace_result *result, struct fault fault)
+{
+    bool checker_failed = result->outcome == OUTCOME_FAILED;
+    if (!fault.kind) {
+        result->outcome = checker_failed ? OUTCOME_CHECKER_FAILED : OUTCOME_PASSED;
+        return;
+    }
+    uint32_t objected_at = result->failure.line;
+    record_failure(run, result, fault, 0);
+    if (checker_failed && fault.kind != FAULT_TIMEOUT)
+        append(&result->failure.message, " (mm_checkheap had failed first, at line %u)",
+               objected_at);
+}
+
+/* The worker in `slot` has finished a task. */
+static void advance(struct check_pool *pool, size_t slot)
+{
+    struct worker *worker = pool->workers[slot];
+    struct attempt *attempt = &pool->attempts[slot];
+    struct trace_result *result = attempt->result;
+    struct fault fault =
+        worker->fault.kind ? worker->fault : take_layout(pool->run, worker, attempt);
+
+    if (!fault.kind && attempt->stop < result->trace->count) {
+        attempt->stop = result->trace->count;
+        worker_begin(worker, TASK_CHECK, attempt->stop);
+        return;
+    }
+    if (!result->output)
+        result->output = output_text(&worker->output);
+    if (!fault.kind && pool->run->settings.record_growth)
+        result->growth = take_growth(worker, result->trace->count);
+    result->checked_ns = worker_cpu_ns(worker);
+    worker_stop(worker);
+    pool->workers[slot] = NULL;
+
+    conclude(pool->run, result, fault);
+    if (fault.kind && fault.stage == STAGE_CHECKER && attempt->with_checker)
+        begin(pool, slot, result, false);
+    else
+        pool->work_done += result->trace->count;
+}
+
+static void show_progress(const struct check_pool *pool)
+{
+    double done = pool->work_done;
+    for (size_t slot = 0; slot < pool->size; slot++) {
+        const struct worker *worker = pool->workers[slot];
+        uint32_t request = worker ? worker->shared.box->progress.request : NO_BLOCK;
+        if (worker && request < pool->attempts[slot].result->trace->count)
+            done += request;
+    }
+    report_progress(pool->run, "checking", done / pool->work_in_all);
+}
+
+/* The first slot that holds `worker`, which may be NULL; or the pool's size. */
+static size_t find_slot(const struct check_pool *pool, const struct worker *worker)
+{
+    size_t slot = 0;
+    while (slot < pool->size && pool->workers[slot] != worker)
+        slot++;
+    return slot;
+}
+
+static size_t count_busy(const struct check_pool *pool)
+{
+    size_t busy = 0;
+    for (size_t slot = 0; slot < pool->size; slot++)
+        busy += pool->workers[slot] != NULL;
+    return busy;
+}
+
+static void wait_until_at_most(struct check_pool *pool, size_t busy)
+{
+    while (count_busy(pool) > busy) {
+        struct worker *finished = workers_wait(pool->workers, pool->size);
+        if (finished)
+            advance(pool, find_slot(pool, finished));
+        show_progress(pool);
+    }
+}
+
+void check_traces(struct run *run, struct result *result)
+{
+    struct check_pool pool = {.run = run, .size = run->settings.jobs, .work_in_all = 1};
+    bool with_checker = run->info->has_checker && run->settings.level >= CHECK_PAYLOADS;
+
+    pool.workers = must_calloc(pool.size, sizeof(struct worker *));
+    pool.attempts = must_calloc(pool.size, sizeof *pool.attempts);
+    for (size_t i = 0; i < result->trace_count; i++)
+        pool.work_in_all += result->traces[i].trace->count;
+
+    for (size_t i = 0; i < result->trace_count; i++) {
+        struct trace_result *trace = &result->traces[i];
+        wait_until_at_most(&pool, pool.size - 1);
+        if (fits(trace->trace, run->supervisor.limits.heap_limit))
+            begin(&pool, find_slot(&pool, NULL), trace, with_checker);
+        else
+            trace->outcome = OUTCOME_SKIPPED;
+    }
+    wait_until_at_most(&pool, 0);
+    free(pool.workers);
+    free(pool.attempts);
+}
+
+/* A probe's calls are few and small, and a heap of this size is soon exhausted by a wrong one. */
+#define PROBE_HEAP_LIMIT ((uint64_t)16 << 20)
+
+static char *run_probe(struct run *run, size_t number)
+{
+    static const struct trace no_trace;
+    struct limits limits = run->supervisor.limits;
+    limits.heap_limit = PROBE_HEAP_LIMIT;
+
+    struct job job = {.scratch_bytes = sizeof(struct probe_notes)};
+    struct worker *worker = worker_start_within(&run->supervisor, limits, &no_trace, job);
+    const struct probe_notes *notes = worker->shared.scratch;
+    char *problem = NULL;
+
+    worker->hang_ns = ns_of(LAB_REPEAT_HANG_SECONDS);
+    if (!worker_do(worker, TASK_CONTRACT, number)) {
+        char *what = describe_fault(run, &no_trace, &worker->fault);
+        problem = must_format("%.*s %s", (int)sizeof notes->call, notes->call, what);
+        free(what);
+    } else if (*notes->problem) {
+        problem = must_format("%.*s %.*s", (int)sizeof notes->call, notes->call,
+                              (int)sizeof notes->problem, notes->problem);
+    }
+    worker_stop(worker);
+    return problem;
+}
+
+void probe_contract(struct run *run, struct result *result)
+{
+    /* Advice is not worth waiting for more hangs. */
+    bool scored = run->settings.graded && LAB_CONTRACT_POINTS > 0;
+    if (!scored && (run->supervisor.has_hung[STAGE_REQUEST] || result_timed_out(result)))
+        return;
+
+    result->probes = must_calloc(PROBE_COUNT, sizeof *result->probes);
+    for (size_t i = 0; i < PROBE_COUNT; i++) {
+        if (probes[i].needs_calloc && !edition_of(MM_EDITION)->has_calloc)
+            continue;
+        bool possible = !probes[i].needs_calloc || run->info->has_calloc;
+        result->probes[result->probe_count++] = (struct contract_probe){
+            .name = probes[i].name,
+            .problem = possible ? run_probe(run, i) : must_copy("mm_calloc is not defined"),
+        };
+    }
+}

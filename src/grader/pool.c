@@ -1,0 +1,230 @@
+#include "grader/pool.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "grader/box.h"
+#include "grader/copies.h"
+#include "grader/job.h"
+#include "util/util.h"
+
+/* A core, and the job that has it to itself: two that shared one would spoil each other's timing.
+ */
+struct slot {
+    int core;
+    pid_t pid; /* 0 while it is free */
+    struct student *student;
+    struct digest_text key;
+    char *box;
+    int complaints; /* the job's standard error */
+};
+
+struct job_pool {
+    const struct course *course;
+    const struct store *store;
+    struct slot *slots;
+    size_t size, busy;
+    size_t started, done, total;
+};
+
+/* From the current core on, so that two small runs at once are likely to keep apart. */
+static void choose_cores(struct job_pool *pool, unsigned jobs)
+{
+    cpu_set_t allowed;
+    int first = sched_getcpu();
+    if (first < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        fatal_errno("cannot list the cores");
+    unsigned cores = (unsigned)CPU_COUNT(&allowed);
+    if (jobs > cores)
+        warning("grading %u at once, not %u: for fair timing, each needs a core", cores, jobs);
+
+    pool->slots = must_calloc(cores, sizeof *pool->slots);
+    for (int i = 0; i < CPU_SETSIZE && (jobs == 0 || pool->size < jobs); i++)
+        if (CPU_ISSET((first + i) % CPU_SETSIZE, &allowed))
+            pool->slots[pool->size++].core = (first + i) % CPU_SETSIZE;
+}
+
+static char *new_box_name(const struct job_pool *pool, const char *label)
+{
+    return must_format("%s/%ld-%s", pool->store->work, (long)getpid(), label);
+}
+
+/* As fork. The child is on the slot's core and in its box, and does not outlive us. */
+static pid_t fork_job(struct job_pool *pool, struct slot *slot, const char *label)
+{
+    pid_t parent = getpid();
+    cpu_set_t core;
+    CPU_ZERO(&core);
+    CPU_SET(slot->core, &core);
+    slot->box = new_box_name(pool, label);
+    fflush(NULL);
+    if ((slot->complaints = memfd_create("complaints", MFD_CLOEXEC)) < 0 ||
+        (slot->pid = fork()) < 0)
+        fatal_errno("cannot start a job");
+    if (slot->pid > 0)
+        return slot->pid;
+
+    if (dup2(slot->complaints, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
+        getppid() != parent || sched_setaffinity(0, sizeof core, &core) != 0)
+        fatal_errno("cannot set up a job");
+    box_enter(pool->course, slot->box);
+    return 0;
+}
+
+/* Frees the slot of a job that has ended. Returns why it failed, or NULL if it did not. */
+static char *end_job(struct slot *slot, int status)
+{
+    char said[4096] = "", *name = must_format("%s: ", program_invocation_short_name);
+    if (pread(slot->complaints, said, sizeof said - 1, 0) < 0 || !remove_tree(slot->box))
+        fatal_errno("cannot clear up after a job");
+    const char *reason = said + (starts_with(said, name) ? strlen(name) : 0);
+    close(slot->complaints);
+    free(slot->box);
+    free(name);
+    slot->box = NULL;
+    slot->pid = 0;
+    if (WIFSIGNALED(status))
+        return must_format("the grading process died: %s", strsignal(WTERMSIG(status)));
+    return status ? must_format("%.*s", (int)(strlen(reason) - ends_with(reason, "\n")), reason)
+                  : NULL;
+}
+
+/* Before the first student: a machine that cannot build, or cannot confine, grades nobody. */
+static void try_machine(struct job_pool *pool)
+{
+    int status;
+    if (fork_job(pool, pool->slots, "trial") == 0) {
+        box_try_control(pool->course);
+        _exit(STATUS_PASSED);
+    }
+    if (TEMP_FAILURE_RETRY(waitpid(pool->slots->pid, &status, 0)) < 0)
+        fatal_errno("cannot wait for a job");
+    char *reason = end_job(pool->slots, status);
+    if (reason)
+        fatal("refusing to grade, since %s", reason);
+}
+
+static void show_done(struct job_pool *pool, const struct row *row)
+{
+    pool->done++;
+    if (!pool->course->single)
+        fprintf(stderr, "[%zu/%zu] %-13s %5s  %s\n", pool->done, pool->total,
+                row_text(row, COLUMN_STATUS), row_text(row, COLUMN_GRADE),
+                row_text(row, COLUMN_STUDENT));
+}
+
+static void blame_grader(struct job_pool *pool, struct row *row, const char *reason)
+{
+    row_set_status(row, ROW_GRADER_ERROR);
+    row_set(row, COLUMN_DETAIL, "%s", reason);
+    row_set(row, COLUMN_REPORT, "%s", "");
+    show_done(pool, row);
+    warning("%s has no grade: %s", row_text(row, COLUMN_STUDENT), reason);
+}
+
+static bool recall(const struct job_pool *pool, struct student *student, const char *key)
+{
+    struct row stored;
+    if (!store_recall(pool->store, student->stem, key, &stored))
+        return false;
+    row_take_result(&student->row, &stored);
+    row_free(&stored);
+    return true;
+}
+
+/* The first that is held by `pid`, which is 0 for a free one; or NULL. */
+static struct slot *find_slot(const struct job_pool *pool, pid_t pid)
+{
+    for (size_t i = 0; i < pool->size; i++)
+        if (pool->slots[i].pid == pid)
+            return &pool->slots[i];
+    return NULL;
+}
+
+static void finish_one(struct job_pool *pool)
+{
+    int status;
+    pid_t pid = TEMP_FAILURE_RETRY(wait(&status));
+    if (pid < 0)
+        fatal_errno("cannot wait for a job");
+    struct slot *slot = find_slot(pool, pid);
+    if (!slot)
+        return;
+
+    char *reason = end_job(slot, status);
+    if (!reason && recall(pool, slot->student, slot->key.text))
+        show_done(pool, &slot->student->row);
+    else
+        blame_grader(pool, &slot->student->row, reason ? reason : "the result was not saved");
+    free(reason);
+    pool->busy--;
+}
+
+static void start_one(struct job_pool *pool, struct student *student, const struct upload *upload,
+                      struct digest_text key)
+{
+    if (pool->started++ == 0)
+        try_machine(pool);
+    while (pool->busy == pool->size)
+        finish_one(pool);
+
+    struct slot *slot = find_slot(pool, 0);
+    if (fork_job(pool, slot, key.text) == 0) {
+        grade_student(pool->course, pool->store, student, upload, key.text);
+        _exit(STATUS_PASSED);
+    }
+    slot->student = student;
+    slot->key = key;
+    pool->busy++;
+}
+
+/* Not the file's folder or date: a fresh download of the same work is not a change. */
+static struct digest_text key_of(const struct course *course, const struct student *student,
+                                 const struct upload *upload)
+{
+    struct digest digest = course->fingerprint;
+    digest_add_text(&digest, student->stem);
+    digest_add_text(&digest, row_text(&student->row, COLUMN_STUDENT));
+    digest_add_text(&digest, file_name(row_text(&student->row, COLUMN_FILE)));
+    digest_add_text(&digest, upload->problem ? upload->problem : "");
+    digest_add(&digest, upload->text, upload->length);
+    return digest_text(digest);
+}
+
+static void take_up(struct job_pool *pool, const struct originals *originals,
+                    struct student *student)
+{
+    struct upload upload = upload_read(student);
+    struct digest_text key = key_of(pool->course, student, &upload);
+    if (upload.text)
+        flag_copy(originals, upload.text, &student->row);
+    if (upload.status == ROW_GRADER_ERROR)
+        blame_grader(pool, &student->row, upload.problem);
+    else if (recall(pool, student, key.text))
+        pool->done++;
+    else
+        start_one(pool, student, &upload, key);
+    upload_free(&upload);
+}
+
+size_t grade_roster(const struct course *course, const struct store *store, struct roster *roster,
+                    unsigned jobs)
+{
+    struct job_pool pool = {.course = course, .store = store, .total = roster->count};
+    struct originals originals = originals_read(course->home);
+    choose_cores(&pool, jobs);
+    for (size_t i = 0; i < roster->count; i++)
+        take_up(&pool, &originals, &roster->students[i]);
+    while (pool.busy > 0)
+        finish_one(&pool);
+    originals_free(&originals);
+    free(pool.slots);
+    return pool.started;
+}

@@ -1,0 +1,83 @@
+/*
+ * Assembles and installs seccomp filters.
+ */
+#include "util/seccomp.h"
+
+#include <errno.h>
+#include <linux/audit.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+#if defined(__x86_64__)
+#define ARCHITECTURE AUDIT_ARCH_X86_64
+#elif defined(__i386__)
+#define ARCHITECTURE AUDIT_ARCH_I386
+#elif defined(__aarch64__)
+#define ARCHITECTURE AUDIT_ARCH_AARCH64
+#else
+#define ARCHITECTURE 0 /* unknown, so no filter can be installed */
+#endif
+
+static void emit(struct filter *filter, uint16_t operation, uint32_t operand, size_t skip_if_false)
+{
+    if (filter->length == COUNT_OF(filter->code))
+        fatal("the seccomp filter is too long");
+    filter->code[filter->length++] = (struct sock_filter){
+        .code = operation,
+        .jf = (uint8_t)skip_if_false,
+        .k = operand,
+    };
+}
+
+enum { TEST_LENGTH = 3 };
+
+static void unless_equal_skip(struct filter *filter, size_t field, struct condition wanted,
+                              size_t skip)
+{
+    emit(filter, BPF_LD | BPF_W | BPF_ABS, (uint32_t)field, 0);
+    emit(filter, BPF_ALU | BPF_AND | BPF_K, ~wanted.ignored, 0);
+    emit(filter, BPF_JMP | BPF_JEQ | BPF_K, wanted.value, skip);
+}
+
+void filter_start(struct filter *filter)
+{
+    filter->length = 0;
+    unless_equal_skip(filter, offsetof(struct seccomp_data, arch),
+                      (struct condition){.value = ARCHITECTURE}, 1);
+    emit(filter, BPF_JMP | BPF_JA, 1, 0);
+    emit(filter, BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM, 0);
+}
+
+void filter_add_if(struct filter *filter, uint32_t call, const struct condition *conditions,
+                   size_t count, uint32_t verdict)
+{
+    unless_equal_skip(filter, offsetof(struct seccomp_data, nr), (struct condition){.value = call},
+                      TEST_LENGTH * count + 1);
+    for (size_t i = 0; i < count; i++) {
+        size_t field = offsetof(struct seccomp_data, args) + 8 * (size_t)conditions[i].argument;
+        unless_equal_skip(filter, field, conditions[i], TEST_LENGTH * (count - 1 - i) + 1);
+    }
+    emit(filter, BPF_RET | BPF_K, verdict, 0);
+}
+
+void filter_add(struct filter *filter, const uint32_t *calls, size_t count, uint32_t verdict)
+{
+    for (size_t i = 0; i < count; i++)
+        filter_add_if(filter, calls[i], NULL, 0, verdict);
+}
+
+int filter_install(struct filter *filter, uint32_t default_verdict, unsigned flags)
+{
+    if (ARCHITECTURE == 0) {
+        errno = ENOSYS;
+        return -1;
+    }
+    emit(filter, BPF_RET | BPF_K, default_verdict, 0);
+    struct sock_fprog program = {filter->length, filter->code};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0)
+        return -1;
+    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+}

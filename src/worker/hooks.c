@@ -1,0 +1,241 @@
+/*
+ * The functions that the instrumented build calls at each load, store, call and basic block.
+ */
+#include "worker/hooks.h"
+
+#undef NDEBUG /* which would hide __assert_fail */
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "memlib.h"
+
+#define CALLER ((uintptr_t)__builtin_return_address(0))
+
+static struct observer watching;
+static struct call_stack calls;
+
+void observe(const struct observer *observer)
+{
+    watching = observer ? *observer : (struct observer){0};
+}
+
+struct call_stack *call_stack(void)
+{
+    return &calls;
+}
+
+/* The linker marks the ends of the sections that build/isolate.c makes. */
+#define DEFINE_RANGE(section)                                                                      \
+    extern char __start_##section[] __attribute__((weak));                                         \
+    extern char __stop_##section[] __attribute__((weak));                                          \
+    struct range section(void)                                                                     \
+    {                                                                                              \
+        return (struct range){(uintptr_t)__start_##section, (uintptr_t)__stop_##section};          \
+    }
+
+DEFINE_RANGE(instrumented_code)
+DEFINE_RANGE(instrumented_data)
+DEFINE_RANGE(instrumented_zeroed)
+
+static void load(const void *address, size_t size, uintptr_t pc)
+{
+    if (watching.load && size > 0)
+        watching.load((uintptr_t)address, size, pc);
+}
+
+static void store(void *address, size_t size, uintptr_t pc)
+{
+    if (watching.store && size > 0)
+        watching.store((uintptr_t)address, size, pc);
+}
+
+/* The compiler calls the functions from here to the bulk operations, by these names. */
+
+#define DEFINE_HOOK(name, act, size)                                                               \
+    void __tsan_##name##size(void *address)                                                        \
+    {                                                                                              \
+        act(address, size, CALLER);                                                                \
+    }
+
+#define DEFINE_HOOKS(size)                                                                         \
+    DEFINE_HOOK(read, load, size)                                                                  \
+    DEFINE_HOOK(write, store, size)                                                                \
+    DEFINE_HOOK(unaligned_read, load, size)                                                        \
+    DEFINE_HOOK(unaligned_write, store, size)
+
+DEFINE_HOOKS(1)
+DEFINE_HOOKS(2)
+DEFINE_HOOKS(4)
+DEFINE_HOOKS(8)
+DEFINE_HOOKS(16)
+
+void __tsan_read_range(void *address, size_t size)
+{
+    load(address, size, CALLER);
+}
+
+void __tsan_write_range(void *address, size_t size)
+{
+    store(address, size, CALLER);
+}
+
+void __tsan_init(void)
+{
+}
+
+void __tsan_func_entry(void *caller)
+{
+    if (calls.depth < CALLS_KEPT)
+        calls.callers[calls.depth] = (uintptr_t)caller;
+    calls.depth++;
+    if (watching.call)
+        watching.call(CALLER);
+}
+
+void __tsan_func_exit(void)
+{
+    calls.depth--;
+}
+
+void __sanitizer_cov_trace_pc(void)
+{
+    if (watching.basic_block)
+        watching.basic_block(CALLER);
+}
+
+/* build/instrument.c sends each call of these functions, NAME, to hook_NAME. */
+
+static void bulk(void *to, const void *from, size_t size, uintptr_t pc)
+{
+    if (watching.bulk) {
+        watching.bulk((uintptr_t)to, (uintptr_t)from, size, pc);
+        return;
+    }
+    if (from)
+        load(from, size, pc);
+    store(to, size, pc);
+}
+
+static void *move(void *to, const void *from, size_t size, uintptr_t pc)
+{
+    if (!from)
+        load(from, size, pc);
+    bulk(to, from, size, pc);
+    return memmove(to, from, size); /* NOLINT: a NULL must crash as it does in the plain build */
+}
+
+void *hook_memmove(void *to, const void *from, size_t size)
+{
+    return move(to, from, size, CALLER);
+}
+
+void *hook_memset(void *to, int byte, size_t size)
+{
+    bulk(to, NULL, size, CALLER);
+    return memset(to, byte, size);
+}
+
+void hook_bzero(void *to, size_t size)
+{
+    bulk(to, NULL, size, CALLER);
+    memset(to, 0, size);
+}
+
+static void enter_memlib(uintptr_t pc)
+{
+    if (watching.memlib_call)
+        watching.memlib_call(pc);
+}
+
+#define DEFINE_QUERY(type, name)                                                                   \
+    type hook_mem_##name(void)                                                                     \
+    {                                                                                              \
+        enter_memlib(CALLER);                                                                      \
+        return mem_##name();                                                                       \
+    }                                                                                              \
+    type hook_mm_##name(void) __attribute__((alias("hook_mem_" #name)));
+
+DEFINE_QUERY(void *, heap_lo)
+DEFINE_QUERY(void *, heap_hi)
+DEFINE_QUERY(size_t, heapsize)
+DEFINE_QUERY(size_t, pagesize)
+
+void *hook_mem_memcpy(void *to, const void *from, size_t size)
+{
+    enter_memlib(CALLER);
+    return move(to, from, size, CALLER);
+}
+
+void *hook_mem_memset(void *to, int byte, size_t size)
+{
+    enter_memlib(CALLER);
+    bulk(to, NULL, size, CALLER);
+    return memset(to, byte, size);
+}
+
+uint64_t hook_mem_read(const void *address, size_t size)
+{
+    uint64_t value = 0;
+    enter_memlib(CALLER);
+    size = size < sizeof value ? size : sizeof value;
+    load(address, size, CALLER);
+    memcpy(&value, address, size);
+    return value;
+}
+
+void hook_mem_write(void *address, uint64_t value, size_t size)
+{
+    enter_memlib(CALLER);
+    size = size < sizeof value ? size : sizeof value;
+    store(address, size, CALLER);
+    memcpy(address, &value, size);
+}
+
+void *hook_mem_sbrk(mem_increment_t increment)
+{
+    enter_memlib(CALLER);
+    if (watching.grow)
+        watching.grow(increment, CALLER);
+    return mem_sbrk(increment);
+}
+
+static void quit(uintptr_t pc)
+{
+    if (watching.quit)
+        watching.quit(pc);
+}
+
+void hook_exit(int status)
+{
+    quit(CALLER);
+    exit(status);
+}
+
+void hook__exit(int status)
+{
+    quit(CALLER);
+    _exit(status);
+}
+
+void hook_abort(void)
+{
+    quit(CALLER);
+    abort();
+}
+
+void hook___assert_fail(const char *claim, const char *file, unsigned line, const char *function)
+{
+    quit(CALLER);
+    __assert_fail(claim, file, line, function);
+}
+
+#define SAME_AS(hook) __attribute__((alias(#hook)))
+
+__typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
+    __tsan_memmove SAME_AS(hook_memmove), hook_mm_memcpy SAME_AS(hook_mem_memcpy);
+
+__typeof__(hook_memset) __tsan_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_mem_memset);
+
+__typeof__(hook_mem_sbrk) hook_mm_sbrk SAME_AS(hook_mem_sbrk);

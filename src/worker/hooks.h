@@ -1,0 +1,119 @@
+/*
+ * What a task needs to watch the instrumented build.
+ */
+#ifndef WORKER_HOOKS_H
+#define WORKER_HOOKS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "worker/worker.h"
+
+/*
+ * Lets a task watch the instrumented build of mm.c at work. Runs in the worker.
+ * A `pc` is the address just after a call to a hook; places.h turns it into a line.
+ */
+
+/* Any of these may be NULL. Each is called just before the act. */
+struct observer {
+    /* Of any memory but the locals whose address is never taken. Bulk operations included. */
+    void (*load)(uintptr_t address, size_t size, uintptr_t pc);
+    void (*store)(uintptr_t address, size_t size, uintptr_t pc);
+
+    /* If set, it is told of memcpy, memset and their kin instead. `from` is 0 for a fill. */
+    void (*bulk)(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc);
+
+    void (*basic_block)(uintptr_t pc);
+    void (*call)(uintptr_t pc); /* a function has been entered, and is on the call stack */
+
+    void (*memlib_call)(uintptr_t pc);              /* any, before what it does */
+    void (*grow)(intptr_t increment, uintptr_t pc); /* mem_sbrk */
+    void (*quit)(uintptr_t pc);                     /* exit, abort or a failed assert */
+};
+
+/* Replaces the observer; NULL for none. */
+void observe(const struct observer *observer);
+
+/* The calls under way, outermost first, each as the pc in its caller. */
+enum { CALLS_KEPT = 256 };
+struct call_stack {
+    size_t depth; /* may be more than are kept */
+    uintptr_t callers[CALLS_KEPT];
+};
+
+/* Set its depth to 0 after leaving the allocator with longjmp. */
+struct call_stack *call_stack(void);
+
+struct range {
+    uintptr_t start, end;
+};
+
+/* Where the instrumented build's code is, and its globals with and without an initial value. */
+struct range instrumented_code(void);
+struct range instrumented_data(void);
+struct range instrumented_zeroed(void);
+
+/*
+ * The instrumented build's own variables, as opposed to the heap and the driver's memory.
+ * Runs in the worker.
+ */
+
+static inline bool is_within(struct range range, uintptr_t address, size_t size)
+{
+    return address >= range.start && address <= range.end && size <= range.end - address;
+}
+
+/* For a hook. `stack_top` is the frame of a function that is calling the allocator. */
+static inline bool is_local_variable(uintptr_t address, size_t size, uintptr_t stack_top)
+{
+    return is_within((struct range){(uintptr_t)__builtin_frame_address(0), stack_top}, address,
+                     size);
+}
+
+/* A local, global or thread-local one. */
+bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top);
+
+/*
+ * Restarts the checked pass with the globals as a new process has them, whatever mm_init forgets.
+ * The first call must come before any of the allocator has run.
+ */
+void restart_as_new(struct session *session);
+
+/*
+ * Remembers who last wrote each 4-byte word of a range, such as the heap. Runs in the worker.
+ * It watches nothing itself: a task tells it of each store and of each payload.
+ */
+
+enum { WRITTEN_WORD = 4 };
+
+enum writer_kind { WRITER_NOTHING, WRITER_PAYLOAD, WRITER_ALLOCATOR };
+
+struct writer {
+    uint32_t site;         /* the store's pc, or any other number by which the task knows it */
+    uint32_t request : 30; /* NO_BLOCK for mm_init; for a payload, the request that made it */
+    uint32_t kind : 2;
+};
+
+struct writers {
+    uintptr_t start;
+    uint64_t bytes;
+    struct writers_chunk *chunks;
+};
+
+/* The most address space that a record of so many bytes takes: add it to job.extra_memory. */
+static inline uint64_t writers_memory(uint64_t bytes)
+{
+    return bytes / WRITTEN_WORD * sizeof(struct writer) + bytes / 512 + (1 << 20);
+}
+
+/* Nothing has written any of it yet. `start` is a multiple of the word. */
+struct writers writers_new(uintptr_t start, uint64_t bytes);
+void writers_free(struct writers *writers);
+
+/* For every word that those bytes touch. Whatever lies outside the range is ignored. */
+void writers_note(struct writers *writers, uintptr_t address, uint64_t size, struct writer writer);
+
+/* WRITER_NOTHING outside the range. */
+struct writer last_writer(const struct writers *writers, uintptr_t address);
+
+#endif

@@ -1,0 +1,56 @@
+/*
+ * Lays out and maps the memory that a worker shares with its supervisor.
+ */
+#include "worker/protocol.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "util/util.h"
+
+static size_t whole_pages(uint64_t bytes)
+{
+    size_t page = (size_t)getpagesize();
+    return (size_t)(bytes + page - 1) / page * page;
+}
+
+static size_t pointers_offset(const struct job *job)
+{
+    return whole_pages(sizeof(struct mailbox)) +
+           whole_pages((job->count + 1) * sizeof(struct step));
+}
+
+static size_t scratch_offset(const struct job *job)
+{
+    return pointers_offset(job) + whole_pages((job->count + 1) * sizeof(void *));
+}
+
+size_t shared_size(const struct job *job)
+{
+    return scratch_offset(job) + whole_pages(job->scratch_bytes);
+}
+
+struct shared shared_map(int fd, const struct job *job)
+{
+    size_t bytes = shared_size(job);
+    char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (start == MAP_FAILED)
+        fatal_errno("cannot map %zu bytes for a replay", bytes);
+    /* Advice only: one call is much cheaper than a fault for each page. */
+    (void)madvise(start, scratch_offset(job), MADV_POPULATE_WRITE);
+
+    return (struct shared){
+        .box = (struct mailbox *)start,
+        .steps = (struct step *)(start + whole_pages(sizeof(struct mailbox))),
+        .pointers = (void **)(start + pointers_offset(job)),
+        .scratch = start + scratch_offset(job),
+        .bytes = bytes,
+    };
+}
+
+void shared_unmap(struct shared *shared)
+{
+    if (munmap(shared->box, shared->bytes) != 0)
+        fatal_errno("cannot unmap a replay's memory");
+    *shared = (struct shared){0};
+}

@@ -1,0 +1,182 @@
+/*
+ * Timed passes: the bare requests, timed together or one by one.
+ */
+#include <string.h>
+
+#include "memlib.h"
+#include "util/util.h"
+#include "worker/heap.h"
+#include "worker/worker.h"
+
+void warm(const void *start, size_t bytes)
+{
+    enum { CACHE_LINE = 64 };
+    for (size_t offset = 0; offset < bytes; offset += CACHE_LINE)
+        (void)((const volatile char *)start)[offset];
+}
+
+void empty_simulated_heap(struct session *session)
+{
+    (void)session;
+    mem_reset_brk();
+}
+
+void prepare_simulated_heap(struct session *session, uint64_t bytes)
+{
+    if (!stayed_inside(session, SIZE_MAX))
+        return;
+    while (session->passes == 0 && mem_heapsize() < bytes) {
+        uint64_t missing = bytes - mem_heapsize();
+        if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
+            break; /* the pass itself will run into this, and report it */
+    }
+    mem_reset_brk();
+    warm(session->shared.steps, session->job.count * sizeof(struct step));
+}
+
+/*
+ * Blocks hold no data here, so a realloc could skip its copy unnoticed. One byte is marked and
+ * looked for afterwards, at an offset that changes from pass to pass.
+ */
+static inline bool resize(struct session *session, uint32_t request, uint32_t salt)
+{
+    struct step step = session->shared.steps[request];
+    uint32_t old_size = session->shared.steps[step.origin].size;
+    uint32_t kept = old_size < step.size ? old_size : step.size;
+    size_t offset = (size_t)((uint64_t)kept * salt >> 32);
+    unsigned char mark = (unsigned char)(request | 1);
+    unsigned char *block = session->shared.pointers[step.origin];
+
+    if (kept && block)
+        block[offset] = mark;
+    block = session->allocator.realloc(block, step.size);
+    session->shared.pointers[request] = block;
+    return !kept || !block || block[offset] == mark ||
+           report_fault(session, FAULT_REALLOC_LOST, block + offset, step.origin);
+}
+
+/* Aligned and out of line, so that its speed does not depend on the code around it. */
+__attribute__((noinline, aligned(256))) static bool serve_all(struct session *session,
+                                                              uint32_t salt)
+{
+    const struct step *steps = session->shared.steps;
+    void **pointers = session->shared.pointers;
+    volatile uint32_t *current = &session->shared.box->progress.request;
+    void *(*allocate)(size_t) = session->allocator.malloc;
+    void (*release)(void *) = session->allocator.free;
+
+    for (uint32_t i = 0, count = session->job.count; i < count; i++) {
+        struct step step = steps[i];
+        *current = i;
+        if (step.kind == REQUEST_MALLOC)
+            pointers[i] = allocate(step.size);
+        else if (__builtin_expect(step.kind == REQUEST_FREE, 1))
+            release(pointers[step.origin]);
+        else if (!resize(session, i, salt))
+            return false;
+    }
+    return true;
+}
+
+/* The lesser of two tries, since one may have been interrupted. */
+static int64_t clock_overhead_ns(void)
+{
+    int64_t first = now_ns(), second = now_ns(), third = now_ns();
+    return second - first < third - second ? second - first : third - second;
+}
+
+/* Adds the pass's time to the answer, less the cost of reading the clock. */
+static bool time_pass(struct session *session)
+{
+    uint32_t salt = (uint32_t)scramble(++session->passes);
+    int64_t overhead = clock_overhead_ns();
+    int64_t start = now_ns();
+    if (!start_allocator(session))
+        return false;
+    enter_stage(session, STAGE_REQUEST, 0);
+    if (!serve_all(session, salt))
+        return false;
+    int64_t end = now_ns();
+
+    enter_stage(session, STAGE_DRIVER, session->job.count - 1);
+    session->shared.box->answer.timed_ns += end - start - overhead;
+    session->shared.box->answer.passes++;
+    return stayed_inside(session, WATCHED_PAST_BREAK);
+}
+
+/* The spare step's slot remembers the break. */
+static bool repeats_last_pass(struct session *session)
+{
+    size_t bytes = session->job.count * sizeof(void *);
+    void **last_break = &session->last_pointers[session->job.count];
+    if (*last_break == mem_heap_hi() &&
+        memcmp(session->last_pointers, session->shared.pointers, bytes) == 0)
+        return true;
+    *last_break = mem_heap_hi();
+    memcpy(session->last_pointers, session->shared.pointers, bytes);
+    return false;
+}
+
+void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap,
+                 enum pass_trust trust)
+{
+    session->shared.box->answer = (struct answer){0};
+    while (time_pass(session) && --passes > 0 &&
+           (trust == PASSES_TRUSTED || repeats_last_pass(session)))
+        empty_heap(session);
+}
+
+/* Two steps of a coarse clock. */
+#define JITTER_NS 25
+
+static inline bool is_disturbed(float ns, float min_ns)
+{
+    return ns > 1.25F * min_ns + JITTER_NS;
+}
+
+/*
+ * A request does the same work in every pass, so a time well over its least was disturbed. The rest
+ * are averaged, which resolves requests that are shorter than one step of the clock.
+ */
+static inline void add_time(struct times *times, int64_t elapsed_ns)
+{
+    float ns = (float)elapsed_ns;
+    if (times->count == 0 || is_disturbed(times->min_ns, ns))
+        *times = (struct times){.min_ns = ns};
+    if (is_disturbed(ns, times->min_ns))
+        return;
+    times->min_ns = ns < times->min_ns ? ns : times->min_ns;
+    times->total_ns += ns;
+    times->count++;
+}
+
+static void time_nothing(struct times *times)
+{
+    for (uint32_t i = 0; i < IDLE_TIMES; i++) {
+        int64_t start = now_ns();
+        add_time(&times[i], now_ns() - start);
+    }
+}
+
+static void time_requests(struct session *session, struct times *times)
+{
+    for (uint32_t i = 0; i < session->job.count; i++) {
+        struct step step = session->shared.steps[i];
+        void *old = session->shared.pointers[step.origin];
+
+        enter_stage(session, STAGE_REQUEST, i);
+        int64_t start = now_ns();
+        void *block = call_allocator(&session->allocator, step, old);
+        add_time(&times[i], now_ns() - start);
+        session->shared.pointers[i] = block;
+    }
+}
+
+void perform_latency_task(struct session *session, uint64_t argument)
+{
+    struct times *times = session->shared.scratch;
+    (void)argument;
+    time_nothing(times);
+    if (start_allocator(session))
+        time_requests(session, times + IDLE_TIMES);
+}

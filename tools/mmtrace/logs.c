@@ -1,0 +1,291 @@
+/*
+ * Reads the allocation logs of valgrind and of glibc's mtrace.
+ */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "mmtrace/mmtrace.h"
+#include "trace/text.h"
+#include "util/util.h"
+
+/*
+ * The grammar of each tool's lines.
+ */
+
+/* Moves past any blanks and then `text`, if that is what comes next. */
+static bool take(const char **cursor, const char *text)
+{
+    const char *start = skip_blanks(*cursor);
+    if (!starts_with(start, text))
+        return false;
+    *cursor = start + strlen(text);
+    return true;
+}
+
+/* In hexadecimal after 0x. printf writes a null pointer as (nil). */
+static bool take_value(const char **cursor, uint64_t *value)
+{
+    *value = 0;
+    if (take(cursor, "(nil)"))
+        return true;
+    const char *start = skip_blanks(*cursor);
+    char *end;
+    errno = 0;
+    *value = strtoull(start, &end, strncasecmp(start, "0x", 2) == 0 ? 16 : 10);
+    *cursor = end;
+    return is_digit(*start) && errno == 0;
+}
+
+/* The caller's name may hold anything, so the sign is the last that stands as a word. */
+static const char *find_mtrace_sign(const char *line)
+{
+    for (const char *sign = line + strlen(line); sign-- > line;)
+        if (strchr("+-<>!", *sign) && is_blank(sign[1]) && (sign == line || is_blank(sign[-1])))
+            return sign;
+    return NULL;
+}
+
+static enum log_line parse_mtrace_call(const char *sign, struct call *call)
+{
+    const char *cursor = sign + 1;
+    uint64_t address, size = 0;
+    if (!take_value(&cursor, &address) || (strchr("+>!", *sign) && !take_value(&cursor, &size)) ||
+        *skip_blanks(cursor) != '\0')
+        return LINE_DAMAGED;
+
+    if (*sign == '!')
+        return LINE_OTHER; /* a realloc that failed, and changed nothing */
+    if (*sign == '>')
+        *call = (struct call){call->old_address, size, address};
+    else
+        *call = *sign == '+' ? (struct call){0, size, address} : (struct call){address, 0, 0};
+    return *sign == '<' ? LINE_OPENING : *sign == '>' ? LINE_RESULT : LINE_CALL;
+}
+
+/* "@ CALLER SIGN ADDRESS [SIZE]", without the first two words if the caller is unknown. */
+enum log_line parse_mtrace_line(const char *line, struct call *call)
+{
+    line = skip_blanks(line);
+    if (line[0] == '@' && ends_word(line + 1)) {
+        const char *sign = find_mtrace_sign(line);
+        return sign ? parse_mtrace_call(sign, call) : LINE_DAMAGED;
+    }
+    bool bare = line[0] && strchr("+-<>!", line[0]) && starts_with(line + 1, " 0x");
+    return bare ? parse_mtrace_call(line, call) : LINE_OTHER;
+}
+
+/* The program's own output may come first, and --time-stamp=yes puts a time before the PID. */
+const char *find_valgrind_message(const char *line, uint64_t *pid)
+{
+    for (const char *mark = line; (mark = strstr(mark, "--")); mark++) {
+        const char *cursor = mark + 2;
+        const char *after_time = cursor + strspn(cursor, "0123456789:.");
+        if (*after_time == ' ' && after_time > cursor)
+            cursor = after_time;
+        if (take_value(&cursor, pid) && take(&cursor, "--"))
+            return cursor;
+    }
+    return NULL;
+}
+
+enum signature { TAKES_SIZE, TAKES_COUNT_AND_SIZE, TAKES_BLOCK_AND_SIZE, TAKES_BLOCK };
+
+/* By how their names start: _Znw, _Zna, _Zdl and _Zda are C++'s many forms of new and delete. */
+static const struct function {
+    const char *start;
+    enum signature signature;
+} functions[] = {
+    {"malloc(", TAKES_SIZE},
+    {"free(", TAKES_BLOCK},
+    {"realloc(", TAKES_BLOCK_AND_SIZE},
+    {"calloc(", TAKES_COUNT_AND_SIZE},
+    {"memalign(", TAKES_SIZE},
+    {"posix_memalign(", TAKES_SIZE},
+    {"aligned_alloc(", TAKES_SIZE},
+    {"cfree(", TAKES_BLOCK},
+    {"free_sized(", TAKES_BLOCK},
+    {"free_aligned_sized(", TAKES_BLOCK},
+    {"_Znw", TAKES_SIZE},
+    {"_Zna", TAKES_SIZE},
+    {"_Zdl", TAKES_BLOCK},
+    {"_Zda", TAKES_BLOCK},
+    {"__builtin_new(", TAKES_SIZE},
+    {"__builtin_vec_new(", TAKES_SIZE},
+    {"__builtin_delete(", TAKES_BLOCK},
+    {"__builtin_vec_delete(", TAKES_BLOCK},
+};
+
+static const struct function *find_function(const char *text)
+{
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (starts_with(text, functions[i].start))
+            return &functions[i];
+    return NULL;
+}
+
+/* The aligned calls label their arguments: "al 64, size 100" or "size 100, al 64". */
+static bool take_size(const char **cursor, uint64_t *size)
+{
+    if (take(cursor, "al") && !(take_value(cursor, size) && take(cursor, ",")))
+        return false;
+    take(cursor, "size");
+    return take_value(cursor, size);
+}
+
+static bool take_arguments(const char **cursor, enum signature signature, struct call *call)
+{
+    *call = (struct call){0};
+    if (signature == TAKES_SIZE)
+        return take_size(cursor, &call->size);
+    if (signature == TAKES_BLOCK)
+        return take_value(cursor, &call->old_address);
+
+    uint64_t first;
+    if (!take_value(cursor, &first) || !take(cursor, ",") || !take_value(cursor, &call->size))
+        return false;
+    if (signature == TAKES_BLOCK_AND_SIZE)
+        call->old_address = first;
+    else if (__builtin_mul_overflow(first, call->size, &call->size))
+        call->size = UINT64_MAX;
+    return true;
+}
+
+static bool take_through(const char **cursor, char character)
+{
+    const char *found = strchr(*cursor, character);
+    if (found)
+        *cursor = found + 1;
+    return found != NULL;
+}
+
+/*
+ * "NAME(ARGUMENTS) = RESULT". Of several calls on a line the last is the one that took effect: a
+ * realloc hands over to malloc or free, and a call that is refused outright does not end its line.
+ * A warning about a call pushes its result onto a later line.
+ */
+enum log_line parse_valgrind_message(const char *message, struct call *call)
+{
+    const char *cursor = skip_blanks(message);
+    enum log_line said = LINE_OTHER;
+    take(&cursor, "malloc_usable_size(0x0)");
+
+    for (const struct function *function; (function = find_function(cursor));) {
+        if (!take_through(&cursor, '(') || !take_arguments(&cursor, function->signature, call) ||
+            !take_through(&cursor, ')'))
+            return LINE_DAMAGED;
+        said = function->signature == TAKES_BLOCK ? LINE_CALL : LINE_OPENING;
+    }
+    if (said == LINE_CALL || !take(&cursor, "="))
+        return said;
+    if (!take_value(&cursor, &call->new_address) || !ends_word(cursor))
+        return LINE_DAMAGED;
+    return said == LINE_OPENING ? LINE_CALL : LINE_RESULT;
+}
+
+/*
+ * Valgrind's log interleaves the calls of a program's processes, each with a heap of its own. So
+ * calls are sorted out by process, and then transcribed one process after another.
+ */
+
+struct process {
+    struct call *calls;
+    size_t count;
+    struct call current;
+    bool awaits_result;
+};
+
+struct log {
+    struct lines lines;
+    struct process *processes; /* in order of appearance */
+    uint32_t process_count;
+    struct id_map places; /* of each PID in that array, plus one */
+    uint32_t call_count;
+    char *warnings;
+};
+
+static struct process *find_process(struct log *log, uint64_t pid)
+{
+    uint32_t *place = id_map_at(&log->places, pid);
+    if (*place == 0) {
+        log->processes = make_room(log->processes, log->process_count, sizeof *log->processes);
+        log->processes[log->process_count] = (struct process){0};
+        *place = ++log->process_count;
+    }
+    return &log->processes[*place - 1];
+}
+
+static void keep_call(struct log *log, struct process *process)
+{
+    if (++log->call_count > MAX_REQUESTS)
+        reject_line(&log->lines, "more calls than the limit of %d", MAX_REQUESTS);
+    process->calls = make_room(process->calls, process->count, sizeof *process->calls);
+    process->calls[process->count++] = process->current;
+}
+
+/* A program that crashes leaves half a line at the end of its log. Anywhere else it is an error. */
+static void handle_damage(struct log *log)
+{
+    uint32_t damaged = log->lines.number;
+    if (next_line(&log->lines)) {
+        log->lines.number = damaged;
+        reject_line(&log->lines, "this line starts as an allocation call does, but is damaged");
+    } else {
+        log->warnings = must_format("%s:%" PRIu32 ": warning: the log ends in the middle of a call",
+                                    log->lines.path, damaged);
+    }
+}
+
+static void read_line(struct log *log, const char *line)
+{
+    uint64_t pid = 0;
+    const char *message = find_valgrind_message(line, &pid);
+    struct process *process = find_process(log, message ? pid : 0);
+    enum log_line said = message ? parse_valgrind_message(message, &process->current)
+                                 : parse_mtrace_line(line, &process->current);
+
+    if (said == LINE_DAMAGED)
+        handle_damage(log);
+    if (said == LINE_CALL || (said == LINE_RESULT && process->awaits_result))
+        keep_call(log, process);
+    if (said != LINE_OTHER)
+        process->awaits_result = said == LINE_OPENING;
+}
+
+/* Frees the processes as it goes. */
+static struct trace transcribe_processes(struct log *log)
+{
+    struct transcript transcript = transcript_start(log->lines.path, MAX_REQUESTS);
+    for (uint32_t i = 0; i < log->process_count; i++) {
+        struct process *process = &log->processes[i];
+        for (size_t j = 0; j < process->count && !log->lines.error; j++)
+            transcribe(&transcript, &process->calls[j]);
+        end_process(&transcript);
+        free(process->calls);
+    }
+    free(log->processes);
+    if (transcript.cut_short)
+        reject_line(&log->lines, "more requests than the limit of %d", MAX_REQUESTS);
+    return transcript_finish(&transcript);
+}
+
+bool log_read(FILE *in, const char *path, struct trace *trace, struct read_messages *messages)
+{
+    struct log log = {.lines = lines_start(in, path)};
+    for (const char *line; (line = next_line(&log.lines));)
+        read_line(&log, line);
+    lines_finish(&log.lines);
+    id_map_free(&log.places);
+
+    *trace = transcribe_processes(&log);
+    log.lines.number = 0; /* what follows is about the whole file */
+    if (trace->count == 0)
+        reject_line(&log.lines,
+                    "no allocations found; expected the log of glibc's mtrace, or of "
+                    "valgrind --trace-malloc=yes");
+    *messages = (struct read_messages){.error = log.lines.error, .warnings = log.warnings};
+    if (messages->error)
+        trace_free(trace);
+    return !messages->error;
+}
