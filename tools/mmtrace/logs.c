@@ -10,9 +10,15 @@
 #include "trace/text.h"
 #include "util/util.h"
 
-/*
- * The grammar of each tool's lines.
- */
+/* What one line of a log says. Both tools may spread a call over two lines. */
+enum log_line {
+    LINE_OTHER,   /* not about allocation: a banner, a report, the program's own output */
+    LINE_CALL,    /* a whole call */
+    LINE_OPENING, /* a call whose result is yet to come */
+    LINE_RESULT,  /* the new address for that call, and with mtrace its size too */
+    LINE_UNKNOWN, /* a call of a function that is not in the table */
+    LINE_DAMAGED,
+};
 
 /* Moves past any blanks and then `text`, if that is what comes next. */
 static bool take(const char **cursor, const char *text)
@@ -65,7 +71,7 @@ static enum log_line parse_mtrace_call(const char *sign, struct call *call)
 }
 
 /* "@ CALLER SIGN ADDRESS [SIZE]", without the first two words if the caller is unknown. */
-enum log_line parse_mtrace_line(const char *line, struct call *call)
+static enum log_line parse_mtrace_line(const char *line, struct call *call)
 {
     line = skip_blanks(line);
     if (line[0] == '@' && ends_word(line + 1)) {
@@ -77,7 +83,7 @@ enum log_line parse_mtrace_line(const char *line, struct call *call)
 }
 
 /* The program's own output may come first, and --time-stamp=yes puts a time before the PID. */
-const char *find_valgrind_message(const char *line, uint64_t *pid)
+static const char *find_valgrind_message(const char *line, uint64_t *pid)
 {
     for (const char *mark = line; (mark = strstr(mark, "--")); mark++) {
         const char *cursor = mark + 2;
@@ -90,32 +96,47 @@ const char *find_valgrind_message(const char *line, uint64_t *pid)
     return NULL;
 }
 
-enum signature { TAKES_SIZE, TAKES_COUNT_AND_SIZE, TAKES_BLOCK_AND_SIZE, TAKES_BLOCK };
+enum { MAX_ARGUMENTS = 3 };
 
-/* By how their names start: _Znw, _Zna, _Zdl and _Zda are C++'s many forms of new and delete. */
+/*
+ * Which argument is which, from 1; 0 if there is none. A function is known by how its name starts:
+ * _Znw, _Zna, _Zdl and _Zda are C++'s many forms of new and delete.
+ */
 static const struct function {
     const char *start;
-    enum signature signature;
+    int block, count, size;
 } functions[] = {
-    {"malloc(", TAKES_SIZE},
-    {"free(", TAKES_BLOCK},
-    {"realloc(", TAKES_BLOCK_AND_SIZE},
-    {"calloc(", TAKES_COUNT_AND_SIZE},
-    {"memalign(", TAKES_SIZE},
-    {"posix_memalign(", TAKES_SIZE},
-    {"aligned_alloc(", TAKES_SIZE},
-    {"cfree(", TAKES_BLOCK},
-    {"free_sized(", TAKES_BLOCK},
-    {"free_aligned_sized(", TAKES_BLOCK},
-    {"_Znw", TAKES_SIZE},
-    {"_Zna", TAKES_SIZE},
-    {"_Zdl", TAKES_BLOCK},
-    {"_Zda", TAKES_BLOCK},
-    {"__builtin_new(", TAKES_SIZE},
-    {"__builtin_vec_new(", TAKES_SIZE},
-    {"__builtin_delete(", TAKES_BLOCK},
-    {"__builtin_vec_delete(", TAKES_BLOCK},
+    {"malloc(", .size = 1},
+    {"free(", .block = 1},
+    {"realloc(", .block = 1, .size = 2},
+    {"reallocarray(", .block = 1, .count = 2, .size = 3},
+    {"calloc(", .count = 1, .size = 2},
+    {"memalign(", .size = 2},
+    {"aligned_alloc(", .size = 2},
+    {"posix_memalign(", .size = 3},
+    {"valloc(", .size = 1},
+    {"pvalloc(", .size = 1},
+    {"cfree(", .block = 1},
+    {"free_sized(", .block = 1},
+    {"free_aligned_sized(", .block = 1},
+    {"_Znw", .size = 1},
+    {"_Zna", .size = 1},
+    {"_Zdl", .block = 1},
+    {"_Zda", .block = 1},
+    {"__builtin_new(", .size = 1},
+    {"__builtin_vec_new(", .size = 1},
+    {"__builtin_delete(", .block = 1},
+    {"__builtin_vec_delete(", .block = 1},
 };
+
+/* A name with arguments after it. "realloc() with size 0" is one of valgrind's complaints. */
+static bool is_call(const char *text)
+{
+    const char *end = text;
+    while (is_word_character(*end))
+        end++;
+    return end > text && end[0] == '(' && end[1] != ')';
+}
 
 static const struct function *find_function(const char *text)
 {
@@ -125,31 +146,25 @@ static const struct function *find_function(const char *text)
     return NULL;
 }
 
-/* The aligned calls label their arguments: "al 64, size 100" or "size 100, al 64". */
-static bool take_size(const char **cursor, uint64_t *size)
+/* Older versions order the aligned calls' arguments otherwise, and label them: "al 64, size 9". */
+static bool take_arguments(const char **cursor, const struct function *function, struct call *call)
 {
-    if (take(cursor, "al") && !(take_value(cursor, size) && take(cursor, ",")))
-        return false;
-    take(cursor, "size");
-    return take_value(cursor, size);
-}
+    uint64_t arguments[MAX_ARGUMENTS + 1] = {0};
+    int count = 0, size = function->size;
+    do {
+        count++;
+        if (take(cursor, "size") && size)
+            size = count;
+        take(cursor, "al");
+        if (!take_value(cursor, &arguments[count]))
+            return false;
+    } while (count < MAX_ARGUMENTS && take(cursor, ","));
 
-static bool take_arguments(const char **cursor, enum signature signature, struct call *call)
-{
-    *call = (struct call){0};
-    if (signature == TAKES_SIZE)
-        return take_size(cursor, &call->size);
-    if (signature == TAKES_BLOCK)
-        return take_value(cursor, &call->old_address);
-
-    uint64_t first;
-    if (!take_value(cursor, &first) || !take(cursor, ",") || !take_value(cursor, &call->size))
-        return false;
-    if (signature == TAKES_BLOCK_AND_SIZE)
-        call->old_address = first;
-    else if (__builtin_mul_overflow(first, call->size, &call->size))
+    *call = (struct call){.old_address = arguments[function->block], .size = arguments[size]};
+    if (function->count &&
+        __builtin_mul_overflow(arguments[function->count], call->size, &call->size))
         call->size = UINT64_MAX;
-    return true;
+    return count >= size;
 }
 
 static bool take_through(const char **cursor, char character)
@@ -165,17 +180,22 @@ static bool take_through(const char **cursor, char character)
  * realloc hands over to malloc or free, and a call that is refused outright does not end its line.
  * A warning about a call pushes its result onto a later line.
  */
-enum log_line parse_valgrind_message(const char *message, struct call *call)
+static enum log_line parse_valgrind_message(const char *message, struct call *call)
 {
     const char *cursor = skip_blanks(message);
     enum log_line said = LINE_OTHER;
     take(&cursor, "malloc_usable_size(0x0)");
+    if (take(&cursor, "malloc_usable_size("))
+        return LINE_OTHER;
 
-    for (const struct function *function; (function = find_function(cursor));) {
-        if (!take_through(&cursor, '(') || !take_arguments(&cursor, function->signature, call) ||
+    while (is_call(cursor)) {
+        const struct function *function = find_function(cursor);
+        if (!function)
+            return LINE_UNKNOWN;
+        if (!take_through(&cursor, '(') || !take_arguments(&cursor, function, call) ||
             !take_through(&cursor, ')'))
             return LINE_DAMAGED;
-        said = function->signature == TAKES_BLOCK ? LINE_CALL : LINE_OPENING;
+        said = function->size ? LINE_OPENING : LINE_CALL;
     }
     if (said == LINE_CALL || !take(&cursor, "="))
         return said;
@@ -202,6 +222,7 @@ struct log {
     uint32_t process_count;
     struct id_map places; /* of each PID in that array, plus one */
     uint32_t call_count;
+    uint32_t unknown_count, first_unknown; /* calls that were left out, and the first line */
     char *warnings;
 };
 
@@ -242,9 +263,16 @@ static void read_line(struct log *log, const char *line)
     uint64_t pid = 0;
     const char *message = find_valgrind_message(line, &pid);
     struct process *process = find_process(log, message ? pid : 0);
+    uint64_t last_result = process->current.new_address;
     enum log_line said = message ? parse_valgrind_message(message, &process->current)
                                  : parse_mtrace_line(line, &process->current);
 
+    /* reallocarray gives its result twice. Any other result with no call is of one not named. */
+    uint64_t result = process->current.new_address;
+    bool is_stray =
+        said == LINE_RESULT && !process->awaits_result && result && result != last_result;
+    if ((said == LINE_UNKNOWN || is_stray) && log->unknown_count++ == 0)
+        log->first_unknown = log->lines.number;
     if (said == LINE_DAMAGED)
         handle_damage(log);
     if (said == LINE_CALL || (said == LINE_RESULT && process->awaits_result))
@@ -277,6 +305,12 @@ bool log_read(FILE *in, const char *path, struct trace *trace, struct read_messa
         read_line(&log, line);
     lines_finish(&log.lines);
     id_map_free(&log.places);
+    if (log.unknown_count > 0)
+        append(&log.warnings,
+               "%s%s:%" PRIu32
+               ": warning: left out a call that mmtrace does not know, or whose "
+               "size the log does not give (%" PRIu32 " in all)",
+               log.warnings ? "\n" : "", path, log.first_unknown, log.unknown_count);
 
     *trace = transcribe_processes(&log);
     log.lines.number = 0; /* what follows is about the whole file */
