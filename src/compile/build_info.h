@@ -21,6 +21,7 @@ struct build_info {
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */
     char fit[16];                 /* FIT, or "" */
     char source[4096];            /* the file, as it was named */
+    char course[4096];            /* the course's folder, as an absolute path; or "" */
     char home[4096];              /* the folder that holds traces/ */
 };
 

@@ -50,26 +50,6 @@ static inline void report_progress(const struct run *run, const char *activity, 
 }
 
 /*
- * The traces of a run. A trace that cannot be read is fatal.
- */
-
-/* Start with: struct suite suite = {0}; */
-struct suite {
-    struct trace *traces;
-    size_t count;
-};
-
-void suite_add_file(struct suite *suite, const char *path);
-
-/* Every *.rep, in name order. */
-void suite_add_folder(struct suite *suite, const char *folder);
-
-/* The traces in HOME/traces, less any that ask what this edition never promised. */
-void suite_add_default(struct suite *suite, const char *home);
-
-void suite_free(struct suite *suite);
-
-/*
  * Runs every trace's checked pass, several at once, each in a fresh worker.
  */
 
@@ -116,6 +96,10 @@ struct short_text address_text(uintptr_t address);
  * The whole assessment of one allocator, stage by stage. mdriver and the grader both call this,
  * so that they cannot disagree.
  */
+
+/* The course's suite, less any traces that ask what this edition never promised. */
+void load_course_suite(struct suite *suite, const char *home, const char *course);
+void suite_add_default(struct suite *suite, const char *home);
 
 /* The result refers to `suite` and to the run's build information. */
 struct result evaluate(struct run *run, const struct suite *suite);

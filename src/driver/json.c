@@ -31,12 +31,12 @@ static void write_failure(struct json *json, const struct failure *failure)
     json_close_object(json);
 }
 
-static void write_latency(struct json *json, const struct latency latency[3])
+static void write_latency(struct json *json, const struct latency latency[REQUEST_KINDS])
 {
     if (!latency[REQUEST_MALLOC].count && !latency[REQUEST_REALLOC].count)
         return;
     json_open_object(json, "latency");
-    for (int kind = REQUEST_MALLOC; kind <= REQUEST_FREE; kind++) {
+    for (int kind = 0; kind < REQUEST_KINDS; kind++) {
         if (latency[kind].count == 0)
             continue;
         json_open_object(json, request_kind_name(kind));
@@ -171,6 +171,7 @@ void write_result_fields(struct json *json, const struct result *result)
     write_scores(json, &result->scores);
     if (result->graded)
         write_grade(json, result);
+    json_string(json, "version", LAB_VERSION);
     json_string(json, "allocator", result->info->source);
     optional_string(json, "fit", *result->info->fit ? result->info->fit : NULL);
     json_count(json, "edition", MM_EDITION);

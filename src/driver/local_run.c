@@ -81,7 +81,7 @@ void local_run_open(struct local_run *local, int argc, char **argv)
     local->info = linked_info();
     local->run = set_up(&local->options, &local->info);
     if (local->options.suite.count == 0)
-        suite_add_default(&local->options.suite, local->info.home);
+        load_course_suite(&local->options.suite, local->info.home, local->info.course);
 }
 
 void local_run_close(struct local_run *local)

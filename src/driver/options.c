@@ -39,7 +39,8 @@ static const char usage[] =
     "  --latency          median, 99th percentile and worst time of each kind of request\n"
     "  --json             one JSON document, and nothing else\n"
     "  -l                 the C library's malloc too\n"
-    "  -V                 more detail, such as where each heap's bytes went\n";
+    "  -V                 more detail, such as where each heap's bytes went\n"
+    "  --version          the lab's version\n";
 
 static const struct {
     const char *letters, *help;
@@ -72,10 +73,11 @@ void print_help(void)
     fputs(examples, stdout);
 }
 
-enum { OPERAND = 1, JSON = 256, HEAP_LIMIT, HTML, MAP, COST, LATENCY };
+enum { OPERAND = 1, JSON = 256, HEAP_LIMIT, HTML, MAP, COST, LATENCY, VERSION };
 
 static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
     {"json", no_argument, NULL, JSON},
     {"heap-limit", required_argument, NULL, HEAP_LIMIT},
     {"html", required_argument, NULL, HTML},
@@ -226,8 +228,11 @@ struct options read_options(int argc, char **argv)
     snprintf(letters, sizeof letters, "-hpAf:c:t:lVd:Ds:%s", edition_of(MM_EDITION)->own_options);
 
     for (int option; (option = getopt_long(argc, argv, letters, long_options, NULL)) != -1;) {
-        if (option == 'h') {
-            print_help();
+        if (option == 'h' || option == VERSION) {
+            if (option == 'h')
+                print_help();
+            else
+                puts("mdriver " LAB_VERSION);
             finish_output();
             exit(STATUS_PASSED);
         }

@@ -114,5 +114,13 @@ const char *work_name(enum work work)
 
 const char *request_kind_name(enum request_kind kind)
 {
-    return kind == REQUEST_MALLOC ? "malloc" : kind == REQUEST_REALLOC ? "realloc" : "free";
+    switch (kind) {
+    case REQUEST_MALLOC:
+        return "malloc";
+    case REQUEST_REALLOC:
+        return "realloc";
+    case REQUEST_FREE:
+        return "free";
+    }
+    __builtin_unreachable();
 }

@@ -78,10 +78,10 @@ struct trace_result {
     struct speed speed;
 
     /* From cost/, latency/ and view/, if asked for. */
-    double cost;               /* counted work a request */
-    double cost_speed;         /* speed against the C library's, as the count predicts it */
-    double work[WORK_COUNT];   /* what was counted, a request */
-    struct latency latency[3]; /* by enum request_kind */
+    double cost;             /* counted work a request */
+    double cost_speed;       /* speed against the C library's, as the count predicts it */
+    double work[WORK_COUNT]; /* what was counted, a request */
+    struct latency latency[REQUEST_KINDS];
     bool has_split;
     uint64_t split[PART_COUNT];
 };

@@ -3,6 +3,9 @@
  */
 #include "driver/driver.h"
 
+#include <stdlib.h>
+#include <unistd.h>
+
 #include "analysis/analysis.h"
 #include "config.h"
 #include "driver/score.h"
@@ -10,6 +13,38 @@
 #include "editions/edition.h"
 #include "mm.h"
 #include "util/util.h"
+
+/* If the lab has been moved since it was built, its traces are beside the program. */
+static char *find_lab_traces(const char *home)
+{
+    char *folder = must_format("%s/traces", home);
+    if (access(folder, F_OK) == 0)
+        return folder;
+    char *program = program_path(), *beside = folder_of(program);
+    free(folder);
+    folder = must_format("%s/traces", beside);
+    free(beside);
+    free(program);
+    return folder;
+}
+
+static bool is_beyond_edition(const struct trace *trace)
+{
+    return trace->has_corner_cases && !edition_of(MM_EDITION)->has_corner_cases;
+}
+
+void load_course_suite(struct suite *suite, const char *home, const char *course)
+{
+    char *lab_traces = find_lab_traces(home);
+    suite_add_course(suite, course, lab_traces);
+    suite_drop(suite, is_beyond_edition);
+    free(lab_traces);
+}
+
+void suite_add_default(struct suite *suite, const char *home)
+{
+    load_course_suite(suite, home, NULL);
+}
 
 static void allow_at_least(struct supervisor *supervisor, double cpu_seconds)
 {

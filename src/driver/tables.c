@@ -177,7 +177,7 @@ void print_latency_table(FILE *out, const struct result *result, const struct te
 {
     struct table table = {0};
     for (size_t i = 0; i < result->trace_count; i++)
-        for (int kind = REQUEST_MALLOC; kind <= REQUEST_FREE; kind++)
+        for (int kind = 0; kind < REQUEST_KINDS; kind++)
             if (result->traces[i].latency[kind].count > 0)
                 add_latency_row(&table, &result->traces[i], kind);
     if (table.count == 0)

@@ -190,14 +190,18 @@ void add_free_null(struct builder *builder)
 
 bool add_request(struct builder *builder, const struct request *request)
 {
-    if (request->kind == REQUEST_MALLOC)
+    switch ((enum request_kind)request->kind) {
+    case REQUEST_MALLOC:
         return add_malloc(builder, request->id, request->size);
-    if (request->kind == REQUEST_REALLOC)
+    case REQUEST_REALLOC:
         add_realloc(builder, request->id, request->size);
-    else if (is_free_null(request))
+        break;
+    case REQUEST_FREE:
+        if (!is_free_null(request))
+            return add_free(builder, request->id);
         add_free_null(builder);
-    else
-        return add_free(builder, request->id);
+        break;
+    }
     return true;
 }
 

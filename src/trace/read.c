@@ -25,6 +25,7 @@ struct reader {
     enum header_count header_count;
     bool has_promise;
     uint64_t promised; /* requests, by the header */
+    uint64_t taken;    /* so far, as the header counts them */
 
     bool has_last_size, warned_of_missing_size;
     uint64_t last_size;
@@ -159,7 +160,7 @@ static bool read_realloc(struct reader *reader, const char *cursor)
     return true;
 }
 
-static bool reject_free(struct reader *reader, uint64_t id)
+static bool reject_dead_id(struct reader *reader, uint64_t id)
 {
     const struct trace *trace = &reader->builder.trace;
     for (uint32_t i = trace->count; i-- > 0;)
@@ -189,7 +190,17 @@ static bool read_free(struct reader *reader, const char *cursor)
     uint64_t id;
     return take_number(&reader->lines, &cursor, "the id", &id) &&
            expect_end(&reader->lines, cursor) &&
-           (add_free(&reader->builder, id) || reject_free(reader, id));
+           (add_free(&reader->builder, id) || reject_dead_id(reader, id));
+}
+
+/* MIT's traces say when the program writes to a block. The driver fills every block anyway. */
+static bool read_write(struct reader *reader, const char *cursor)
+{
+    uint64_t id, bytes;
+    return take_number(&reader->lines, &cursor, "the id", &id) &&
+           take_number(&reader->lines, &cursor, "the size", &bytes) &&
+           expect_end(&reader->lines, cursor) &&
+           (builder_block(&reader->builder, id) != NO_BLOCK || reject_dead_id(reader, id));
 }
 
 static bool read_request(struct reader *reader, const char *word)
@@ -208,6 +219,9 @@ static bool read_request(struct reader *reader, const char *word)
     case 'f':
     case 'F':
         return read_free(reader, skip_blanks(word + 1));
+    case 'w':
+    case 'W':
+        return read_write(reader, skip_blanks(word + 1));
     default:
         return reject_word(&reader->lines, "unknown request", word,
                            ": " REQUEST_FORMS ", and a title or comment starts with #");
@@ -218,7 +232,7 @@ static void read_requests(struct reader *reader, const char *statement)
 {
     const struct trace *trace = &reader->builder.trace;
     for (; statement; statement = next_statement(&reader->lines)) {
-        if (reader->has_promise && trace->count == reader->promised) {
+        if (reader->has_promise && reader->taken == reader->promised) {
             warn(reader,
                  "the header says %" PRIu64
                  " request%s, so the file is ignored from this line on "
@@ -226,13 +240,13 @@ static void read_requests(struct reader *reader, const char *statement)
                  reader->promised, plural(reader->promised));
             break;
         }
-        read_request(reader, statement);
+        reader->taken += read_request(reader, statement);
     }
 
-    if (trace->count < reader->promised)
+    if (reader->taken < reader->promised)
         reject_line(&reader->lines,
-                    "the file ends after %" PRIu32 " request%s, but its header says %" PRIu64,
-                    trace->count, plural(trace->count), reader->promised);
+                    "the file ends after %" PRIu64 " request%s, but its header says %" PRIu64,
+                    reader->taken, plural(reader->taken), reader->promised);
     if (trace->count == 0)
         reject_line(&reader->lines, "the trace is empty%s: " REQUEST_FORMS,
                     reader->has_promise ? ", for its header says 0 requests" : "");
@@ -284,21 +298,6 @@ bool trace_read_stream(FILE *in, const char *path, enum header_count header_coun
     return !messages->error;
 }
 
-static bool read_path(const char *path, enum header_count header_count, struct trace *trace,
-                      struct read_messages *messages)
-{
-    FILE *in = fopen(path, "rbe");
-    if (!in) {
-        *trace = (struct trace){0};
-        *messages = (struct read_messages){
-            .error = must_format("%s: cannot open it: %s", path, strerror(errno))};
-        return false;
-    }
-    bool valid = trace_read_stream(in, path, header_count, trace, messages);
-    fclose(in);
-    return valid;
-}
-
 void heed_messages(struct read_messages *messages)
 {
     for (char *rest = messages->warnings; rest;)
@@ -311,9 +310,13 @@ void heed_messages(struct read_messages *messages)
 
 struct trace trace_load_as(const char *path, enum header_count header_count)
 {
+    FILE *in = fopen(path, "rbe");
+    if (!in)
+        fatal_errno("%s: cannot open it", path);
     struct trace trace;
     struct read_messages messages;
-    read_path(path, header_count, &trace, &messages);
+    trace_read_stream(in, path, header_count, &trace, &messages);
+    fclose(in);
     heed_messages(&messages);
     return trace;
 }

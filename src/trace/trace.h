@@ -16,7 +16,9 @@
  * size, id and line are that request's, and a replay needs no table of ids.
  */
 
+/* Switch on it with no default, so that the compiler finds every place that a new kind concerns. */
 enum request_kind { REQUEST_MALLOC, REQUEST_REALLOC, REQUEST_FREE };
+enum { REQUEST_KINDS = REQUEST_FREE + 1 };
 
 #define NO_BLOCK ((1u << 30) - 1)
 
@@ -168,6 +170,32 @@ bool trace_read_stream(FILE *in, const char *path, enum header_count header_coun
 
 /* Prints and frees the warnings. An error is fatal. */
 void heed_messages(struct read_messages *messages);
+
+/*
+ * The traces of a run. A trace or a list that cannot be read is fatal.
+ */
+
+/* Start with: struct suite suite = {0}; */
+struct suite {
+    struct trace *traces;
+    size_t count;
+};
+
+/* In a folder, the file that lists its suite: a path and an optional weight on each line. */
+#define SUITE_LIST "traces.txt"
+
+void suite_add_file(struct suite *suite, const char *path);
+
+/* The traces that the folder lists; with no list, all that it holds, in name order. */
+void suite_add_folder(struct suite *suite, const char *folder);
+
+/* The traces that the course lists; with no list, or no course (NULL or ""), the lab's own. */
+void suite_add_course(struct suite *suite, const char *course, const char *lab_traces);
+
+/* Frees the traces for which `is_unwanted` holds. */
+void suite_drop(struct suite *suite, bool (*is_unwanted)(const struct trace *trace));
+
+void suite_free(struct suite *suite);
 
 /*
  * Writes a trace as a .rep file, with its ids as they are.

@@ -37,13 +37,20 @@ static void write_header(FILE *out, const struct trace *trace, enum dialect dial
 
 static void write_request(FILE *out, const struct request *request)
 {
-    if (is_free_null(request))
-        fputs("f -1\n", out);
-    else if (request->kind == REQUEST_FREE)
-        fprintf(out, "f %" PRIu64 "\n", request->id);
-    else
-        fprintf(out, "%c %" PRIu64 " %" PRIu64 "\n", request->kind == REQUEST_MALLOC ? 'a' : 'r',
-                request->id, request->size);
+    switch ((enum request_kind)request->kind) {
+    case REQUEST_MALLOC:
+        fprintf(out, "a %" PRIu64 " %" PRIu64 "\n", request->id, request->size);
+        break;
+    case REQUEST_REALLOC:
+        fprintf(out, "r %" PRIu64 " %" PRIu64 "\n", request->id, request->size);
+        break;
+    case REQUEST_FREE:
+        if (is_free_null(request))
+            fputs("f -1\n", out);
+        else
+            fprintf(out, "f %" PRIu64 "\n", request->id);
+        break;
+    }
 }
 
 void trace_write(FILE *out, const struct trace *trace, enum dialect dialect, const char *comment)

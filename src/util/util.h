@@ -12,6 +12,8 @@
 #include <sys/types.h>
 #include <time.h>
 
+#define LAB_VERSION "2.0"
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 

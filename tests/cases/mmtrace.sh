@@ -9,7 +9,7 @@ families() {
 
 test_help_and_bad_usage() {
     local command
-    for command in record gen stats import fix; do
+    for command in record gen stats import fix suite; do
         run 0 mmtrace --help
         has out "^  $command "
         run 0 mmtrace "$command" --help
@@ -170,6 +170,50 @@ test_import_valgrind_log_with_processes_cxx_and_interruptions() {
         'output without a line break--00:00:00:01.500 7-- _ZdlPvm(0x100)' >my.log
     run 0 mmtrace import my.log
     equal "$(requests out)" "a 0 24,a 1 300000000,f 0,f 1,a 2 64"
+}
+
+# Newer versions give the aligned calls' arguments bare, and complain in the middle of a line.
+test_import_newer_valgrind_log() {
+    printf -- '--7-- %s\n' 'reallocarray(0x0,4,5) = 0x100' ' = 0x100' 'reallocarray(0x100,6,5) = 0x200' \
+        ' = 0x200' 'aligned_alloc(32, 96) = 0x300' 'posix_memalign(0x1FFF0, 32, 70) = 0x400' \
+        'memalign(32, 71) = 0x500' 'realloc(0x300,0)realloc() with size 0' ' = 0x0' \
+        'free_aligned_sized(0x400, 32, 70)' 'mallinfo()' >my.log
+    run 0 mmtrace import my.log
+    equal "$(requests out)" "a 0 20,r 0 30,a 1 96,a 2 70,a 3 71,f 1,f 2"
+    lacks err .
+
+    printf -- '--7-- %s\n' 'newalloc(10) = 0x600' 'malloc(1) = 0x700' ' = 0x800' >>my.log
+    run 0 mmtrace import my.log
+    has err 'my.log:12: warning: left out a call .*2 in all'
+}
+
+test_a_course_lists_its_suite() {
+    mkdir -p course/more
+    printf 'a 0 1\n' | tee 'course/my own#1.rep' course/unlisted.rep course/more/b.rep >course/more/trace_c0_v0
+    printf '\xef\xbb\xbf# Ours\r\n  my own#1.rep\t2 # tight\r\n\r\nmore 3\r\nlab:sed.rep' >course/traces.txt
+    run 0 mmtrace suite --lab "$ROOT/traces" -o copy course
+    equal "$(paste -sd, copy/traces.txt)" "my own#1.rep 2,b.rep 3,trace_c0_v0 3,sed.rep 1"
+    cmp copy/sed.rep "$ROOT/traces/sed.rep"
+    run 0 "$ROOT/mdriver" --json -t copy
+    equal "$(json traces) $(json traces.0.name) $(json traces.0.weight)" "4 my own#1.rep 2"
+
+    local entry
+    for entry in 'gone.rep=cannot open' 'more 1.5=not a weight' 'more 4=not a weight' \
+        'more/b.rep=named b.rep already'; do
+        printf 'more\n%s\n' "${entry%=*}" >course/traces.txt
+        run 2 mmtrace suite --lab "$ROOT/traces" -o copy course
+        has err "traces.txt:2: .*${entry#*=}"
+    done
+}
+
+test_writes_in_a_trace_count_in_its_header_and_are_no_requests() {
+    printf '1024\n1\n4\n1\na 0 8\nw 0 8\nw 0 4\nf 0\n' >trace_c0_v0
+    run 0 mmtrace fix trace_c0_v0
+    equal "$(requests out)" "a 0 8,f 0"
+    lacks err .
+    printf 'a 0 8\nf 0\nw 0 8\n' >t.rep
+    run 2 mmtrace stats t.rep
+    has err 't.rep:3: id 0 is not live'
 }
 
 test_import_says_when_there_is_nothing() {

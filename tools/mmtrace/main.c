@@ -92,6 +92,7 @@ static const struct subcommand {
     {"stats", stats_command, "describe a trace: requests, peaks, sizes and lifetimes"},
     {"import", import_command, "turn a log from glibc's mtrace or from valgrind into a trace"},
     {"fix", fix_command, "rewrite a trace so that an edition's own driver reads it"},
+    {"suite", suite_command, "copy the traces that a course lists into one folder"},
 };
 
 static void print_commands(FILE *out)
@@ -118,6 +119,8 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)
         print_commands(stdout);
+    else if (strcmp(argv[1], "--version") == 0)
+        puts("mmtrace " LAB_VERSION);
     else
         find_command(argv[1])->run(argc - 1, argv + 1);
     finish_output();

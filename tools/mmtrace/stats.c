@@ -56,7 +56,7 @@ static void print_histogram(const char *title, const struct histogram *histogram
 
 static void print_requests(const struct trace *trace)
 {
-    uint32_t kinds[REQUEST_FREE + 1] = {0}, corner_cases = 0;
+    uint32_t kinds[REQUEST_KINDS] = {0}, corner_cases = 0;
     for (uint32_t i = 0; i < trace->count; i++) {
         kinds[trace->requests[i].kind]++;
         corner_cases += is_corner_case(&trace->requests[i]);
