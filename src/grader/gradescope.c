@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "driver/score.h"
-#include "grader/verdict.h"
 #include "util/util.h"
 
 /* Gradescope takes output for HTML unless it is told otherwise. */
