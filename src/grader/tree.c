@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "grader/grader.h"
+#include "grader/store.h"
 #include "grader/zip.h"
 #include "util/util.h"
 
