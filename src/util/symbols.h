@@ -13,7 +13,8 @@
 /* The program that holds the submission. */
 struct binary {
     char *path;
-    const char *jail; /* if set, the words that go before a tool that is to read it */
+    const char *jail;   /* if set, the words that go before a tool that is to read it */
+    const char *source; /* the submission's own file, for quoting; NULL to quote nothing */
 };
 
 /* The start of a command that reads it. */
