@@ -1,3 +1,6 @@
+/*
+ * Finds the tools and the traces, makes the hidden variants, and fingerprints them all.
+ */
 #include "grader/course.h"
 
 #include <stdlib.h>

@@ -1,12 +1,27 @@
 /*
- * All that is the same for every student: the tools, the traces and the seed.
+ * All that is the same for every student: the options, the tools, the traces and the seed.
  */
-#ifndef GRADE_COURSE_H
-#define GRADE_COURSE_H
+#ifndef GRADER_COURSE_H
+#define GRADER_COURSE_H
 
 #include "driver/driver.h"
 #include "grader/digest.h"
-#include "grader/options.h"
+
+/* What to print for a single submission, in place of a class's summary. */
+enum single { SINGLE_NONE, SINGLE_TEXT, SINGLE_AUTOLAB, SINGLE_GRADESCOPE };
+
+struct grading_options {
+    const char *output;
+    unsigned jobs;      /* 0 for one a core */
+    char *seed;         /* allocated, or NULL */
+    const char *traces; /* NULL for the default suite */
+    enum single single;
+    char **inputs;
+    size_t input_count;
+};
+
+/* Exits after -h, and on bad usage. */
+struct grading_options read_grading_options(int argc, char **argv);
 
 /* The files of the lab that a compiler may read, below `home`. Ends with NULL. */
 extern const char *const public_headers[];

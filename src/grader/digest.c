@@ -1,3 +1,6 @@
+/*
+ * SHA-256, as FIPS 180-4 defines it.
+ */
 #include "grader/digest.h"
 
 #include <inttypes.h>

@@ -2,8 +2,8 @@
  * SHA-256, as FIPS 180-4 defines it. It tells whether anything has changed since a grade was
  * given, and derives the hidden traces from the seed in a way that cannot be run backwards.
  */
-#ifndef GRADE_DIGEST_H
-#define GRADE_DIGEST_H
+#ifndef GRADER_DIGEST_H
+#define GRADER_DIGEST_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,4 +1,7 @@
-#include "grader/feedback.h"
+/*
+ * A verdict as the student gets it: as text, as JSON, and in the form of a platform.
+ */
+#include "grader/grader.h"
 
 #include <errno.h>
 #include <stdlib.h>

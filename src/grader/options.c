@@ -1,4 +1,7 @@
-#include "grader/options.h"
+/*
+ * grade.sh's command line.
+ */
+#include "grader/course.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,3 +1,6 @@
+/*
+ * The columns of grades.csv, and a row as CSV and as a record.
+ */
 #include "grader/row.h"
 
 #include <math.h>

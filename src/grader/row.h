@@ -1,8 +1,8 @@
 /*
  * One student's result, as a line of grades.csv and as the record that is kept between runs.
  */
-#ifndef GRADE_ROW_H
-#define GRADE_ROW_H
+#ifndef GRADER_ROW_H
+#define GRADER_ROW_H
 
 #include <stdbool.h>
 #include <stdio.h>

@@ -1,4 +1,7 @@
-#include "grader/store.h"
+/*
+ * The output folder: its lock, its records, and the files about the whole class.
+ */
+#include "grader/grader.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -91,18 +94,17 @@ void store_close(struct store *store)
     free(store->folder);
 }
 
-FILE *draft_open(const char *path)
+struct new_file file_begin(const char *path)
 {
-    FILE *draft = fopen(path, "we");
-    if (!draft)
+    struct new_file file;
+    if (!new_file_open(&file, path))
         fatal_errno("cannot write %s", path);
-    return draft;
+    return file;
 }
 
-/* On the disk before it has its name, so that not even a power cut leaves half a result. */
-void draft_close(FILE *draft)
+void file_finish(struct new_file *file)
 {
-    if (fflush(draft) != 0 || ferror(draft) || fsync(fileno(draft)) != 0 || fclose(draft) != 0)
+    if (!new_file_commit(file))
         fatal_errno("cannot write the results");
 }
 
@@ -148,4 +150,72 @@ bool store_recall(const struct store *store, const char *name, const char *key, 
     free(start);
     free(path);
     return found;
+}
+
+static int by_text(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+static const char **sorted_stems(const struct roster *roster)
+{
+    const char **stems = must_calloc(roster->count, sizeof *stems);
+    for (size_t i = 0; i < roster->count; i++)
+        stems[i] = roster->students[i].stem;
+    qsort(stems, roster->count, sizeof *stems, by_text);
+    return stems;
+}
+
+static size_t print_earlier(FILE *out, const struct store *store, const struct roster *roster)
+{
+    struct dirent **records;
+    const char **stems = sorted_stems(roster);
+    char *folder = must_format("%s/records", store->folder);
+    int count = scandir(folder, &records, NULL, alphasort);
+    size_t printed = 0;
+    if (count < 0)
+        fatal_errno("cannot read %s", folder);
+
+    print_csv_heading(out);
+    for (int i = 0; i < count; i++) {
+        const char *name = records[i]->d_name;
+        struct row row;
+        if (!bsearch(&name, stems, roster->count, sizeof *stems, by_text) &&
+            store_recall(store, name, NULL, &row)) {
+            print_csv_row(out, &row);
+            row_free(&row);
+            printed++;
+        }
+        free(records[i]);
+    }
+    free(records);
+    free(folder);
+    free(stems);
+    return printed;
+}
+
+size_t write_class_files(const struct store *store, const struct roster *roster,
+                         const struct claims *claims)
+{
+    char *path = must_format("%s/sheet", store->work);
+
+    struct new_file file = file_begin(path);
+    size_t earlier = print_earlier(file.stream, store, roster);
+    file_finish(&file);
+    store_publish(store, earlier ? path : NULL, ".", "earlier.csv");
+
+    file = file_begin(path);
+    print_csv_heading(file.stream);
+    for (size_t i = 0; i < roster->count; i++)
+        print_csv_row(file.stream, &roster->students[i].row);
+    file_finish(&file);
+    store_publish(store, path, ".", "grades.csv");
+
+    file = file_begin(path);
+    print_class_summary(file.stream, roster, claims);
+    print_passed_over(file.stream, roster);
+    file_finish(&file);
+    store_publish(store, path, ".", "summary.txt");
+    free(path);
+    return earlier;
 }

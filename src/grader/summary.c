@@ -1,4 +1,7 @@
-#include "grader/summary.h"
+/*
+ * The class at a glance, and all that needs the instructor's attention.
+ */
+#include "grader/grader.h"
 
 #include <math.h>
 #include <stdlib.h>

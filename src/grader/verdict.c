@@ -1,4 +1,7 @@
-#include "grader/verdict.h"
+/*
+ * Builds one submission, runs it as mdriver -p would, and decides its status.
+ */
+#include "grader/grader.h"
 
 #include <math.h>
 #include <signal.h>
@@ -145,36 +148,51 @@ double gap_of(const struct verdict *verdict)
     return verdict->has_public ? verdict->public.scores.index - verdict->graded.scores.index : NAN;
 }
 
-static void add_cause(struct row *row, const char *cause, const char *detail)
+/* Each cause once, with what was said of the first. */
+struct causes {
+    const char **names;
+    size_t count;
+    const char *detail;
+};
+
+static void add_cause(struct causes *causes, const char *name, const char *detail)
 {
-    enum { LONGEST_DETAIL = 300 };
+    for (size_t i = 0; i < causes->count; i++)
+        if (strcmp(causes->names[i], name) == 0)
+            return;
+    if (causes->count == 0)
+        causes->detail = detail;
+    causes->names = make_room(causes->names, causes->count, sizeof *causes->names);
+    causes->names[causes->count++] = name;
+}
+
+static void record_detail(struct row *row, const char *detail)
+{
+    enum { MAX_DETAIL = 300 };
     size_t length = strcspn(detail, "\n");
-    const char *causes = row_text(row, COLUMN_CAUSES);
-    char *list = must_format(" %s ", causes), *word = must_format(" %s ", cause);
-    if (!*causes)
-        row_set(row, COLUMN_DETAIL, "%.*s", length < LONGEST_DETAIL ? (int)length : LONGEST_DETAIL,
-                detail);
-    if (!strstr(list, word))
-        row_set(row, COLUMN_CAUSES, "%s%s%s", causes, *causes ? " " : "", cause);
-    free(word);
-    free(list);
+    row_set(row, COLUMN_DETAIL, "%.*s", length < MAX_DETAIL ? (int)length : MAX_DETAIL, detail);
 }
 
 static void record_causes(const struct result *result, struct row *row)
 {
+    struct causes causes = {.detail = ""};
     for (size_t i = 0; i < result->trace_count; i++)
         if (has_failure(&result->traces[i]))
-            add_cause(row, result->traces[i].failure.kind, result->traces[i].failure.message);
+            add_cause(&causes, result->traces[i].failure.kind, result->traces[i].failure.message);
     for (int rule = 0; rule < RULE_COUNT; rule++)
         if (*result->info->broken[rule])
-            add_cause(row, rule_name(rule), result->info->broken[rule]);
+            add_cause(&causes, rule_name(rule), result->info->broken[rule]);
+    for (size_t i = 0; i < causes.count; i++)
+        row_set(row, COLUMN_CAUSES, "%s%s%s", row_text(row, COLUMN_CAUSES), i ? " " : "",
+                causes.names[i]);
+    record_detail(row, causes.detail);
+    free(causes.names);
 }
 
-/* The line that says most: the hint at another edition, the first error, or else the last line. */
-static const char *telling_line(const char *messages)
+/* The line of the compiler's first error, or else the last line. */
+static const char *first_error(const char *messages)
 {
-    const char *found = strstr(messages, "try: make ");
-    found = found ? found : strstr(messages, "error: ");
+    const char *found = strstr(messages, "error: ");
     found = found ? found : messages + strlen(messages);
     while (found > messages && strchr("\n", *found))
         found--;
@@ -193,8 +211,8 @@ void record_verdict(const struct verdict *verdict, struct row *row)
     }
     if (verdict->problem) {
         const char *messages = verdict->build.messages;
-        add_cause(row, row_text(row, COLUMN_STATUS),
-                  messages ? telling_line(messages) : verdict->problem);
+        row_set(row, COLUMN_CAUSES, "%s", row_text(row, COLUMN_STATUS));
+        record_detail(row, messages ? first_error(messages) : verdict->problem);
         return;
     }
     row_set_number(row, COLUMN_INDEX, scores->index, 1);
@@ -207,4 +225,66 @@ void record_verdict(const struct verdict *verdict, struct row *row)
     row_set_number(row, COLUMN_PUBLIC_INDEX, scores->index + gap_of(verdict), 1);
     row_set_number(row, COLUMN_GAP, gap_of(verdict), 1);
     record_causes(&verdict->graded, row);
+}
+
+static const char *call_of(const struct trace_result *trace)
+{
+    const struct fault *fault = &trace->failure.fault;
+    if (fault->stage == STAGE_CHECKER)
+        return "mm_checkheap";
+    if (fault->request == NO_BLOCK)
+        return "the start";
+    return request_kind_name(trace->trace->requests[fault->request].kind);
+}
+
+/* Built anew from what may be shown, so that a field which is added later stays hidden. */
+static struct failure bare_failure(const struct trace_result *trace)
+{
+    const struct failure *full = &trace->failure;
+    const char *source = full->source;
+    return (struct failure){
+        .fault = {.kind = full->fault.kind, .stage = full->fault.stage},
+        .kind = full->kind,
+        .message = must_format("%s (hidden variant): %s, at %s%s%.40s", trace->name, full->kind,
+                               call_of(trace), source ? ", in " : "", source ? source : ""),
+        .source = source ? must_format("%.40s", source) : NULL,
+        .same_as = full->same_as,
+    };
+}
+
+static void redact_trace(struct trace_result *trace, const struct trace *public)
+{
+    struct trace_result bare = {
+        .trace = public,
+        .name = trace->name,
+        .outcome = trace->outcome,
+        .utilization = trace->utilization,
+        .speed = trace->speed,
+        .cost = trace->cost,
+        .cost_speed = trace->cost_speed,
+    };
+    if (has_failure(trace))
+        bare.failure = bare_failure(trace);
+    failure_free(&trace->failure);
+    free(trace->output);
+    free(trace->layout);
+    *trace = bare;
+}
+
+/* Failures that were not explained, and are of one kind, now read alike: one can speak for all. */
+static void join_earlier(const struct trace_result *traces, struct trace_result *trace)
+{
+    struct failure *failure = &trace->failure;
+    for (; traces < trace && !failure->same_as && !failure->source; traces++)
+        if (has_failure(traces) && traces->failure.kind == failure->kind &&
+            !traces->failure.same_as && !traces->failure.source)
+            failure->same_as = traces->name;
+}
+
+void redact(struct result *result, const struct trace *public)
+{
+    for (size_t i = 0; i < result->trace_count; i++) {
+        redact_trace(&result->traces[i], &public[i]);
+        join_earlier(result->traces, &result->traces[i]);
+    }
 }

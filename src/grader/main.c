@@ -2,19 +2,17 @@
  * The grader, which grade.sh builds and runs. It holds none of a submission's code.
  *
  *     tree, claims, roster     from a download to a file for each student
- *     pool, job                a process and a core for each of them, in which:
+ *     jobs                     a process and a core for each of them, in which:
  *       box, jail/             the file is built, confined, into a worker
  *       verdict                the worker is put through the stages of mdriver -p
- *       conceal, feedback      the reports are written
- *     store, sheets, summary   the output folder
+ *       feedback               the reports are written
+ *     store, summary           the output folder
  */
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 
-#include "grader/pool.h"
-#include "grader/sheets.h"
-#include "grader/summary.h"
+#include "grader/grader.h"
 #include "util/util.h"
 
 struct class
@@ -72,7 +70,7 @@ static int report_single(const struct store *store, const struct student *studen
 static int report_class(const struct store *store, const struct class *class, size_t graded,
                         const char *output)
 {
-    size_t earlier = publish_sheets(store, &class->roster, &class->claims), errors = 0;
+    size_t earlier = write_class_files(store, &class->roster, &class->claims), errors = 0;
     for (size_t i = 0; i < class->roster.count; i++)
         errors += row_has_status(&class->roster.students[i].row, ROW_GRADER_ERROR);
 

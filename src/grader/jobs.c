@@ -1,4 +1,8 @@
-#include "grader/pool.h"
+/*
+ * Grades a class, a job to a core. Each student has a process of their own, so that a fault of the
+ * grader's costs one row and not the class.
+ */
+#include "grader/grader.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -12,8 +16,68 @@
 
 #include "grader/box.h"
 #include "grader/copies.h"
-#include "grader/job.h"
 #include "util/util.h"
+
+typedef void printer(FILE *out, const struct verdict *verdict, const struct row *row);
+
+static void draft(const char *path, printer *print, const struct verdict *verdict,
+                  const struct row *row)
+{
+    struct new_file file = file_begin(path);
+    print(file.stream, verdict, row);
+    file_finish(&file);
+}
+
+static void publish(const struct store *store, const char *draft, const char *part,
+                    const struct student *student, const char *extension)
+{
+    char *name = must_format("%s%s", student->stem, extension);
+    store_publish(store, draft, part, name);
+    free(name);
+}
+
+static void draft_reports(const struct course *course, struct verdict *verdict, struct row *row)
+{
+    if (verdict->is_hidden) {
+        row_set_status(row, verdict->status);
+        draft("private.txt", print_feedback, verdict, row);
+        redact(&verdict->graded, course->public.traces);
+    }
+    record_verdict(verdict, row);
+    draft("report.txt", print_feedback, verdict, row);
+    draft("report.json", print_feedback_json, verdict, row);
+    if (course->single) {
+        struct new_file file = file_begin("single");
+        print_single(file.stream, verdict, row, course->single);
+        file_finish(&file);
+    }
+}
+
+/* Works in the current folder. The record comes last: once it is there, so is all the rest. */
+static void grade_student(const struct course *course, const struct store *store,
+                          struct student *student, const struct upload *upload, const char *key)
+{
+    static struct verdict verdict; /* lasts as long as the process */
+    char *failures = must_format("%s.failures", student->stem);
+    char *hidden_failures = must_format("%s.hidden", student->stem);
+
+    reach_verdict(&verdict, course, upload, (struct failure_folders){failures, hidden_failures});
+    draft_reports(course, &verdict, &student->row);
+    struct new_file record = file_begin("record");
+    store_print_record(record.stream, key, &student->row);
+    file_finish(&record);
+
+    publish(store, NULL, "records", student, "");
+    publish(store, "private.txt", "private", student, ".txt");
+    publish(store, hidden_failures, "private", student, ".hidden");
+    publish(store, failures, "reports", student, ".failures");
+    publish(store, "report.txt", "reports", student, ".txt");
+    publish(store, "report.json", "reports", student, ".json");
+    publish(store, "single", "reports", student, ".single");
+    publish(store, "record", "records", student, "");
+    free(hidden_failures);
+    free(failures);
+}
 
 /* A core, and the job that has it to itself: two that shared one would spoil each other's timing.
  */
@@ -22,8 +86,8 @@ struct slot {
     pid_t pid; /* 0 while it is free */
     struct student *student;
     struct digest_text key;
-    char *box;
-    int complaints; /* the job's standard error */
+    char *workdir;
+    int errors; /* the job's standard error */
 };
 
 struct job_pool {
@@ -51,30 +115,29 @@ static void choose_cores(struct job_pool *pool, unsigned jobs)
             pool->slots[pool->size++].core = (first + i) % CPU_SETSIZE;
 }
 
-static char *new_box_name(const struct job_pool *pool, const char *label)
+static char *workdir_path(const struct job_pool *pool, const char *label)
 {
     return must_format("%s/%ld-%s", pool->store->work, (long)getpid(), label);
 }
 
-/* As fork. The child is on the slot's core and in its box, and does not outlive us. */
+/* As fork. The child is on the slot's core and in its folder, and does not outlive us. */
 static pid_t fork_job(struct job_pool *pool, struct slot *slot, const char *label)
 {
     pid_t parent = getpid();
     cpu_set_t core;
     CPU_ZERO(&core);
     CPU_SET(slot->core, &core);
-    slot->box = new_box_name(pool, label);
+    slot->workdir = workdir_path(pool, label);
     fflush(NULL);
-    if ((slot->complaints = memfd_create("complaints", MFD_CLOEXEC)) < 0 ||
-        (slot->pid = fork()) < 0)
+    if ((slot->errors = memfd_create("errors", MFD_CLOEXEC)) < 0 || (slot->pid = fork()) < 0)
         fatal_errno("cannot start a job");
     if (slot->pid > 0)
         return slot->pid;
 
-    if (dup2(slot->complaints, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
+    if (dup2(slot->errors, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
         getppid() != parent || sched_setaffinity(0, sizeof core, &core) != 0)
         fatal_errno("cannot set up a job");
-    box_enter(pool->course, slot->box);
+    box_enter(pool->course, slot->workdir);
     return 0;
 }
 
@@ -82,13 +145,13 @@ static pid_t fork_job(struct job_pool *pool, struct slot *slot, const char *labe
 static char *end_job(struct slot *slot, int status)
 {
     char said[4096] = "", *name = must_format("%s: ", program_invocation_short_name);
-    if (pread(slot->complaints, said, sizeof said - 1, 0) < 0 || !remove_tree(slot->box))
+    if (pread(slot->errors, said, sizeof said - 1, 0) < 0 || !remove_tree(slot->workdir))
         fatal_errno("cannot clear up after a job");
     const char *reason = said + (starts_with(said, name) ? strlen(name) : 0);
-    close(slot->complaints);
-    free(slot->box);
+    close(slot->errors);
+    free(slot->workdir);
     free(name);
-    slot->box = NULL;
+    slot->workdir = NULL;
     slot->pid = 0;
     if (WIFSIGNALED(status))
         return must_format("the grading process died: %s", strsignal(WTERMSIG(status)));
@@ -120,7 +183,7 @@ static void show_done(struct job_pool *pool, const struct row *row)
                 row_text(row, COLUMN_STUDENT));
 }
 
-static void blame_grader(struct job_pool *pool, struct row *row, const char *reason)
+static void set_grader_error(struct job_pool *pool, struct row *row, const char *reason)
 {
     row_set_status(row, ROW_GRADER_ERROR);
     row_set(row, COLUMN_DETAIL, "%s", reason);
@@ -162,7 +225,7 @@ static void finish_one(struct job_pool *pool)
     if (!reason && recall(pool, slot->student, slot->key.text))
         show_done(pool, &slot->student->row);
     else
-        blame_grader(pool, &slot->student->row, reason ? reason : "the result was not saved");
+        set_grader_error(pool, &slot->student->row, reason ? reason : "the result was not saved");
     free(reason);
     pool->busy--;
 }
@@ -206,7 +269,7 @@ static void take_up(struct job_pool *pool, const struct originals *originals,
     if (upload.text)
         flag_copy(originals, upload.text, &student->row);
     if (upload.status == ROW_GRADER_ERROR)
-        blame_grader(pool, &student->row, upload.problem);
+        set_grader_error(pool, &student->row, upload.problem);
     else if (recall(pool, student, key.text))
         pool->done++;
     else
