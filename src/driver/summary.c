@@ -23,7 +23,7 @@ static void print_labelled(FILE *out, const struct text_style *style, const char
     fputc('\n', out);
 }
 
-static void print_objections(FILE *out, const struct result *result, const struct text_style *style)
+static void print_violations(FILE *out, const struct result *result, const struct text_style *style)
 {
     bool any = result_breaks_rules(result);
     for (int rule = 0; rule < RULE_COUNT; rule++)
@@ -32,68 +32,60 @@ static void print_objections(FILE *out, const struct result *result, const struc
     if (any && !result->graded)
         fputs("  Rules are enforced with -p, and in grading.\n", out);
 
+    bool is_scored = result->scores.grade_parts[GRADE_CONTRACT].possible > 0;
     for (size_t i = 0; i < result->probe_count; i++) {
         const struct contract_probe *probe = &result->probes[i];
         /* While traces fail, unscored advice would only distract from them. */
-        bool matters = result_is_valid(result) || (result->graded && LAB_CONTRACT_POINTS > 0);
+        bool matters = result_is_valid(result) || (result->graded && is_scored);
         if (!probe->problem || !matters)
             continue;
-        print_labelled(out, style, LAB_CONTRACT_POINTS > 0 ? "Contract" : "Advice, not scored",
-                       probe->name, probe->problem);
+        print_labelled(out, style, is_scored ? "Contract" : "Advice, not scored", probe->name,
+                       probe->problem);
         any = true;
     }
     if (any)
         fputc('\n', out);
 }
 
-static void print_measures(FILE *out, const struct result *result)
+static void print_measures(FILE *out, const struct scores *scores)
 {
-    const struct scores *scores = &result->scores;
-    const struct scale *scale = current_scale();
-
-    fprintf(out, "Utilization %.1f%% (full points at %.1f%%)\n", 100 * scores->utilization,
-            100 * scale->utilization.target);
-    fprintf(out, "Speed %.2fx libc", scores->speed);
-    if (!isnan(scores->speed_uncertainty))
-        fprintf(out, " +/- %.1f%%", 100 * scores->speed_uncertainty);
-    if (!LAB_SPEED_BY_COST)
-        fprintf(out, " (full points at %.2fx)", scale->speed.target);
-    fputc('\n', out);
-
-    if (!isnan(scores->cost_speed))
-        fprintf(out, "Counted speed %.2fx libc", scores->cost_speed);
-    if (LAB_SPEED_BY_COST)
-        fprintf(out, " (full points at %.2fx)", scale->cost_speed.target);
-    if (!isnan(scores->cost_speed))
-        fputc('\n', out);
-    if (!LAB_SPEED_BY_COST &&
-        scores->speed_uncertainty > (result->graded ? NOISY_GRADED : NOISY_USUAL))
+    for (int i = 0; i < INDEX_PART_COUNT; i++) {
+        const struct part *part = &scores->index_parts[i];
+        fprintf(out, "%s %s", part->name, part->measured);
+        if (part->uncertainty >= 0)
+            fprintf(out, " +/- %.1f%%", 100 * part->uncertainty);
+        fprintf(out, " (full points at %s)\n", part->target);
+    }
+    double uncertainty = scores->index_parts[INDEX_SPEED].uncertainty;
+    if (!isnan(scores->cost_speed) && !LAB_SPEED_BY_COST)
+        fprintf(out, "Counted speed %.2fx libc\n", scores->cost_speed);
+    if (uncertainty > (isnan(scores->grade) ? NOISY_USUAL : NOISY_GRADED))
         fputs(
             "The timings did not settle: this machine was too noisy, or the run too short. "
             "--cost needs no clock.\n",
             out);
 }
 
-/* The parts are rounded so that they add up to the rounded whole. */
-static void print_index_line(FILE *out, const char *name, double util, double speed, int possible)
+/* Courses' scripts read this line. The parts are rounded so that they add up to the whole. */
+static void print_index_line(FILE *out, const char *name, const struct part *parts)
 {
-    fprintf(out, "%s = %.0f (util) + %.0f (thru) = %.0f/%d\n", name, round(util),
-            round(util + speed) - round(util), round(util + speed), possible);
+    const struct part *util = &parts[INDEX_UTILIZATION], *speed = &parts[INDEX_SPEED];
+    double index = round(util->earned + speed->earned);
+    fprintf(out, "%s = %.0f (util) + %.0f (thru) = %.0f/%g\n", name, round(util->earned),
+            index - round(util->earned), index, util->possible + speed->possible);
 }
 
-static void print_index(FILE *out, const struct result *result, const struct text_style *style)
+static void print_index(FILE *out, const struct scores *scores, const struct text_style *style)
 {
-    const struct scores *scores = &result->scores;
+    if (isnan(scores->index))
+        return;
     if (scores->traces_passed == scores->traces_run && style->verbosity >= VERBOSITY_TABLE)
-        print_measures(out, result);
+        print_measures(out, scores);
     if (scores->index_note)
         fprintf(out, "Note: %s.\n", scores->index_note);
-    print_index_line(out, "Perf index", scores->util_points, scores->speed_points,
-                     LAB_UTIL_POINTS + LAB_SPEED_POINTS);
-    if (edition_of(MM_EDITION)->has_classic_index)
-        print_index_line(out, "Classic index", scores->classic_util_points,
-                         scores->classic_speed_points,
-                         LAB_CLASSIC_UTIL_POINTS + LAB_CLASSIC_SPEED_POINTS);
+    print_index_line(out, "Perf index", scores->index_parts);
+    if (edition_of(MM_EDITION)->has_classic_index && scores->formula != 2002)
+        print_index_line(out, "Classic index", scores->classic_parts);
 }
 
 static void print_checker(FILE *out, const struct checker_result *checker)
@@ -109,29 +101,32 @@ static void print_checker(FILE *out, const struct checker_result *checker)
     print_paragraph(out, "  ", checker->notes);
 }
 
-static void print_points(FILE *out, const char *name, struct points points)
+static void print_checkpoint(FILE *out, const struct scores *scores)
 {
-    if (points.possible > 0)
-        fprintf(out, "  %-16s %5.1f / %g\n", name, points.earned, points.possible);
+    const struct part *part = &scores->checkpoint_part;
+    fprintf(out, "%s = %g/%g\n", part->name, part->earned, part->possible);
 }
 
-static void print_grade(FILE *out, const struct result *result)
+static void print_grade(FILE *out, const struct scores *scores)
 {
-    const struct scores *scores = &result->scores;
-    if (scores->checker.possible > 0)
-        print_checker(out, &result->checker);
     fputc('\n', out);
-    print_points(out, "traces passed", scores->traces);
-    print_points(out, "perf index", scores->performance);
-    print_points(out, "heap checker", scores->checker);
-    print_points(out, "contract", scores->contract);
-    for (int rule = 0; rule < RULE_COUNT; rule++)
-        if (scores->penalties[rule] > 0)
-            fprintf(out, "  %-16s %5.1f\n", rule_name(rule), -scores->penalties[rule]);
-    fprintf(out, "Checkpoint score = %.0f/100\n", scores->checkpoint);
-    fprintf(out, "Grade = %.1f/%g\n", scores->grade,
-            scores->traces.possible + scores->performance.possible + scores->checker.possible +
-                scores->contract.possible);
+    for (int i = 0; i < GRADE_PART_COUNT; i++) {
+        const struct part *part = &scores->grade_parts[i];
+        if (part->possible > 0)
+            fprintf(out, "  %-16s %5.1f / %g\n", part->name, part->earned, part->possible);
+    }
+    for (int i = 0; i < DEDUCTION_COUNT; i++)
+        if (scores->deductions[i].earned < 0)
+            fprintf(out, "  %-16s %5.1f\n", scores->deductions[i].name,
+                    scores->deductions[i].earned);
+    print_checkpoint(out, scores);
+    fprintf(out, "Grade = %.1f/%g\n", scores->grade, scores->grade_possible);
+}
+
+void print_scores(FILE *out, const struct scores *scores, const struct text_style *style)
+{
+    print_index(out, scores, style);
+    print_grade(out, scores);
 }
 
 static void print_tally(FILE *out, const struct result *result)
@@ -149,25 +144,26 @@ static void print_tally(FILE *out, const struct result *result)
 void print_summary(FILE *out, const struct result *result, const struct text_style *style)
 {
     const struct scores *scores = &result->scores;
-    double classic = scores->classic_util_points + scores->classic_speed_points;
 
-    print_objections(out, result, style);
+    print_violations(out, result, style);
     if (isnan(scores->index) || !result_is_valid(result))
         print_tally(out, result);
-    if (!isnan(scores->index) && result->timed)
-        print_index(out, result, style);
+    if (result->timed && !style->without_scores)
+        print_index(out, scores, style);
     if (style->verbosity >= VERBOSITY_TABLE)
         print_paragraph(out, "", result->advice);
-    if (result->graded)
-        print_grade(out, result);
-    else if (style->with_checkpoint)
-        fprintf(out, "Checkpoint score = %.0f/100\n", scores->checkpoint);
+    if (result->graded && scores->grade_parts[GRADE_CHECKER].possible > 0)
+        print_checker(out, &result->checker);
+    if (result->graded && !style->without_scores)
+        print_grade(out, scores);
+    if (!result->graded && style->with_checkpoint)
+        print_checkpoint(out, scores);
     if (style->with_autograder_lines)
         fprintf(out, "correct:%u\nperfidx:%.0f\n", scores->traces_passed,
-                isnan(classic) ? 0 : classic);
+                isnan(scores->classic_index) ? 0 : scores->classic_index);
 }
 
-/* A course that counts speed has no faith in its clock, so it ranks by the percentage of libc's. */
+/* A course that counts speed does not trust its clock, so it ranks by the percentage of libc's. */
 static double ranked_speed(const struct scores *scores)
 {
     return LAB_SPEED_BY_COST ? 100 * scored_speed(scores) : scores->kops;

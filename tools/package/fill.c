@@ -40,7 +40,7 @@ static double value_of(const char *name)
         {"speed_target", speed.target},
         {"speed_by_cost", LAB_SPEED_BY_COST},
         {"trace_points", LAB_TRACE_POINTS},
-        {"index_points", points_for_index()},
+        {"index_points", scoring_policy()->grade_parts[GRADE_INDEX].possible},
         {"checker_points", LAB_CHECKER_POINTS},
         {"checker_target", 100 * LAB_CHECKER_TARGET},
         {"crash_credit", 100 * LAB_CHECKER_CRASH_CREDIT},
