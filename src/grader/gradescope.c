@@ -13,6 +13,10 @@ static void write_output(struct json *json, const char *text)
     json_string(json, "output_format", "text");
 }
 
+struct points {
+    double earned, possible;
+};
+
 static void write_test(struct json *json, const char *name, struct points points, bool passed,
                        const char *output)
 {
@@ -40,27 +44,33 @@ static void write_trace(struct json *json, const struct trace_result *trace, dou
     free(output);
 }
 
-static void write_part(struct json *json, const char *name, struct points points, const char *notes)
+static void write_part(struct json *json, const char *name, const struct part *part,
+                       const char *notes)
 {
-    if (points.possible > 0)
-        write_test(json, name, points, points.earned > 0, notes);
+    if (part->possible > 0)
+        write_test(json, name, (struct points){part->earned, part->possible}, part->earned > 0,
+                   notes);
 }
 
 static void write_tests(struct json *json, const struct result *result)
 {
     const struct scores *scores = &result->scores;
+    const struct part *parts = scores->grade_parts;
     json_open_array(json, "tests");
-    write_part(json, "Performance index", scores->performance,
+    write_part(json, "Performance index", &parts[GRADE_INDEX],
                scores->index_note ? scores->index_note : result->advice);
-    write_part(json, "Heap checker", scores->checker, result->checker.notes);
-    write_part(json, "Contract", scores->contract, NULL);
-    for (int rule = 0; rule < RULE_COUNT; rule++)
-        if (*result->info->broken[rule])
-            write_test(json, rule_name(rule), (struct points){0 - scores->penalties[rule], 0},
-                       false, result->info->broken[rule]);
+    write_part(json, "Heap checker", &parts[GRADE_CHECKER], result->checker.notes);
+    write_part(json, "Contract", &parts[GRADE_CONTRACT], NULL);
+    for (int i = 0; i < DEDUCTION_COUNT; i++) {
+        const struct part *part = &scores->deductions[i];
+        const char *cause = i < RULE_COUNT ? result->info->broken[i] : "";
+        if (*cause || part->earned < 0)
+            write_test(json, part->name, (struct points){part->earned, 0}, false, cause);
+    }
     for (size_t i = 0; i < result->trace_count; i++)
         if (result->traces[i].outcome != OUTCOME_SKIPPED)
-            write_trace(json, &result->traces[i], scores->traces.possible / scores->traces_run);
+            write_trace(json, &result->traces[i],
+                        parts[GRADE_TRACES].possible / scores->traces_run);
     json_close_array(json);
 }
 
