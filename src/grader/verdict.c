@@ -220,8 +220,8 @@ void record_verdict(const struct verdict *verdict, struct row *row)
     row_set_number(row, COLUMN_SPEED, scored_speed(scores), 3);
     row_set_number(row, COLUMN_TRACES_PASSED, scores->traces_passed, 0);
     row_set_number(row, COLUMN_TRACES, scores->traces_run, 0);
-    if (scores->checker.possible > 0)
-        row_set_number(row, COLUMN_CHECKER, scores->checker.earned, 1);
+    if (scores->grade_parts[GRADE_CHECKER].possible > 0)
+        row_set_number(row, COLUMN_CHECKER, scores->grade_parts[GRADE_CHECKER].earned, 1);
     row_set_number(row, COLUMN_PUBLIC_INDEX, scores->index + gap_of(verdict), 1);
     row_set_number(row, COLUMN_GAP, gap_of(verdict), 1);
     record_causes(&verdict->graded, row);
