@@ -94,23 +94,18 @@ static void write_trace(struct json *json, const struct trace_result *trace)
     json_close_object(json);
 }
 
-static void write_points(struct json *json, const char *key, struct points points)
-{
-    json_open_object(json, key);
-    json_number(json, "earned", points.earned);
-    json_number(json, "possible", points.possible);
-    json_close_object(json);
-}
-
 static void write_grade(struct json *json, const struct result *result)
 {
     json_number(json, "grade", result->scores.grade);
     json_number(json, "checkpoint", result->scores.checkpoint);
     json_open_object(json, "points");
-    write_points(json, "traces", result->scores.traces);
-    write_points(json, "index", result->scores.performance);
-    write_points(json, "checker", result->scores.checker);
-    write_points(json, "contract", result->scores.contract);
+    for (int i = 0; i < GRADE_PART_COUNT; i++) {
+        const struct part *part = &result->scores.grade_parts[i];
+        json_open_object(json, part->key);
+        json_number(json, "earned", part->earned);
+        json_number(json, "possible", part->possible);
+        json_close_object(json);
+    }
     json_close_object(json);
 
     json_open_object(json, "checker");
@@ -131,7 +126,7 @@ static void write_rules(struct json *json, const struct result *result)
         json_string(json, "name", rule_name(rule));
         json_string(json, "message", result->info->broken[rule]);
         if (result->graded)
-            json_number(json, "penalty", result->scores.penalties[rule]);
+            json_number(json, "penalty", 0 - result->scores.deductions[rule].earned);
         json_close_object(json);
     }
     json_close_array(json);
@@ -158,11 +153,11 @@ static void write_scores(struct json *json, const struct scores *scores)
     json_number(json, "speed_uncertainty", scores->speed_uncertainty);
     if (!isnan(scores->cost_speed))
         json_number(json, "cost_speed", scores->cost_speed);
-    json_number(json, "util_points", scores->util_points);
-    json_number(json, "speed_points", scores->speed_points);
+    for (int i = 0; i < INDEX_PART_COUNT; i++)
+        json_number(json, scores->index_parts[i].key, scores->index_parts[i].earned);
+    json_count(json, "formula", (uint64_t)scores->formula);
     if (edition_of(MM_EDITION)->has_classic_index)
-        json_number(json, "classic_index",
-                    scores->classic_util_points + scores->classic_speed_points);
+        json_number(json, "classic_index", scores->classic_index);
 }
 
 void write_result_fields(struct json *json, const struct result *result)

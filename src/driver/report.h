@@ -23,6 +23,7 @@ struct text_style {
     bool with_checkpoint;       /* even when there is no grade */
     bool with_autograder_lines; /* the 2002 edition's correct:N and perfidx:N */
     bool tab_separated;
+    bool without_scores; /* leaves out what print_scores prints */
 };
 
 enum colour { COLOUR_NONE, COLOUR_STRONG, COLOUR_GOOD, COLOUR_BAD, COLOUR_NOTE };
@@ -89,6 +90,9 @@ void print_failure(FILE *out, const struct trace_result *trace, const struct tex
  */
 
 void print_summary(FILE *out, const struct result *result, const struct text_style *style);
+
+/* Of a full test's summary, just what a change of policy would change. */
+void print_scores(FILE *out, const struct scores *scores, const struct text_style *style);
 
 /*
  * The line from which Autolab takes a grade. It must be the last that is printed.

@@ -11,6 +11,7 @@
 #include <stdint.h>
 
 #include "compile/build_info.h"
+#include "driver/score.h"
 #include "trace/trace.h"
 #include "worker/protocol.h"
 
@@ -97,32 +98,6 @@ struct checker_result {
     uint32_t caught;  /* and reported */
     uint32_t crashed; /* or hung, instead of reporting */
     char *notes;      /* lines: what was missed, or why it could not be tested */
-};
-
-struct scores {
-    uint32_t traces_run;
-    uint32_t traces_passed; /* with or without the checker */
-    double utilization;     /* the mean */
-    double speed;           /* the geometric mean of the measured ratios */
-    double speed_uncertainty;
-    double cost_speed;
-    double kops; /* all requests over all time */
-    double libc_kops;
-
-    double util_points;
-    double speed_points;
-    double index;
-    const char *index_note; /* why points were withheld, if they were */
-    double classic_util_points;
-    double classic_speed_points;
-
-    /* In a full test. */
-    struct points {
-        double earned, possible;
-    } traces, performance, checker, contract;
-    double penalties[RULE_COUNT];
-    double grade;
-    double checkpoint;
 };
 
 struct result {

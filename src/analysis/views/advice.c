@@ -135,16 +135,16 @@ char *advise(const struct result *result, const struct split *splits)
         return NULL;
 
     /* Below the gate, speed's points wait on utilization. With any other note, none can be had. */
-    bool is_gated = scores->utilization < current_scale()->gate;
-    if (scores->index_note && !is_gated)
+    if (scores->index_note && !scores->is_gated)
         return NULL;
 
     /* Rounded as the index is, so that the lines add up to what it lacks. */
-    double util = round(scores->util_points), speed = round(scores->index) - util;
-    struct opening space = {LAB_UTIL_POINTS - util, "utilization", "--map",
+    const struct part *parts = scores->index_parts;
+    double util = round(parts[INDEX_UTILIZATION].earned), speed = round(scores->index) - util;
+    struct opening space = {parts[INDEX_UTILIZATION].possible - util, "utilization", "--map",
                             advise_on_utilization(result, splits)};
-    struct opening time = {is_gated ? 0 : LAB_SPEED_POINTS - speed, "speed", "--cost",
-                           advise_on_speed(result)};
+    struct opening time = {scores->is_gated ? 0 : parts[INDEX_SPEED].possible - speed, "speed",
+                           "--cost", advise_on_speed(result)};
     char *advice = NULL;
     add_line(&advice, space.points >= time.points ? space : time);
     add_line(&advice, space.points >= time.points ? time : space);

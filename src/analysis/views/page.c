@@ -8,7 +8,6 @@
 #include <string.h>
 
 #include "analysis/views/views.h"
-#include "config.h"
 #include "driver/report.h"
 #include "driver/score.h"
 #include "util/util.h"
@@ -91,16 +90,20 @@ static void write_films(struct run *run, const struct result *result, FILE *out)
     free(trace_timelines);
 }
 
-static void write_scale(struct json *json)
+static void write_index_parts(struct json *json, const struct scores *scores)
 {
-    const struct scale *scale = current_scale();
-    json_open_object(json, "scale");
-    json_number(json, "util_points", LAB_UTIL_POINTS);
-    json_number(json, "speed_points", LAB_SPEED_POINTS);
-    json_number(json, "utilization", scale->utilization.target);
-    json_number(json, "speed", LAB_SPEED_BY_COST ? scale->cost_speed.target : scale->speed.target);
-    json_bool(json, "by_cost", LAB_SPEED_BY_COST);
-    json_close_object(json);
+    json_open_array(json, "index_parts");
+    for (int i = 0; i < INDEX_PART_COUNT; i++) {
+        const struct part *part = &scores->index_parts[i];
+        json_open_object(json, NULL);
+        json_string(json, "name", part->name);
+        json_number(json, "earned", part->earned);
+        json_number(json, "possible", part->possible);
+        json_string(json, "measured", part->measured);
+        json_string(json, "target", part->target);
+        json_close_object(json);
+    }
+    json_close_array(json);
 }
 
 static void write_result(const struct result *result, FILE *out)
@@ -111,7 +114,7 @@ static void write_result(const struct result *result, FILE *out)
     write_result_fields(&json, result);
     json_bool(&json, "timed", result->timed);
     json_string(&json, "index_note", result->scores.index_note);
-    write_scale(&json);
+    write_index_parts(&json, &result->scores);
     json_close_object(&json);
     fputs("</script>\n", out);
 }

@@ -1,5 +1,5 @@
 // The top of the page: the score, the advice, and whatever went wrong.
-/* global byId, make, percentText, ratioText */
+/* global byId, make */
 /* exported showSummary, failureNote */
 
 function scoreCard(name, earned, possible, detail) {
@@ -16,26 +16,15 @@ function scoreCard(name, earned, possible, detail) {
 
 // Rounded as the driver's last line is, so that the parts add up.
 function indexCards(result) {
-  const { scale } = result;
-  const [index, space] = [Math.round(result.index), Math.round(result.util_points)];
-  const speed = scale.by_cost ? result.cost_speed : result.speed;
-  const against = (value, target, text) =>
-    value === null ? "" : `${text(value)}, full points at ${text(target)}`;
-  return [
-    scoreCard("index", index, scale.util_points + scale.speed_points, ""),
-    scoreCard(
-      "utilization",
-      space,
-      scale.util_points,
-      against(result.utilization, scale.utilization, percentText),
-    ),
-    scoreCard(
-      "speed",
-      index - space,
-      scale.speed_points,
-      against(speed ?? null, scale.speed, ratioText),
-    ),
-  ];
+  let [earned, possible] = [0, 0];
+  const cards = result.index_parts.map((part) => {
+    const before = Math.round(earned);
+    earned += part.earned;
+    possible += part.possible;
+    const detail = part.measured && `${part.measured}, full points at ${part.target}`;
+    return scoreCard(part.name.toLowerCase(), Math.round(earned) - before, part.possible, detail);
+  });
+  return [scoreCard("index", Math.round(result.index), possible, ""), ...cards];
 }
 
 function scoreCards(result) {
