@@ -62,7 +62,9 @@ void *must_calloc(size_t count, size_t size)
 
 void *must_resize(void *array, size_t count, size_t size)
 {
-    return must_exist(reallocarray(array, count ? count : 1, size));
+    size_t bytes;
+    bool overflows = __builtin_mul_overflow(count ? count : 1, size, &bytes);
+    return must_exist(overflows ? NULL : realloc(array, bytes));
 }
 
 char *must_copy(const char *text)

@@ -6,9 +6,11 @@
 #include <errno.h>
 #include <ftw.h>
 #include <libgen.h>
+#include <linux/memfd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 char *read_file(const char *path, size_t limit, size_t *length)
@@ -83,6 +85,12 @@ bool write_file(const char *path, const void *bytes, size_t length)
         return false;
     fwrite(bytes, 1, length, file.stream);
     return new_file_commit(&file);
+}
+
+/* The C library has had memfd_create only since 2.27. */
+int memory_file(const char *name)
+{
+    return (int)syscall(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 }
 
 bool make_folders(const char *path)

@@ -7,7 +7,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,7 +57,7 @@ static void become_tool(const struct command *command, int output)
 struct running_tool tool_start(struct command *command)
 {
     /* Output goes to a file in memory: unlike a pipe, it needs no reader until the end. */
-    struct running_tool tool = {.output = memfd_create("output", MFD_CLOEXEC)};
+    struct running_tool tool = {.output = memory_file("output")};
     int bad_news[2]; /* carries errno if the program cannot start; closes if it does */
 
     add_word(command, NULL);

@@ -191,6 +191,9 @@ void new_file_discard(struct new_file *file);
 /* All of the above in one step. */
 bool write_file(const char *path, const void *bytes, size_t length);
 
+/* A new file that is only in memory, can be sealed, and is closed by exec; or -1. */
+int memory_file(const char *name);
+
 /* As mkdir -p and rm -r. */
 bool make_folders(const char *path);
 bool remove_tree(const char *path);

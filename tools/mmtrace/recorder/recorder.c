@@ -21,6 +21,10 @@
 #include "mmtrace/call.h"
 #include "mmtrace/recorder/recorder.h"
 
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18 /* since Linux 4.14, which is newer than some C libraries */
+#endif
+
 enum {
     WINDOW_BYTES = 1 << 16, /* a multiple of every page size */
     WINDOW_ENTRIES = WINDOW_BYTES / sizeof(struct log_entry),
