@@ -51,8 +51,10 @@ struct block {
 /* Any block may be freed one day, and will then need links and a footer. */
 #define MIN_BLOCK (sizeof(struct block) + WORD)
 
-/* No heap exceeds 4 GiB, and mem_sbrk may take an int. */
-#define MAX_REQUEST (UINT32_MAX - 2 * MIN_BLOCK)
+/* Adding a header to a larger size could wrap round. */
+#define MAX_REQUEST (SIZE_MAX / 2)
+
+/* mem_sbrk may take an int. */
 #define MAX_STEP ((size_t)1 << 30)
 
 _Static_assert(MIN_BLOCK % MM_ALIGNMENT == 0, "every block's size is aligned");

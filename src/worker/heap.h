@@ -26,6 +26,14 @@
 #define HEAP_LIMIT_MAX ((uint64_t)1 << 32)
 #endif
 
+/* A heap with a higher limit is sparse, and only a 64-bit program can have one. */
+#define SPARSE_HEAP_LIMIT ((uint64_t)1 << 43)
+
+static inline bool is_sparse(uint64_t heap_limit)
+{
+    return heap_limit > HEAP_LIMIT_MAX;
+}
+
 /* The heap is made writable this much at a time: one huge page, and a multiple of any page. */
 #define HEAP_CHUNK ((size_t)2 << 20)
 
@@ -47,10 +55,14 @@ int64_t mem_refused_increment(void);
 /* Whether a refusal was the system's doing, below the limit, and so not the allocator's fault. */
 bool mem_system_failed(void);
 
-/*
- * The first byte known to have been written past the break, or NULL. Looks at `span` bytes, and
- * remembers what a guarded mem_sbrk found as it moved the break.
- */
+/* Whether mem_sbrk has grown a guarded heap over something that was written past its break. */
+bool mem_wrote_ahead(void);
+
+/* As memmove and memset, except that in a sparse heap a very long range has only its ends done. */
+void *mem_copy_range(void *to, const void *from, size_t length);
+void *mem_fill_range(void *to, int byte, size_t length);
+
+/* The first byte known to have been written past the break, or NULL. Looks at `span` bytes. */
 void *mem_stray_write(size_t span);
 
 #endif

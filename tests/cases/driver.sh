@@ -151,3 +151,28 @@ test_contract_probes() {
         equal "$allocator $(verdicts) $(json rules)" "$allocator true true true true true true 0"
     done
 }
+
+# The word must survive mem_sbrk, even where one of its bytes is the same as the canary's.
+test_a_write_ahead_of_the_break_stands_if_the_heap_grows_over_it() {
+    cat >ahead.c <<'END'
+#include "memlib.h"
+#include "mm.h"
+int mm_init(void) { return 0; }
+void mm_free(void *block) { (void)block; }
+void *mm_realloc(void *block, size_t size) { (void)size; return block; }
+void *mm_malloc(size_t size)
+{
+    char *block = (char *)mem_heap_hi() + 1;
+    volatile unsigned *footer = (unsigned *)(block + size);
+    *footer = 0x1A5A5;
+    mem_sbrk(size + (size == 24 ? 0 : 8));
+    return footer[0] == 0x1A5A5 && (size == 24 || footer[1] == 0) ? block : NULL;
+}
+END
+    build ahead.c
+    seq -f 'a %g 100000' 0 50 >grows.rep
+    run 0 ./mdriver -f grows.rep
+    echo 'a 0 24' >short.rep
+    run 1 ./mdriver --json -f short.rep
+    equal "$(json traces.0.error.kind)" write-outside-heap
+}
