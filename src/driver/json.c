@@ -31,6 +31,17 @@ static void write_failure(struct json *json, const struct failure *failure)
     json_close_object(json);
 }
 
+static void write_cause(struct json *json, const struct failure *failure)
+{
+    json_open_object(json, "cause");
+    json_string(json, "kind", failure->cause_kind);
+    json_string(json, "summary", failure->summary);
+    json_string(json, "function", failure->function);
+    json_string(json, "source", failure->source);
+    json_string(json, "reproducer", failure->reproducer);
+    json_close_object(json);
+}
+
 static void write_latency(struct json *json, const struct latency latency[REQUEST_KINDS])
 {
     if (!latency[REQUEST_MALLOC].count && !latency[REQUEST_REALLOC].count)
@@ -174,6 +185,10 @@ void write_result_fields(struct json *json, const struct result *result)
     json_count(json, "bits", sizeof(void *) * CHAR_BIT);
     write_rules(json, result);
     write_contract(json, result);
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (result->traces[i].failure.is_first)
+            write_cause(json, &result->traces[i].failure);
+    optional_string(json, "notes", result->notes);
     optional_string(json, "advice", result->advice);
     optional_string(json, "costly_lines", result->costly_lines);
 

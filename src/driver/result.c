@@ -31,6 +31,9 @@ void failure_free(struct failure *failure)
 {
     free(failure->message);
     free(failure->hint);
+    free(failure->summary);
+    free(failure->function);
+    free(failure->detail);
     free(failure->source);
     free(failure->explanation);
     free(failure->reproducer);
@@ -52,6 +55,7 @@ void result_free(struct result *result)
     free(result->checker.notes);
     free(result->costly_lines);
     free(result->advice);
+    free(result->notes);
 }
 
 bool result_is_valid(const struct result *result)

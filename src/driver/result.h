@@ -30,12 +30,18 @@ struct failure {
     char *message;       /* one line, which starts with the trace's name and line */
     char *hint;
 
-    /* From explain/. */
-    char *source;        /* "mm.c:141" */
-    char *explanation;   /* lines, without indentation or a final line break */
-    char *reproducer;    /* the path of a short trace that fails the same way */
-    const char *same_as; /* the name of an earlier trace that failed for the same cause */
-    uintptr_t bad_word;  /* the word that was corrupted, or that held the bad value; else 0 */
+    /* From the diagnosis. */
+    bool is_first;          /* the one failure of the run to fix first */
+    const char *cause_kind; /* a constant, such as "stale-list-entry" */
+    char *summary;          /* one sentence */
+    char *function;         /* the one to open */
+    char *detail;           /* more lines, for -V */
+    uint32_t bad_line;      /* of the trace, where the damage was done; else 0 */
+    char *source;           /* "mm.c:141" */
+    char *explanation;      /* lines, without indentation or a final line break */
+    char *reproducer;       /* the path of a short trace that fails the same way */
+    const char *same_as;    /* the name of an earlier trace that failed for the same cause */
+    uintptr_t bad_word;     /* the word that was corrupted, or that held the bad value; else 0 */
 };
 
 struct speed {
@@ -75,6 +81,7 @@ struct trace_result {
     uint64_t heap_bytes;      /* the high-water mark of all passes */
     uint64_t peak_heap_bytes; /* the heap's size just after the peak request */
     int64_t checked_ns;       /* the CPU time that the checked pass took, checks and all */
+    bool wrote_ahead;         /* past the break, before the heap grew over the place */
     double utilization;
     struct speed speed;
 
@@ -110,6 +117,7 @@ struct result {
     struct contract_probe *probes;
     size_t probe_count;
     struct checker_result checker;
+    char *notes;        /* paragraphs on bugs that pass in silence */
     char *costly_lines; /* from cost/: lines of text */
     char *advice;       /* from view/: lines of text */
     struct scores scores;
