@@ -91,10 +91,6 @@ char *entry_path(const struct entry *entry);
 bool is_named(const char *name, const char *pattern);
 const struct entry *child_named(const struct entry *folder, const char *pattern);
 
-/* Takes `text`, which was allocated. */
-void strings_add(struct strings *strings, char *text);
-void strings_free(struct strings *strings);
-
 /* ---- platforms.c ---- */
 
 /* An entry of a download, and what its name says. Its strings are allocated. */
@@ -154,9 +150,6 @@ struct item *add_plain_item(struct items *items, const struct entry *entry, cons
 /* Once all the downloads have been read. */
 void complete_items(struct items *items);
 void items_free(struct items *items);
-
-/* Replaces one allocated string with another. */
-void set_text(char **text, char *replacement);
 
 /* ---- attempt.c ---- */
 

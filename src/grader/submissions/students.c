@@ -156,7 +156,7 @@ static struct draft draft_of(const struct item *items, size_t count)
     return (struct draft){student, items};
 }
 
-static void student_free(struct student *student)
+void student_free(struct student *student)
 {
     for (size_t i = 0; i < student->attempt_count; i++)
         attempt_free(&student->attempts[i]);

@@ -26,6 +26,13 @@ struct strings {
     size_t count;
 };
 
+/* Takes `text`, which was allocated. */
+void strings_add(struct strings *strings, char *text);
+void strings_free(struct strings *strings);
+
+/* Replaces one allocated string with another. */
+void set_text(char **text, char *replacement);
+
 enum late_mark { LATE_UNKNOWN, LATE_NO, LATE_YES };
 
 enum time_kind {
@@ -104,6 +111,7 @@ struct submissions {
  */
 struct submissions submissions_read(char *const *paths, size_t count, const char *layout);
 void submissions_free(struct submissions *submissions);
+void student_free(struct student *student);
 
 /* "canvas, moodle, ...", for the help. The caller frees it. */
 char *layout_names(void);
