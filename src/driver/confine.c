@@ -13,6 +13,9 @@
 #include "util/seccomp.h"
 #include "util/util.h"
 
+/* Calls that are newer than the oldest headers we build with. They have one number everywhere. */
+enum { CALL_CLOCK_GETTIME64 = 403, CALL_CLOCK_NANOSLEEP_TIME64 = 407, CALL_CLONE3 = 435 };
+
 /* clang-format off */
 #if defined(__x86_64__)
 #define MAP_CALL SYS_mmap
@@ -21,7 +24,7 @@
 #elif defined(__i386__)
 #define MAP_CALL SYS_mmap2
 #define OWN_HARMLESS_CALLS SYS_set_thread_area, SYS_time, SYS_pause, SYS_sigreturn, \
-                           SYS_ugetrlimit, SYS_clock_gettime64, SYS_clock_nanosleep_time64
+                           SYS_ugetrlimit, CALL_CLOCK_GETTIME64, CALL_CLOCK_NANOSLEEP_TIME64
 #define OWN_PROCESS_CALLS SYS_fork, SYS_vfork
 #elif defined(__aarch64__)
 #define MAP_CALL SYS_mmap
@@ -47,14 +50,14 @@ static const uint32_t harmless_calls[] = {
 };
 /* clang-format on */
 
-static const uint32_t process_calls[] = {SYS_clone,    SYS_clone3, SYS_execve,
-                                         SYS_execveat, SYS_ptrace, OWN_PROCESS_CALLS};
+static const uint32_t process_calls[] = {SYS_clone,    CALL_CLONE3, SYS_execve,
+                                         SYS_execveat, SYS_ptrace,  OWN_PROCESS_CALLS};
 
 /* Their first argument is the process to signal. abort() needs them, aimed at itself. */
 static const uint32_t signal_calls[] = {SYS_kill, SYS_tkill, SYS_tgkill};
 
 /* As root, other advice can poison physical pages. */
-static const uint32_t harmless_advice[] = {MADV_HUGEPAGE, MADV_DONTNEED, MADV_POPULATE_WRITE};
+static const uint32_t harmless_advice[] = {MADV_HUGEPAGE, MADV_DONTNEED};
 
 static void start_filter(struct filter *filter)
 {

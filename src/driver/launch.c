@@ -1,6 +1,7 @@
 /*
  * Starts and stops a worker: its shared memory, its process and its limits.
  */
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -24,6 +25,7 @@ struct worker_files {
     int channel;
     int mailbox;
     int output;
+    int highest; /* of all that are open */
 };
 
 /* A forked worker must not run the supervisor's exit handlers, so it cannot use fatal(). */
@@ -35,6 +37,20 @@ static void require(bool succeeded, const char *what)
     }
 }
 
+static int highest_descriptor(void)
+{
+    DIR *folder = opendir("/proc/self/fd");
+    long highest = MAILBOX_FD;
+    if (!folder)
+        fatal_errno("cannot list /proc/self/fd");
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        long fd = strtol(entry->d_name, NULL, 10);
+        highest = fd > highest ? fd : highest;
+    }
+    closedir(folder);
+    return (int)highest;
+}
+
 /* Leaves only descriptors 0 to MAILBOX_FD. Each is first moved clear of the places they go to. */
 static void arrange_files(struct worker_files files)
 {
@@ -43,10 +59,11 @@ static void arrange_files(struct worker_files files)
     _Static_assert(CHANNEL_FD == 3 && MAILBOX_FD == 4, "the order above");
 
     for (int fd = 0; fd <= MAILBOX_FD; fd++)
-        require((sources[fd] = fcntl(sources[fd], F_DUPFD, MAILBOX_FD + 1)) >= 0, "copy a file");
+        require((sources[fd] = fcntl(sources[fd], F_DUPFD, files.highest + 1)) >= 0, "copy a file");
     for (int fd = 0; fd <= MAILBOX_FD; fd++)
         require(dup2(sources[fd], fd) == fd, "move a file");
-    closefrom(MAILBOX_FD + 1);
+    for (int fd = MAILBOX_FD + 1; fd <= sources[MAILBOX_FD]; fd++)
+        close(fd);
 }
 
 static void lower_limit(int resource, uint64_t wanted)
@@ -148,7 +165,7 @@ static void spawn(struct worker *worker, int mailbox)
         fatal_errno("cannot start a worker");
     worker->pid =
         launch_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
-                      (struct worker_files){channel[1], mailbox, output[1]});
+                      (struct worker_files){channel[1], mailbox, output[1], highest_descriptor()});
     if (worker->pid < 0)
         fatal_errno("cannot start a worker");
 

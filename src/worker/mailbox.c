@@ -34,10 +34,10 @@ struct shared shared_map(int fd, const struct job *job)
 {
     size_t bytes = shared_size(job);
     char *start = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (start == MAP_FAILED)
+    /* Populating is much cheaper than a fault for each page. Scratch memory is mostly unused. */
+    if (start == MAP_FAILED || mmap(start, scratch_offset(job), PROT_READ | PROT_WRITE,
+                                    MAP_SHARED | MAP_FIXED | MAP_POPULATE, fd, 0) == MAP_FAILED)
         fatal_errno("cannot map %zu bytes for a replay", bytes);
-    /* Advice only: one call is much cheaper than a fault for each page. */
-    (void)madvise(start, scratch_offset(job), MADV_POPULATE_WRITE);
 
     return (struct shared){
         .box = (struct mailbox *)start,
