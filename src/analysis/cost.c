@@ -39,12 +39,18 @@ enum { SURPRISE_COST = 58 };
 static enum path path_of(const struct trace *trace, const struct request *request,
                          uint8_t cached[CACHED_SIZES])
 {
-    if (request->kind == REQUEST_REALLOC)
+    bool freeing = false;
+    switch ((enum request_kind)request->kind) {
+    case REQUEST_MALLOC:
+        break;
+    case REQUEST_REALLOC:
         return PATH_REALLOC;
-    if (is_free_null(request))
-        return PATH_CACHE;
-
-    bool freeing = request->kind == REQUEST_FREE;
+    case REQUEST_FREE:
+        if (request->origin == NO_BLOCK)
+            return PATH_CACHE;
+        freeing = true;
+        break;
+    }
     uint64_t size = freeing ? trace->requests[request->origin].size : request->size;
     uint64_t size_class = size > MIN_SIZE ? (size - MIN_SIZE - 1) / SIZE_STEP + 1 : 0;
     if (size_class < CACHED_SIZES && cached[size_class] != (freeing ? CACHED_BLOCKS : 0)) {

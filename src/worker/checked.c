@@ -117,10 +117,18 @@ static bool serve(struct session *session, uint32_t request)
 
     if (!stayed_inside(session, WATCHED_PAST_BREAK))
         return false;
-    if (step.kind == REQUEST_MALLOC || step.size > 0)
-        return admit(session, request) && (!has_payloads(session) || fill(session, request));
-    /* realloc(NULL, 0) is malloc(0), which may return a block. */
-    return !result || !old || report_fault(session, FAULT_REALLOC_ZERO, result, NO_BLOCK);
+    switch ((enum request_kind)step.kind) {
+    case REQUEST_MALLOC:
+        break;
+    case REQUEST_REALLOC:
+        if (step.size > 0)
+            break;
+        /* realloc(NULL, 0) is malloc(0), which may return a block. */
+        return !result || !old || report_fault(session, FAULT_REALLOC_ZERO, result, NO_BLOCK);
+    case REQUEST_FREE:
+        return true;
+    }
+    return admit(session, request) && (!has_payloads(session) || fill(session, request));
 }
 
 static bool is_checker_due(const struct session *session, uint32_t request)

@@ -12,6 +12,7 @@
 #include "memlib.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
+#define SAME_AS(hook) __attribute__((alias(#hook)))
 
 static struct observer watching;
 static struct call_stack calls;
@@ -79,6 +80,80 @@ void __tsan_read_range(void *address, size_t size)
 void __tsan_write_range(void *address, size_t size)
 {
     store(address, size, CALLER);
+}
+
+/* A worker has one thread, so an atomic operation is a plain one, in any memory order. */
+
+#define DEFINE_ATOMIC_UPDATE(bits, name, new_value)                                                \
+    uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t *address, uint##bits##_t value)     \
+    {                                                                                              \
+        load(address, sizeof value, CALLER);                                                       \
+        store(address, sizeof value, CALLER);                                                      \
+        uint##bits##_t old = *address;                                                             \
+        *address = (uint##bits##_t)(new_value);                                                    \
+        return old;                                                                                \
+    }
+
+#define DEFINE_ATOMICS(bits)                                                                       \
+    DEFINE_ATOMIC_UPDATE(bits, exchange, value)                                                    \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_add, old + value)                                             \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_sub, old - value)                                             \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_and, (old & value))                                           \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_or, old | value)                                              \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_xor, old ^ value)                                             \
+    DEFINE_ATOMIC_UPDATE(bits, fetch_nand, ~(old & value))                                         \
+    uint##bits##_t __tsan_atomic##bits##_load(const uint##bits##_t *address)                       \
+    {                                                                                              \
+        load(address, sizeof *address, CALLER);                                                    \
+        return *address;                                                                           \
+    }                                                                                              \
+    void __tsan_atomic##bits##_store(uint##bits##_t *address, uint##bits##_t value)                \
+    {                                                                                              \
+        store(address, sizeof value, CALLER);                                                      \
+        *address = value;                                                                          \
+    }                                                                                              \
+    uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(                                     \
+        uint##bits##_t *address, uint##bits##_t expected, uint##bits##_t value)                    \
+    {                                                                                              \
+        return (uint##bits##_t)exchange_if(address, sizeof value, expected, value, CALLER);        \
+    }                                                                                              \
+    int __tsan_atomic##bits##_compare_exchange_strong(                                             \
+        uint##bits##_t *address, uint##bits##_t *expected, uint##bits##_t value)                   \
+    {                                                                                              \
+        uint##bits##_t wanted = *expected;                                                         \
+        store(expected, sizeof value, CALLER);                                                     \
+        *expected = (uint##bits##_t)exchange_if(address, sizeof value, wanted, value, CALLER);     \
+        return *expected == wanted;                                                                \
+    }                                                                                              \
+    __typeof__(__tsan_atomic##bits##_compare_exchange_strong)                                      \
+        __tsan_atomic##bits##_compare_exchange_weak SAME_AS(                                       \
+            __tsan_atomic##bits##_compare_exchange_strong);
+
+/* Returns the old value. Numbers are little-endian on every machine that we run on. */
+static uint64_t exchange_if(void *address, size_t size, uint64_t expected, uint64_t value,
+                            uintptr_t pc)
+{
+    uint64_t old = 0;
+    load(address, size, pc);
+    memcpy(&old, address, size);
+    if (old == expected) {
+        store(address, size, pc);
+        memcpy(address, &value, size);
+    }
+    return old;
+}
+
+DEFINE_ATOMICS(8)
+DEFINE_ATOMICS(16)
+DEFINE_ATOMICS(32)
+DEFINE_ATOMICS(64)
+
+void __tsan_atomic_thread_fence(void)
+{
+}
+
+void __tsan_atomic_signal_fence(void)
+{
 }
 
 void __tsan_init(void)
@@ -230,8 +305,6 @@ void hook___assert_fail(const char *claim, const char *file, unsigned line, cons
     quit(CALLER);
     __assert_fail(claim, file, line, function);
 }
-
-#define SAME_AS(hook) __attribute__((alias(#hook)))
 
 __typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
     __tsan_memmove SAME_AS(hook_memmove), hook_mm_memcpy SAME_AS(hook_mem_memcpy);

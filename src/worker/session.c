@@ -108,18 +108,30 @@ bool stayed_inside(struct session *session, size_t span)
 static struct mailbox *mailbox;
 static uintptr_t stack_top;
 
-static uintptr_t interrupted_pc(const ucontext_t *context)
+struct registers {
+    uintptr_t pc, stack;
+};
+
+static struct registers interrupted(const ucontext_t *context)
 {
+    const mcontext_t *saved = &context->uc_mcontext;
 #if defined(__x86_64__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+    return (struct registers){(uintptr_t)saved->gregs[REG_RIP], (uintptr_t)saved->gregs[REG_RSP]};
 #elif defined(__i386__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_EIP];
+    return (struct registers){(uintptr_t)saved->gregs[REG_EIP], (uintptr_t)saved->gregs[REG_ESP]};
 #elif defined(__aarch64__)
-    return (uintptr_t)context->uc_mcontext.pc;
+    return (struct registers){(uintptr_t)saved->pc, (uintptr_t)saved->sp};
 #else
-    (void)context;
-    return 0;
+    (void)saved;
+    return (struct registers){0};
 #endif
+}
+
+/* A wild pointer can land past the stack too, but the stack pointer has not gone there with it. */
+static bool overflows_stack(uintptr_t address, uintptr_t stack_pointer)
+{
+    enum { BELOW_FRAME = 64 * 1024 };
+    return address < stack_top && address + BELOW_FRAME >= stack_pointer;
 }
 
 /* Leaves the details that a wait status lacks, then dies of the same signal. */
@@ -127,12 +139,13 @@ static void note_crash(int signal, siginfo_t *cause, void *context)
 {
     bool bad_access = (signal == SIGSEGV || signal == SIGBUS) && cause->si_code > 0;
     uintptr_t address = bad_access ? (uintptr_t)cause->si_addr : 0;
-    bool past_stack = address < stack_top && stack_top - address < 2 * WORKER_STACK_BYTES;
+    struct registers registers = interrupted(context);
 
-    mailbox->fault.kind = past_stack ? FAULT_STACK_OVERFLOW : FAULT_CRASH;
+    mailbox->fault.kind =
+        overflows_stack(address, registers.stack) ? FAULT_STACK_OVERFLOW : FAULT_CRASH;
     /* The kernel gives no address for one that is not even in the form of an address. */
     mailbox->fault.address = bad_access && cause->si_code != SI_KERNEL ? address : UNKNOWN_ADDRESS;
-    mailbox->fault.pc = interrupted_pc(context);
+    mailbox->fault.pc = registers.pc;
     mailbox->fault.heap_bytes = mem_heapsize();
     raise(signal);
 }

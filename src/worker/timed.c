@@ -68,12 +68,18 @@ __attribute__((noinline, aligned(256))) static bool serve_all(struct session *se
     for (uint32_t i = 0, count = session->job.count; i < count; i++) {
         struct step step = steps[i];
         *current = i;
-        if (step.kind == REQUEST_MALLOC)
+        switch ((enum request_kind)step.kind) {
+        case REQUEST_MALLOC:
             pointers[i] = allocate(step.size);
-        else if (__builtin_expect(step.kind == REQUEST_FREE, 1))
+            break;
+        case REQUEST_REALLOC:
+            if (!resize(session, i, salt))
+                return false;
+            break;
+        case REQUEST_FREE:
             release(pointers[step.origin]);
-        else if (!resize(session, i, salt))
-            return false;
+            break;
+        }
     }
     return true;
 }

@@ -84,11 +84,15 @@ static inline void enter_stage(struct session *session, enum stage stage, uint32
 /* `old` is the block that the step frees or resizes. A free gives NULL. */
 static inline void *call_allocator(const struct allocator *allocator, struct step step, void *old)
 {
-    if (step.kind == REQUEST_MALLOC)
+    switch ((enum request_kind)step.kind) {
+    case REQUEST_MALLOC:
         return allocator->malloc(step.size);
-    if (step.kind == REQUEST_REALLOC)
+    case REQUEST_REALLOC:
         return allocator->realloc(old, step.size);
-    allocator->free(old);
+    case REQUEST_FREE:
+        allocator->free(old);
+        break;
+    }
     return NULL;
 }
 
