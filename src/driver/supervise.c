@@ -2,7 +2,6 @@
  * Gives a running worker its tasks, watches it, and collects what it leaves.
  */
 #include <errno.h>
-#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -15,51 +14,6 @@
 #include "driver/supervise.h"
 #include "util/util.h"
 #include "worker/heap.h"
-
-static void keep(struct output *output, const char *bytes, size_t count)
-{
-    for (size_t i = 0; i < count; i++, output->total++) {
-        char byte = bytes[i];
-        if (byte == '\0')
-            byte = '?';
-        if (output->total < OUTPUT_KEPT)
-            output->head[output->total] = byte;
-        output->tail[output->total % OUTPUT_KEPT] = byte;
-    }
-}
-
-void output_read(struct output *output)
-{
-    char bytes[64 * 1024];
-    if (output->fd < 0)
-        return;
-    ssize_t count = read(output->fd, bytes, sizeof bytes);
-    if (count < 0 && errno != EAGAIN && errno != EINTR)
-        fatal_errno("cannot read the allocator's output");
-    if (count > 0)
-        keep(output, bytes, (size_t)count);
-    if (count == 0) {
-        close(output->fd);
-        output->fd = -1;
-    }
-}
-
-char *output_text(const struct output *output)
-{
-    if (output->total <= OUTPUT_KEPT)
-        return output->total ? must_format("%.*s", (int)output->total, output->head) : NULL;
-
-    uint64_t after_head = output->total - OUTPUT_KEPT;
-    size_t kept = after_head < OUTPUT_KEPT ? (size_t)after_head : OUTPUT_KEPT;
-    char tail[OUTPUT_KEPT + 1] = {0};
-    for (size_t i = 0; i < kept; i++)
-        tail[i] = output->tail[(output->total - kept + i) % OUTPUT_KEPT];
-
-    if (kept == after_head)
-        return must_format("%.*s%s", OUTPUT_KEPT, output->head, tail);
-    return must_format("%.*s\n[%" PRIu64 " bytes left out]\n%s", OUTPUT_KEPT, output->head,
-                       after_head - kept, tail);
-}
 
 /* How often a busy worker is looked at, unless its limit on one call is shorter. */
 #define TICK_NS 10000000
@@ -247,6 +201,7 @@ static void attend(struct worker *worker, const struct pollfd events[2])
         output_read(&worker->output);
     if (events[0].revents) {
         char byte;
+        /* poll looks at the pipe last, so all that was printed before the answer has been read. */
         if (TEMP_FAILURE_RETRY(read(worker->channel, &byte, 1)) == 1)
             take_answer(worker);
         else

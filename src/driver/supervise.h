@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <sys/types.h>
 #include <time.h>
 
@@ -55,17 +56,28 @@ struct supervisor {
 };
 
 /*
- * What an allocator prints, capped. The start and the end are kept: the first lines show what it
- * was doing, and the last ones why it stopped.
+ * What an allocator prints. Repeated lines are folded, and of the rest the start and the end are
+ * kept: the first lines show what it was doing, and the last ones why it stopped.
  */
 
 enum { OUTPUT_KEPT = 1024 };
 
+/* Far more than anyone reads. */
+#define MAX_WHOLE_OUTPUT ((uint64_t)64 << 20)
+
+struct output_piece {
+    size_t length;
+    char bytes[OUTPUT_KEPT];
+};
+
 struct output {
-    int fd; /* the pipe, which must not block; -1 once it has closed */
-    uint64_t total;
-    char head[OUTPUT_KEPT];
-    char tail[OUTPUT_KEPT]; /* a ring */
+    int fd;         /* the pipe, which must not block; -1 once it has closed */
+    uint64_t total; /* bytes read */
+    FILE *whole;    /* if set, it all goes here instead, up to MAX_WHOLE_OUTPUT */
+
+    struct output_piece line, last_line, head, tail;
+    uint64_t repeats;  /* of the last line */
+    uint64_t left_out; /* bytes between the head and the tail */
 };
 
 /* Reads what is waiting, but no more than a pipe holds, since the writer may never stop. */

@@ -109,6 +109,7 @@ struct check_pool {
     struct worker **workers; /* NULL where a slot is free */
     struct attempt *attempts;
     size_t size;
+    bool whole_output;
     double work_done, work_in_all;
 };
 
@@ -177,6 +178,66 @@ static void conclude(const struct run *run, struct trace_result *result, struct 
                objected_at);
 }
 
+static bool shows_whole_output(const struct run *run, const struct result *result)
+{
+    return !run->settings.graded && !run->supervisor.program &&
+           (!run->settings.timed || result->trace_count == 1);
+}
+
+static void print_heading(FILE *out, const struct trace *trace, uint32_t served)
+{
+    if (served == 0) {
+        fputs("[mm_init]\n", out);
+        return;
+    }
+    char *call = describe_request(trace, served - 1);
+    fprintf(out, "[line %u: %s]\n", trace->requests[served - 1].line, call);
+    free(call);
+}
+
+/*
+ * Replays the checked pass a request at a time, to learn which request printed what. That is too
+ * slow to do before knowing that the allocator prints.
+ */
+static char *replay_output(struct supervisor *supervisor, const struct trace *trace, struct job job)
+{
+    struct worker *worker = worker_start(supervisor, trace, job);
+    char *text, *printed;
+    size_t length, printed_length;
+    FILE *out = open_memstream(&text, &length);
+    FILE *whole = worker->output.whole = open_memstream(&printed, &printed_length);
+    if (!out || !whole)
+        fatal("out of memory");
+
+    for (uint32_t served = 0; served <= trace->count && !worker->fault.kind; served++) {
+        rewind(whole);
+        worker_do(worker, TASK_CHECK, served);
+        if (fflush(whole) != 0 || printed_length == 0)
+            continue;
+        print_heading(out, trace, served);
+        fwrite(printed, 1, printed_length, out);
+        if (printed[printed_length - 1] != '\n')
+            fputc('\n', out);
+    }
+    if (worker->output.total > MAX_WHOLE_OUTPUT)
+        fprintf(out, "[all after the first %s is left out]\n", size_text(MAX_WHOLE_OUTPUT).text);
+    worker_stop(worker);
+    if (fclose(whole) != 0 || fclose(out) != 0)
+        fatal("out of memory");
+    free(printed);
+    return text;
+}
+
+/* Nobody wants all that an endless loop prints. */
+static char *take_output(const struct check_pool *pool, const struct worker *worker,
+                         const struct trace *trace)
+{
+    bool endless = worker->fault.kind == FAULT_HANG || worker->fault.kind == FAULT_TIMEOUT;
+    if (pool->whole_output && worker->output.total > 0 && !endless)
+        return replay_output(&pool->run->supervisor, trace, worker->job);
+    return output_text(&worker->output);
+}
+
 /* The worker in `slot` has finished a task. */
 static void advance(struct check_pool *pool, size_t slot)
 {
@@ -192,7 +253,7 @@ static void advance(struct check_pool *pool, size_t slot)
         return;
     }
     if (!result->output)
-        result->output = output_text(&worker->output);
+        result->output = take_output(pool, worker, result->trace);
     if (!fault.kind && pool->run->settings.record_growth)
         result->growth = take_growth(worker, result->trace->count);
     result->checked_ns = worker_cpu_ns(worker);
@@ -250,6 +311,7 @@ void check_traces(struct run *run, struct result *result)
     struct check_pool pool = {.run = run, .size = run->settings.jobs, .work_in_all = 1};
     bool with_checker = run->info->has_checker && run->settings.level >= CHECK_PAYLOADS;
 
+    pool.whole_output = shows_whole_output(run, result);
     pool.workers = must_calloc(pool.size, sizeof(struct worker *));
     pool.attempts = must_calloc(pool.size, sizeof *pool.attempts);
     for (size_t i = 0; i < result->trace_count; i++)

@@ -65,3 +65,28 @@ test_latency_covers_each_kind_of_request() {
     holds "0 <= $(json $at.malloc.median_ns) && $(json $at.malloc.median_ns) <= $(json $at.malloc.p99_ns)"
     holds "$(json $at.malloc.p99_ns) <= $(json $at.malloc.worst_ns)"
 }
+
+test_one_trace_shows_all_that_is_printed_under_its_request() {
+    build_with_prelude '#include <unistd.h>' \
+        'for (size_t i = 0; i < size; i++) printf("byte %zu\n", i); if (size == 2) dprintf(2, "end")'
+    printf '%s\n' 'a 0 2' 'f 0' 'a 1 20000' >t.rep
+    for option in -c -f; do
+        run 0 ./mdriver --json "$option" t.rep
+        json traces.0.output >printed
+        equal "$(head -n 6 printed | xargs)" \
+            '[line 1: malloc(2)] byte 0 byte 1 end [line 3: malloc(20000)] byte 0'
+        equal "$(grep -c '^byte' printed)" 20002
+    done
+}
+
+test_grading_folds_repeated_lines_and_cuts_at_line_ends() {
+    build_with_prelude '' \
+        'for (size_t i = 0; i < size; i++) size == 500 ? puts("same") : printf("byte %zu.\n", i)'
+    printf '%s\n' 'a 0 500' 'a 1 2000' >t.rep
+    run 0 ./mdriver --json -p t.rep
+    json traces.0.output >printed
+    equal "$(head -n 3 printed | xargs)" 'same [that line 499 more times] byte 0.'
+    equal "$(grep -vE '^(byte [0-9]+\.)?$' printed | sed -n '3,$s/[0-9]\+/N/p')" '[N bytes left out]'
+    has printed '^byte 1999\.$'
+    holds "$(wc -c <printed) < 2100"
+}
