@@ -48,7 +48,8 @@ int main(int argc, char **argv)
         fatal("there is nothing to grade: every trace is too big for the heap limit");
     report(&local.run, &result, &local.options);
 
-    bool failed = !result_is_valid(&result) || (result.graded && result_breaks_rules(&result));
+    bool failed = !result_is_valid(&result) || result.unverified ||
+                  (result.graded && result_breaks_rules(&result));
     result_free(&result);
     local_run_close(&local);
     return failed && !local.options.autolab ? STATUS_FAILED : STATUS_PASSED;

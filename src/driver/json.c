@@ -178,6 +178,10 @@ void write_result_fields(struct json *json, const struct result *result)
     if (result->graded)
         write_grade(json, result);
     json_string(json, "version", LAB_VERSION);
+    optional_string(json, "unverified", result->unverified);
+    optional_string(json, "libc", result->libc);
+    if (result->emulated)
+        json_bool(json, "emulated", true);
     json_string(json, "allocator", result->info->source);
     optional_string(json, "fit", *result->info->fit ? result->info->fit : NULL);
     json_count(json, "edition", MM_EDITION);

@@ -56,6 +56,8 @@ void result_free(struct result *result)
     free(result->costly_lines);
     free(result->advice);
     free(result->notes);
+    free(result->unverified);
+    free(result->past_belief);
 }
 
 bool result_is_valid(const struct result *result)

@@ -121,7 +121,21 @@ struct result {
     char *costly_lines; /* from cost/: lines of text */
     char *advice;       /* from view/: lines of text */
     struct scores scores;
+
+    /* In a full test that every trace passes. */
+    char *unverified;  /* why there is no grade, and the line to change; NULL if there is one */
+    char *past_belief; /* for the instructor: a figure that no honest allocator has reached */
+
+    /* What speed was measured against, and on. */
+    const char *libc; /* a constant, such as "glibc 2.36" */
+    bool emulated;
 };
+
+/* The kernel's clock cannot resolve one pass of such a trace, and passes that repeat can cheat. */
+static inline bool is_too_short_to_time(const struct trace *trace)
+{
+    return trace->count < 3000;
+}
 
 static inline bool counts_as_passed(const struct trace_result *trace)
 {
