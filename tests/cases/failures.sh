@@ -84,7 +84,7 @@ test_the_limit_on_the_whole_run() {
     # This limit is on the wall, so it leaves a stalled machine time to reach line 3.
     FAULT=print-forever run 1 ./mdriver --json -s 3 t.rep
     equal "$(json traces.0.error.kind) $(json traces.0.error.line)" "timeout 3"
-    has <(json traces.0.output) 'bytes left out'
+    has <(json traces.0.output) 'that line [0-9]+ more times'
     holds "$(wc -c <out) < 10000"
     FAULT=print-forever run 1 ./mdriver -s 0.3 t.rep
     lacks out $'\033'
