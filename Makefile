@@ -1,5 +1,5 @@
 # make [MM=file.c] [FIT=first|next|best|address] [EDITION=2002|2015|2017] [ALIGNMENT=8|16]
-#      [BITS=32|64] [CC=clang] [DEBUG=1]
+#      [BITS=32|64] [CC=clang] [DEBUG=1] [COURSE=DIR] [FORMULA=2002|2015|2017]
 #
 # Sources are found beside this file and products go to the current folder, so the same rules
 # serve a checkout, an installed copy and the handout. Each file in mk/ has one job.

@@ -7,9 +7,8 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#include "config.h"
-
 #ifndef MM_EDITION
+#include "src/config.h"
 #define MM_EDITION LAB_EDITION
 #endif
 

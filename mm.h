@@ -10,15 +10,14 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "config.h"
-
 #ifndef MM_EDITION
+#include "src/config.h"
 #define MM_EDITION LAB_EDITION
 #endif
 
 /* Every payload's address is a multiple of MM_ALIGNMENT. */
 #ifndef MM_ALIGNMENT
-#if LAB_ALIGNMENT != 0
+#if defined(LAB_ALIGNMENT) && LAB_ALIGNMENT != 0
 #define MM_ALIGNMENT LAB_ALIGNMENT
 #elif MM_EDITION == 2017
 #define MM_ALIGNMENT 16

@@ -2,33 +2,84 @@
 # configuration in $(TARGET).
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes
-LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(ROOT)src -I$(ROOT)tools -I$(ROOT).
+LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(ROOT)src -I$(ROOT)tools -I$(ROOT). \
+            -I$(HOST)/include
 EDITION_FLAGS := -DMM_EDITION=$(EDITION) -DMM_ALIGNMENT=$(ALIGNMENT)
-COMMON_FLAGS := $(LANGUAGE) $(WARNINGS) -O2 -g $(SANITIZERS) $(CFLAGS)
+
+# Only the code that every request of a trace goes through repays the time that optimizing takes.
+HOT_SOURCES := memlib src/worker/% src/trace/% src/driver/verify src/driver/sample \
+               src/analysis/layout% src/grader/similarity/% bench/%
+OPTIMIZATION = $(if $(filter $(HOT_SOURCES),$*),-O2,-Og)
+COMMON_FLAGS = $(LANGUAGE) $(WARNINGS) $(OPTIMIZATION) $(if $(SANITIZE),-g) $(SANITIZERS) $(CFLAGS)
+
+# $(call atomically,COMMAND): COMMAND writes $(DRAFT), which becomes the target only once it is
+# whole. So a make that is killed, or that runs beside another, leaves nothing broken.
+DRAFT = $@.$$$$
+atomically = mkdir -p $(@D) && { { $1; } && mv -f $(DRAFT) $@ || { rm -f $(DRAFT); false; }; }
+
+# $(call update,COMMAND): what it prints becomes the target, whose date moves only if that differs.
+update = mkdir -p $(@D) && { $1; } >$(DRAFT) && \
+    if cmp -s $(DRAFT) $@; then rm $(DRAFT); else mv -f $(DRAFT) $@; fi
 
 # The driver is not position-independent, so that a code address means the same to addr2line.
-HOST_LINK = $(HOST_CC) $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -lm
-TARGET_LINK = $(TARGET_CC) -no-pie $(SANITIZERS) $(LDFLAGS) -o $@ $(filter %.o %.a,$^) -lm
+# Flags may follow either, so the rename is left to a trap.
+link = mkdir -p $(@D) && trap '[ $$? = 0 ] && mv -f $(DRAFT) $@ || exit 1' EXIT && \
+    $1 $(SANITIZERS) $(LDFLAGS) -o $(DRAFT) $(filter %.o %.a,$^) -lm
+HOST_LINK = $(call link,$(HOST_CC))
+TARGET_LINK = $(call link,$(TARGET_CC) -no-pie)
+
+# $(call contents,PATHS): prerequisites that change when those files of the lab do. Dates would
+# miss an older file that was put back. So each file has a stamp, which holds its checksum.
+STAMPS := $(CACHE)/stamps
+contents = $(addprefix $(STAMPS)/,$(subst /,@,$1))
+ifneq ($(filter-out clean help,$(or $(MAKECMDGOALS),all)),)
+$(shell mkdir -p $(STAMPS) && (cd $(ROOT). && find *.[ch] editions mk src tools tests/programs \
+    bench -type f ! -name '.*' -exec cksum {} + 2>/dev/null) | awk '{ gsub("/", "@", $$3); \
+    stamp = "$(STAMPS)/" $$3; old = ""; getline old <stamp; close(stamp); \
+    if (old != $$1) { print $$1 >stamp; close(stamp) } }')
+endif
+$(STAMPS)/%: ;
+
+# $(call define_setting,NAME,VALUE): prints the lines that set LAB_NAME, whatever it was.
+define_setting = printf '\043undef LAB_%s\n\043define LAB_%s %s\n' $1 $1 $2
+
+# The course's config.h as src/config.h includes it, and as a handout or a bundle needs it.
+COURSE_CONFIG := $(HOST)/include/course_config.h
+PINNED_CONFIG := $(TARGET)/pinned_config.h
+
+$(COURSE_CONFIG): FORCE
+	@$(call update,$(print_config) $(if $(FORMULA),&& $(call define_setting,FORMULA,$(FORMULA))))
+
+$(PINNED_CONFIG): $(COURSE_CONFIG) FORCE
+	@$(call update,cat $< $(foreach name,EDITION ALIGNMENT BITS, \
+	    && $(call define_setting,$(name),$($(name)))) \
+	    && $(call define_setting,CLANG,$(if $(findstring clang,$(CC)),1,0)))
 
 # $(call objects,FOLDER,PATTERNS): the objects in FOLDER of the sources that match.
-objects = $(patsubst $(ROOT)%.c,$1/%.o,$(sort $(wildcard $(addprefix $(ROOT),$2))))
+# Those that no edition affects are compiled once, if one compiler serves both folders.
+objects = $(call share,$(patsubst $(ROOT)%.c,$1/%.o,$(sort $(wildcard $(addprefix $(ROOT),$2)))))
+share = $(patsubst $(TARGET)/src/util/%,$(SHARED)/src/util/%, \
+            $(patsubst $(TARGET)/src/trace/%,$(SHARED)/src/trace/%,$1))
+SHARED := $(if $(subst $(HOST_CC),,$(TARGET_CC)),$(TARGET),$(HOST))
 
 # V=1 shows whole commands.
 Q := $(if $(V),,@)
-say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),@:,@printf '  %-8s %s\n' $1 $(call quote,$2))
+TERSE = $(V)$(findstring s,$(firstword -$(MAKEFLAGS)))
+say = $(if $(TERSE),@:,@printf '  %-8s %s\n' $1 $(call quote,$2))
 
-# The dependency files name their own object through a variable, and its sources through $(ROOT),
-# so that they hold from whichever folder make runs in.
+# The dependency files name their object and its sources through variables, so that they hold from
+# whichever folder make runs in. Each is in place before its object is.
 define compile
-	@mkdir -p $(@D)
-	$(Q)$1 $(COMMON_FLAGS) $(EXTRA_FLAGS) -MMD -MP -MT '$$($2)/$*.o' -MF $@.deps -c -o $@ $<
-	@sed -E 's,(^| )$(ROOT)([a-z.]),\1$$(ROOT)\2,g' $@.deps >$(@:.o=.d) && rm $@.deps
+	$(Q)$(call atomically,$1 $(COMMON_FLAGS) $(EXTRA_FLAGS) -pipe -MMD -MT '' -MF $(DRAFT).in -c \
+	    -o $(DRAFT) $(ROOT)$*.c && awk -v root='$(ROOT)' -v object='$$($2)/$*.o' \
+	    -f $(ROOT)mk/dependencies.awk $(DRAFT).in >$(DRAFT).out && rm $(DRAFT).in && \
+	    mv -f $(DRAFT).out $(@:.o=.d))
 endef
 
-$(HOST)/%.o: $(ROOT)%.c $(ROOT)mk/compile.mk
+$(HOST)/%.o: $(call contents,mk/compile.mk) | $(ROOT)%.c $(COURSE_CONFIG)
 	$(call compile,$(HOST_CC),HOST)
 
-$(TARGET)/%.o: $(ROOT)%.c $(ROOT)mk/compile.mk | $(TARGET)/toolchain-works
+$(TARGET)/%.o: $(call contents,mk/compile.mk) | $(ROOT)%.c $(COURSE_CONFIG) $(TARGET)/toolchain-works
 	$(call compile,$(TARGET_CC) -fno-pie $(EDITION_FLAGS),TARGET)
 
 $(TARGET)/toolchain-works:

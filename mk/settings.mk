@@ -10,9 +10,6 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 .DELETE_ON_ERROR:
 
-# $(call policy,NAME): the number that config.h gives LAB_NAME.
-policy = $(shell sed -n 's/^.define[ \t]*LAB_$1[ \t]*\([0-9.]*\).*/\1/p' $(ROOT)config.h)
-
 # $(call require,VARIABLE,CHOICES)
 require = $(if $(filter-out 1,$(words $($1)))$(filter-out $2,$($1)), \
                $(error $1=$($1) is not one of: $2))
@@ -28,10 +25,32 @@ OWN_ALIGNMENT_2017 := 16
 MM := mm.c
 FIT :=
 DEBUG :=
-EDITION := $(call policy,EDITION)
-ALIGNMENT := $(firstword $(filter-out 0,$(call policy,ALIGNMENT)) $(OWN_ALIGNMENT_$(EDITION)) 8)
-BITS := $(firstword $(filter-out 0,$(call policy,BITS)) $(OWN_BITS_$(EDITION)) $(NATIVE_BITS))
-ifeq ($(call policy,CLANG),1)
+COURSE :=
+FORMULA :=
+
+# $(call has,PROGRAM). It takes a shell, and make before 4.3 starts none without the semicolon.
+has = $(shell command -v $1;)
+
+# HOST_CC compiles the tools that run during the build, and CC the driver and the allocator.
+ifeq ($(origin HOST_CC),undefined)
+HOST_CC := $(if $(call has,cc),cc,$(if $(filter default,$(origin CC)),clang,$(CC)))
+endif
+
+# A course is a folder, whose config.h stands in for the one in the lab's root.
+COURSE_FOLDER := $(if $(COURSE),$(shell cd -- $(call quote,$(COURSE)) 2>/dev/null && pwd -P))
+$(if $(COURSE),$(if $(COURSE_FOLDER),,$(error COURSE=$(COURSE) is not a folder)))
+CONFIG_FILE := $(call quote,$(if $(COURSE),$(COURSE_FOLDER)/,$(ROOT))config.h)
+print_config = [ ! -e $(CONFIG_FILE) ] || { cat $(CONFIG_FILE) && echo; }
+
+# $(call policy,NAME): what the course's config.h gives LAB_NAME, unless that is 0.
+POLICY := $(shell { $(print_config); } | $(HOST_CC) -E -dM -x c - 2>/dev/null | \
+                  sed -n 's/^.define LAB_\([A-Z]*\) "*\([a-z0-9]*\)"* *$$/\1=\2/p')
+policy = $(filter-out 0,$(patsubst $1=%,%,$(filter $1=%,$(POLICY))))
+
+EDITION := $(or $(call policy,EDITION),2015)
+ALIGNMENT := $(or $(call policy,ALIGNMENT),$(OWN_ALIGNMENT_$(EDITION)),8)
+BITS := $(or $(call policy,BITS),$(OWN_BITS_$(EDITION)),$(NATIVE_BITS))
+ifneq ($(call policy,CLANG),)
 CC := clang
 endif
 
@@ -39,11 +58,9 @@ $(call require,EDITION,2002 2015 2017)
 $(call require,ALIGNMENT,8 16)
 $(call require,BITS,32 64)
 $(if $(FIT),$(call require,FIT,first next best address))
+$(if $(FORMULA),$(call require,FORMULA,2002 2015 2017))
 
-# CC compiles the driver and the allocator. HOST_CC compiles the tools that run during the build,
-# and differs only when cross-compiling.
-HOST_CC ?= $(if $(shell command -v cc),cc,$(CC))
-TARGET_CC := $(CC) $(if $(filter-out $(NATIVE_BITS),$(BITS)),-m$(BITS))
+TARGET_CC := $(strip $(CC) $(if $(filter-out $(NATIVE_BITS),$(BITS)),-m$(BITS)))
 OBJCOPY ?= $(shell $(CC) -print-prog-name=objcopy)
 
 # SANITIZE=1 puts the harness, but never an allocator, under ASan and UBSan.
@@ -51,6 +68,7 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=address -fsanitize=undefined -fno-sani
 
 # Each configuration compiles into a folder of its own, so switching back and forth is quick.
 CACHE := build
-tag = $(shell printf %s $(call quote,$1 $(CFLAGS) $(LDFLAGS) $(SANITIZERS)) | cksum | cut -d' ' -f1)
+tag = $(firstword $(shell { printf %s $(call quote,$1 $(CFLAGS) $(LDFLAGS) $(SANITIZERS) \
+    $(COURSE_FOLDER) $(FORMULA)); stat -Lc %s.%Y "$$(command -v $(firstword $1))"; } 2>&1 | cksum))
 HOST := $(CACHE)/host-$(call tag,$(HOST_CC))
 TARGET := $(CACHE)/$(EDITION)-align$(ALIGNMENT)-$(BITS)bit-$(call tag,$(CC))

@@ -10,7 +10,7 @@ LIBMM_INTERFACE := mm_init mm_malloc mm_realloc mm_free
 MMPIC := $(HOST)/mmpic
 $(MMPIC): $(call objects,$(HOST),tools/libmm/tool/*.c src/util/*.c editions/edition.c \
                                  src/compile/compile.c src/compile/instrument.c \
-                                 src/compile/object.c)
+                                 src/compile/object.c src/compile/inputs.c)
 	$(Q)$(HOST_LINK)
 
 test-programs: $(MMPIC)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "compile/compile.h"
+#include "config.h"
 #include "util/util.h"
 
 #define STAGED_FILE "%s/source/submission.c"
@@ -15,6 +16,9 @@
 #define DIALECT                                                                                    \
     "-std=gnu17 -fno-common -Wno-error=implicit-function-declaration "                             \
     "-Wno-error=implicit-int -Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
+
+#define ROW(constant, name, ...) {#name, __VA_ARGS__},
+const struct build_row build_rows[BUILD_COUNT] = {FOR_EACH_BUILD(ROW)};
 
 /* Frees `text`. */
 static void stage_header(const struct build_options *options, const char *name, char *text)
@@ -31,13 +35,10 @@ static void stage_headers(const struct build_options *options)
 {
     stage_header(options, "mm.h", must_format("#include \"%s/mm.h\"\n", options->home));
     stage_header(options, "memlib.h", must_format("#include \"%s/memlib.h\"\n", options->home));
-    stage_header(
-        options, "config.h",
-        must_format(
-            "#include \"%s/config.h\"\n"
-            "#ifndef ALIGNMENT\n#define ALIGNMENT %s\n#endif\n"
-            "#ifndef MAX_HEAP\n#define MAX_HEAP (LAB_HEAP_LIMIT_MIB * (1L << 20))\n#endif\n",
-            options->home, options->alignment));
+    stage_header(options, "config.h",
+                 must_format("#ifndef ALIGNMENT\n#define ALIGNMENT %s\n#endif\n"
+                             "#ifndef MAX_HEAP\n#define MAX_HEAP (%d * (1L << 20))\n#endif\n",
+                             options->alignment, LAB_HEAP_LIMIT_MIB));
 }
 
 /*
@@ -83,16 +84,30 @@ static bool says_extern_inline(const struct build_options *options)
     return says;
 }
 
-struct command compiler_command(const struct build_options *options)
+static struct command start_command(const struct build_options *options, enum build_kind build)
 {
     struct command command = {0};
-    char *own_folder = folder_of(options->source);
-
     command_add_words(&command, options->cc);
-    command_add_words(&command, options->debug ? "-Og -DDEBUG" : "-O2");
-    command_add_words(&command, "-g -fno-strict-aliasing -DDRIVER -fno-pie " DIALECT);
+    command_add(&command, "%s",
+                options->debug && build != BUILD_UNOPTIMIZED ? "-Og"
+                                                             : build_rows[build].optimization);
+    command_add_words(&command,
+                      "-g -fno-strict-aliasing -fno-pie -fdiagnostics-color=never " DIALECT);
     if (!says_extern_inline(options))
         command_add(&command, "-fgnu89-inline");
+    command_add(&command, "-ffile-prefix-map=" STAGED_FILE "=%s", options->folder, options->source);
+    return command;
+}
+
+struct command compiler_command(const struct build_options *options)
+{
+    struct command command = start_command(options, BUILD_PLAIN);
+    char *own_folder = folder_of(options->source);
+
+    /* Without fortification, memcpy keeps its name, and is timed the same on every system. */
+    command_add_words(&command, "-DDRIVER -U_FORTIFY_SOURCE");
+    if (options->debug)
+        command_add(&command, "-DDEBUG");
     command_add(&command, "-DMM_EDITION=%d", options->edition->year);
     command_add(&command, "-DMM_ALIGNMENT=%s", options->alignment);
     if (options->fit)
@@ -100,25 +115,62 @@ struct command compiler_command(const struct build_options *options)
     command_add(&command, "-iquote%s", own_folder);
     command_add(&command, "-I%s", options->home);
     command_add(&command, "-I%s/src/compile/include", options->home);
-    command_add(&command, "-ffile-prefix-map=" STAGED_FILE "=%s", options->folder, options->source);
     command_add(&command, STAGED_FILE, options->folder);
     free(own_folder);
     return command;
 }
 
-struct running_tool start_compiling(const struct build_options *options, enum variant variant)
+static char *text_path(const struct build_options *options, enum build_kind build)
+{
+    const struct build_row *row = &build_rows[build];
+    return must_format("%s/%s.i", options->folder, row->definition ? row->name : "submission");
+}
+
+struct running_tool start_preprocessor(const struct build_options *options, enum build_kind build)
 {
     struct command command = compiler_command(options);
-    if (variant == VARIANT_PLAIN) {
-        command_add_words(&command, options->edition->warnings);
-        command_add_words(&command, "-fdiagnostics-color=never -MMD -MP -MT mdriver -MF");
-        command_add(&command, "%s/headers.d", options->folder);
-    } else {
-        add_instrumentation(&command, options);
-    }
-    command_add_words(&command, "-pipe -c -o");
-    command_add(&command, "%s/%s.raw.o", options->folder, variant_name(variant));
+    char *path = text_path(options, build);
+    if (build_rows[build].definition)
+        command_add(&command, "-D%s", build_rows[build].definition);
+    command_add_words(&command, options->edition->warnings);
+    command_add_words(&command, "-E -o");
+    command_add(&command, "%s", path);
+    free(path);
     return tool_start(&command);
+}
+
+char *read_preprocessed(const struct build_options *options, enum build_kind build)
+{
+    char *path = text_path(options, build), *text = read_file(path, SIZE_MAX / 4, NULL);
+    if (!text)
+        fatal_errno("cannot read %s", path);
+    free(path);
+    return text;
+}
+
+struct running_tool start_compiling(const struct build_options *options, enum build_kind build)
+{
+    struct command command = start_command(options, build);
+    char *path = text_path(options, build);
+    if (build == BUILD_PLAIN)
+        command_add_words(&command, options->edition->warnings);
+    else
+        add_instrumentation(&command, options);
+    command_add(&command, "%s", path);
+    command_add_words(&command, "-pipe -c -o");
+    command_add(&command, "%s/%s.raw.o", options->folder, build_rows[build].name);
+    free(path);
+    return tool_start(&command);
+}
+
+char *source_messages(const struct build_options *options)
+{
+    struct command command = compiler_command(options);
+    char *messages;
+    command_add_words(&command, options->edition->warnings);
+    command_add_words(&command, "-g0 -S -o /dev/null");
+    tool_run(&command, &messages);
+    return unstage_messages(options, messages);
 }
 
 char *unstage_messages(const struct build_options *options, char *messages)
@@ -206,4 +258,34 @@ char *find_build_hint(const struct build_options *options)
     if (!hint && !strstr(options->cc, "clang") && tool_exists("clang"))
         hint = try_editions(options, "clang");
     return hint;
+}
+
+/* The text of a string literal that starts after its opening quote. */
+static char *unquote(const char *text, const char *end)
+{
+    char *result = must_calloc((size_t)(end - text) + 1, 1), *out = result;
+    for (; text < end; text++) {
+        unsigned code;
+        int digits = 0;
+        if (*text == '\\' && sscanf(++text, "%3o%n", &code, &digits) == 1)
+            text += digits - 1;
+        *out++ = digits ? (char)code : *text;
+    }
+    return result;
+}
+
+/* A line marker, # 1 "path" 1, tells of each header. A system header's has a 3 as well. */
+char *list_inputs(const struct build_options *options)
+{
+    static const char start[] = "# 1 \"", finish[] = "\" 1";
+    char *text = read_preprocessed(options, BUILD_PLAIN), *inputs = must_copy("");
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        if (!starts_with(line, start) || !ends_with(line + strlen(start), finish))
+            continue;
+        char *path = unquote(line + strlen(start), line + strlen(line) - strlen(finish));
+        add_input(&inputs, path);
+        free(path);
+    }
+    free(text);
+    return inputs;
 }

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include "compile/build_info.h"
+#include "compile/builds.h"
 #include "editions/edition.h"
 #include "util/symbols.h"
 #include "util/util.h"
@@ -21,6 +22,7 @@ struct build_options {
     const char *source;
     const char *folder; /* for everything made on the way */
     const char *home;   /* holds mm.h, memlib.h and config.h; an absolute path */
+    const char *course; /* its folder, or "" */
     const char *cc;     /* with any flags that choose the target */
     const char *objcopy;
     const char *objdump;
@@ -28,16 +30,20 @@ struct build_options {
     const char *alignment;
     const char *fit; /* or NULL */
     bool debug;
+    const char *if_changed; /* if set, build only if an input has changed, and then print this */
     char *const *link_arguments; /* ends with NULL */
+    const char *output;
 };
 
-/* The plain build is the one that is scored. The instrumented one is instrumented. */
-enum variant { VARIANT_PLAIN, VARIANT_INSTRUMENTED };
+/* A row of the table in builds.h. */
+struct build_row {
+    const char *name;
+    const char *suffix;
+    const char *optimization;
+    const char *definition;
+};
 
-static inline const char *variant_name(enum variant variant)
-{
-    return variant == VARIANT_PLAIN ? "plain" : "instrumented";
-}
+extern const struct build_row build_rows[BUILD_COUNT];
 
 /*
  * Runs the compiler on a submission.
@@ -49,8 +55,17 @@ void stage_source(const struct build_options *options);
 /* The compiler with the lab's flags and the staged file. The caller adds what to do with it. */
 struct command compiler_command(const struct build_options *options);
 
-/* Starts making FOLDER/VARIANT.raw.o. */
-struct running_tool start_compiling(const struct build_options *options, enum variant variant);
+/* Starts making the text from which `build` is compiled: FOLDER/submission.i, as a rule. */
+struct running_tool start_preprocessor(const struct build_options *options, enum build_kind build);
+
+/* That text, with its line markers. The caller frees it. */
+char *read_preprocessed(const struct build_options *options, enum build_kind build);
+
+/* Starts making FOLDER/NAME.raw.o from it. */
+struct running_tool start_compiling(const struct build_options *options, enum build_kind build);
+
+/* What the compiler says of the source itself, where it can point into macros. */
+char *source_messages(const struct build_options *options);
 
 /* The compiler's messages with the file under its own name. Frees `messages`. */
 char *unstage_messages(const struct build_options *options, char *messages);
@@ -77,8 +92,8 @@ struct object {
     char *code; /* disassembled on first use */
 };
 
-/* Reads FOLDER/VARIANT.raw.o. */
-struct object object_read(const struct build_options *options, enum variant variant);
+/* Reads FOLDER/NAME.raw.o. */
+struct object object_read(const struct build_options *options, enum build_kind build);
 void object_free(struct object *object);
 
 bool object_exports(const struct object *object, const char *name);
@@ -111,10 +126,23 @@ bool has_known_hooks(const struct object *object);
  */
 
 /*
- * Turns FOLDER/VARIANT.raw.o into FOLDER/VARIANT.o. The plain one also gets FOLDER/info, as the
+ * Turns FOLDER/NAME.raw.o into FOLDER/NAME.o. The plain one also gets FOLDER/info, as the
  * section submission_info. False, with the tools' `messages`, if they reject the object.
  */
-bool isolate(const struct build_options *options, enum variant variant, char **messages);
+bool isolate(const struct build_options *options, enum build_kind build, char **messages);
+
+/*
+ * Tells by their contents, never their dates, whether the files of a build have changed since.
+ */
+
+/* A line for each header and source file that was read, with its hash. The caller frees it. */
+char *list_inputs(const struct build_options *options);
+
+/* Adds the line for one more. */
+void add_input(char **inputs, const char *path);
+
+/* The first of them that has changed or gone, or NULL. The caller frees it. */
+char *find_changed_input(const char *inputs);
 
 /*
  * Finds which of the lab's rules a submission breaks. What that costs is for score/ to say.

@@ -33,13 +33,11 @@ void add_instrumentation(struct command *compiler, const struct build_options *o
     if (clang)
         command_add_words(compiler, "-mllvm -tsan-instrument-read-before-write -Xclang");
     command_add_words(compiler, "-fsanitize=thread -fsanitize-coverage=trace-pc -w");
-    /* Both builds should be of the same code. */
-    command_add_words(compiler, "-U__SANITIZE_THREAD__");
     /* gcc would expand some calls of memcpy out of the hooks' sight. clang leaves them calls. */
     if (!clang)
         command_add_words(compiler, "-fno-builtin");
-    /* So that memcpy keeps its name, and every caller stays on the stack. */
-    command_add_words(compiler, "-U_FORTIFY_SOURCE -fno-optimize-sibling-calls");
+    /* So that every caller stays on the stack. */
+    command_add_words(compiler, "-fno-optimize-sibling-calls");
 }
 
 static const char *const hooked_calls[] = {
@@ -72,7 +70,7 @@ bool has_known_hooks(const struct object *object)
 }
 
 /*
- * Gathers each kind of section under a name that starts with the variant's, so that the final link
+ * Gathers each kind of section under a name that starts with the build's, so that the final link
  * marks its ends as __start_NAME and __stop_NAME. Constructors become a plain table. Code starts
  * on a boundary of its own, so that its speed does not depend on what is linked before it.
  * .interp goes, or the kernel would load whatever file it names.
@@ -110,31 +108,31 @@ static bool gather_sections(const struct build_options *options, const char *nam
     return tool_run(&command, messages);
 }
 
-static void add_exports(struct command *objcopy, enum variant variant)
+static void add_exports(struct command *objcopy, enum build_kind build)
 {
-    const char *prefix = variant == VARIANT_INSTRUMENTED ? "instrumented_" : "";
+    const char *suffix = build_rows[build].suffix;
     for (size_t i = 0; i < COUNT_OF(interface); i++) {
-        if (*prefix)
-            command_add(objcopy, "--redefine-sym=%s=%s%s", interface[i], prefix, interface[i]);
-        command_add(objcopy, "--keep-global-symbol=%s%s", prefix, interface[i]);
+        if (*suffix)
+            command_add(objcopy, "--redefine-sym=%s=%s%s", interface[i], interface[i], suffix);
+        command_add(objcopy, "--keep-global-symbol=%s%s", interface[i], suffix);
     }
 }
 
-bool isolate(const struct build_options *options, enum variant variant, char **messages)
+bool isolate(const struct build_options *options, enum build_kind build, char **messages)
 {
-    if (!gather_sections(options, variant_name(variant), messages))
+    if (!gather_sections(options, build_rows[build].name, messages))
         return false;
     free(*messages);
 
     struct command command = {0};
     command_add_words(&command, options->objcopy);
-    add_exports(&command, variant);
-    if (variant == VARIANT_INSTRUMENTED) {
+    add_exports(&command, build);
+    if (build != BUILD_PLAIN) {
         add_hooked_calls(&command);
     } else {
         command_add(&command, "--add-section=submission_info=%s/info", options->folder);
         command_add(&command, "--set-section-flags=submission_info=alloc,load,readonly,data");
     }
-    command_add(&command, "%s/%s.o", options->folder, variant_name(variant));
+    command_add(&command, "%s/%s.o", options->folder, build_rows[build].name);
     return tool_run(&command, messages);
 }

@@ -2,20 +2,37 @@
  * mmbuild: from one mm.c to a program. make and the grader both build through it.
  *
  *     mmbuild --source FILE --folder DIR --home DIR --cc CC --objcopy PATH --objdump PATH
- *             --edition YEAR --alignment N [--fit POLICY] [--debug] -- LINK_ARGUMENT...
+ *             --edition YEAR --alignment N [--course DIR] [--fit POLICY] [--debug]
+ *             [--if-changed TEXT] -- LINK_ARGUMENT... -o PROGRAM
  *
  * Leaves what it learned in DIR/info. Exits with 1 if the file is at fault, and 2 if it is not.
  */
+#include <errno.h>
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "compile/compile.h"
 #include "util/util.h"
 
 static struct build_options read_build_options(int argc, char **argv)
 {
-    enum { SOURCE, FOLDER, HOME, CC, OBJCOPY, OBJDUMP, EDITION, ALIGNMENT, FIT, DEBUG, COUNT };
+    enum {
+        SOURCE,
+        FOLDER,
+        HOME,
+        CC,
+        OBJCOPY,
+        OBJDUMP,
+        EDITION,
+        ALIGNMENT,
+        FIT,
+        DEBUG,
+        COURSE,
+        IF_CHANGED,
+        COUNT
+    };
     static const struct option names[] = {
         {"source", 1, NULL, SOURCE},
         {"folder", 1, NULL, FOLDER},
@@ -27,6 +44,8 @@ static struct build_options read_build_options(int argc, char **argv)
         {"alignment", 1, NULL, ALIGNMENT},
         {"fit", 1, NULL, FIT},
         {"debug", 0, NULL, DEBUG},
+        {"course", 1, NULL, COURSE},
+        {"if-changed", 1, NULL, IF_CHANGED},
         {NULL, 0, NULL, 0},
     };
     const char *given[COUNT] = {0};
@@ -39,6 +58,9 @@ static struct build_options read_build_options(int argc, char **argv)
     for (int option = 0; option < FIT; option++)
         if (!given[option])
             fatal("--%s is required", names[option].name);
+    if (argc - optind < 2 || strcmp(argv[argc - 2], "-o") != 0)
+        fatal("the arguments must end with -o PROGRAM");
+    argv[argc - 2] = NULL;
     return (struct build_options){
         .source = given[SOURCE],
         .folder = given[FOLDER],
@@ -50,6 +72,9 @@ static struct build_options read_build_options(int argc, char **argv)
         .alignment = given[ALIGNMENT],
         .fit = given[FIT],
         .debug = given[DEBUG] != NULL,
+        .course = given[COURSE] ? given[COURSE] : "",
+        .if_changed = given[IF_CHANGED],
+        .output = argv[argc - 1],
         .link_arguments = argv + optind,
     };
 }
@@ -79,12 +104,12 @@ static bool is_linkable(const struct build_options *options, const struct object
     return true;
 }
 
-/* A submission is usable without this build, so its errors are not shown. */
-static bool finish_instrumented(const struct build_options *options)
+/* A submission is usable without such a build, so its errors are not shown. */
+static bool finish_instrumented(const struct build_options *options, enum build_kind build)
 {
-    struct object object = object_read(options, VARIANT_INSTRUMENTED);
+    struct object object = object_read(options, build);
     char *messages = NULL;
-    bool usable = has_known_hooks(&object) && isolate(options, VARIANT_INSTRUMENTED, &messages);
+    bool usable = has_known_hooks(&object) && isolate(options, build, &messages);
     free(messages);
     object_free(&object);
     return usable;
@@ -93,7 +118,7 @@ static bool finish_instrumented(const struct build_options *options)
 static bool examine(const struct build_options *options, const char *messages,
                     struct build_info *info)
 {
-    struct object object = object_read(options, VARIANT_PLAIN);
+    struct object object = object_read(options, BUILD_PLAIN);
     bool linkable = is_linkable(options, &object);
 
     /* The warnings of a build that is never scored break no rule. */
@@ -108,41 +133,77 @@ static bool examine(const struct build_options *options, const char *messages,
     snprintf(info->fit, sizeof info->fit, "%s", options->fit ? options->fit : "");
     snprintf(info->source, sizeof info->source, "%s", options->source);
     snprintf(info->home, sizeof info->home, "%s", options->home);
+    snprintf(info->course, sizeof info->course, "%s", options->course);
     object_free(&object);
     return linkable;
 }
 
-static bool compile(const struct build_options *options, struct build_info *info)
+static bool has_own_text(const struct build_options *options, enum build_kind build)
 {
-    struct running_tool plain = start_compiling(options, VARIANT_PLAIN);
-    struct running_tool instrumented = start_compiling(options, VARIANT_INSTRUMENTED);
-    char *messages;
+    if (!tool_finish(start_preprocessor(options, build), NULL))
+        return false;
+    char *own = read_preprocessed(options, build), *usual = read_preprocessed(options, BUILD_PLAIN);
+    bool differs = strcmp(own, usual) != 0;
+    free(own);
+    free(usual);
+    return differs;
+}
 
-    bool compiled = tool_finish(plain, &messages);
-    messages = unstage_messages(options, messages);
-    print_lines(stderr, "", messages);
-    char *hint = compiled ? NULL : find_build_hint(options);
+static bool reject_uncompiled(const struct build_options *options)
+{
+    char *hint = find_build_hint(options);
     if (hint)
         show(false, must_format("\n%s\n\n", hint));
-
-    bool usable = compiled && examine(options, messages, info);
-    info->has_instrumented =
-        tool_finish(instrumented, NULL) && usable && finish_instrumented(options);
     free(hint);
+    return false;
+}
+
+static bool compile(const struct build_options *options, struct build_info *info)
+{
+    struct running_tool compilers[BUILD_COUNT];
+    char *early, *messages;
+
+    if (!tool_finish(start_preprocessor(options, BUILD_PLAIN), &early))
+        return show(false, unstage_messages(options, early)) || reject_uncompiled(options);
+    for (enum build_kind build = 0; build < BUILD_COUNT; build++)
+        if ((info->has_build[build] =
+                 !build_rows[build].definition || has_own_text(options, build)))
+            compilers[build] = start_compiling(options, build);
+
+    bool compiled = tool_finish(compilers[BUILD_PLAIN], &messages);
+    if (*early || *messages) {
+        free(messages);
+        messages = source_messages(options);
+    }
+    print_lines(stderr, "", messages);
+    bool usable = compiled ? examine(options, messages, info) : reject_uncompiled(options);
+    for (enum build_kind build = BUILD_PLAIN + 1; build < BUILD_COUNT; build++)
+        info->has_build[build] = info->has_build[build] && tool_finish(compilers[build], NULL) &&
+                                 usable && finish_instrumented(options, build);
+    free(early);
     free(messages);
     return usable;
 }
 
-static bool run_linker(const struct build_options *options, bool with_instrumented, char **messages)
+/* The program takes its name only once it is whole. */
+static bool run_linker(const struct build_options *options, const struct build_info *info,
+                       char **messages)
 {
     struct command command = {0};
+    char *draft = must_format("%s.draft", options->output);
     command_add_words(&command, options->cc);
-    command_add(&command, "%s/plain.o", options->folder);
-    if (with_instrumented)
-        command_add(&command, "%s/instrumented.o", options->folder);
+    for (enum build_kind build = 0; build < BUILD_COUNT; build++)
+        if (info->has_build[build])
+            command_add(&command, "%s/%s.o", options->folder, build_rows[build].name);
     for (char *const *argument = options->link_arguments; *argument; argument++)
         command_add(&command, "%s", *argument);
-    return tool_run(&command, messages);
+    command_add(&command, "-o%s", draft);
+
+    bool linked = tool_run(&command, messages);
+    if (linked && rename(draft, options->output) != 0)
+        fatal_errno("cannot write %s", options->output);
+    free(draft);
+    return linked;
 }
 
 /* Code reaches its globals by 32-bit addresses, and the linker's complaint names none of them. */
@@ -156,39 +217,103 @@ static bool reject_unlinked(const struct build_options *options, const struct bu
     return reject(options, "too large to link: ", info->broken[RULE_STATIC_DATA]);
 }
 
-static bool link_program(const struct build_options *options, const struct build_info *info)
+static bool drop_last_build(struct build_info *info)
+{
+    for (enum build_kind build = BUILD_COUNT - 1; build > BUILD_PLAIN; build--)
+        if (info->has_build[build]) {
+            info->has_build[build] = false;
+            return true;
+        }
+    return false;
+}
+
+static bool link_program(const struct build_options *options, struct build_info *info)
 {
     char *path = must_format("%s/info", options->folder), *messages;
+    info->has_instrumented = info->has_build[BUILD_INSTRUMENTED];
     if (!write_file(path, info, sizeof *info))
         fatal_errno("cannot write %s", path);
     free(path);
 
-    if (!isolate(options, VARIANT_PLAIN, &messages))
+    if (!isolate(options, BUILD_PLAIN, &messages))
         return show(false, messages);
     free(messages);
-    if (run_linker(options, info->has_instrumented, &messages))
+    if (run_linker(options, info, &messages))
         return show(true, messages);
-    if (!info->has_instrumented)
-        return reject_unlinked(options, info, messages);
 
-    /* The instrumented build must never be what stops a file, or repeat its errors. */
-    struct build_info without = *info;
-    without.has_instrumented = false;
+    /* An instrumented build must never be what stops a file, or repeat its errors. */
+    if (!drop_last_build(info))
+        return reject_unlinked(options, info, messages);
     free(messages);
-    return link_program(options, &without);
+    return link_program(options, info);
+}
+
+static bool is_current(const char *record)
+{
+    char *inputs = read_file(record, 1 << 20, NULL);
+    char *changed = inputs ? find_changed_input(inputs) : NULL;
+    bool current = inputs && !changed;
+    free(changed);
+    free(inputs);
+    return current;
+}
+
+/* What shapes the program, but for the headers: which those are is known only afterwards. */
+static char *known_inputs(const struct build_options *options, char **argv)
+{
+    char *inputs = NULL, *command = NULL, *path = must_format("%s/command", options->folder);
+    for (; *argv; argv++)
+        append(&command, "%s\n", *argv);
+    if (!write_file(path, command, strlen(command)))
+        fatal_errno("cannot write %s", path);
+    add_input(&inputs, path);
+    add_input(&inputs, "/proc/self/exe");
+    add_input(&inputs, options->source);
+    for (char *const *argument = options->link_arguments; *argument; argument++)
+        add_input(&inputs, *argument);
+    free(command);
+    free(path);
+    return inputs;
+}
+
+static bool build(const struct build_options *options)
+{
+    struct build_info info = {0};
+
+    /* The old program goes first, so that a failed build cannot be mistaken for a good one. */
+    if (unlink(options->output) != 0 && errno != ENOENT)
+        fatal_errno("cannot replace %s", options->output);
+    if (options->fit && !offers_fit(options))
+        return reject(options, "this allocator offers no choice of placement, so leave out FIT=",
+                      options->fit);
+    return compile(options, &info) && link_program(options, &info);
+}
+
+static bool build_if_changed(const struct build_options *options, char **argv)
+{
+    char *record = must_format("%s/inputs", options->folder), *inputs = known_inputs(options, argv);
+    bool built = is_current(record);
+    if (!built && *options->if_changed) {
+        puts(options->if_changed);
+        finish_output();
+    }
+    if (!built && (built = build(options))) {
+        char *included = list_inputs(options);
+        append(&inputs, "%s", included);
+        add_input(&inputs, options->output);
+        if (!write_file(record, inputs, strlen(inputs)))
+            fatal_errno("cannot write %s", record);
+        free(included);
+    }
+    free(inputs);
+    free(record);
+    return built;
 }
 
 int main(int argc, char **argv)
 {
     struct build_options options = read_build_options(argc, argv);
-    struct build_info info = {0};
-
     stage_source(&options);
-    if (options.fit && !offers_fit(&options)) {
-        reject(&options,
-               "this allocator offers no choice of placement, so leave out FIT=", options.fit);
-        return STATUS_FAILED;
-    }
-    return compile(&options, &info) && link_program(&options, &info) ? STATUS_PASSED
-                                                                     : STATUS_FAILED;
+    bool built = options.if_changed ? build_if_changed(&options, argv) : build(&options);
+    return built ? STATUS_PASSED : STATUS_FAILED;
 }

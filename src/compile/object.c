@@ -23,11 +23,11 @@ static char *dump(const struct object *object, const char *flags)
     return output;
 }
 
-struct object object_read(const struct build_options *options, enum variant variant)
+struct object object_read(const struct build_options *options, enum build_kind build)
 {
     struct object object = {
         .options = options,
-        .path = must_format("%s/%s.raw.o", options->folder, variant_name(variant)),
+        .path = must_format("%s/%s.raw.o", options->folder, build_rows[build].name),
     };
     struct command objdump = {0};
     command_add_words(&objdump, options->objdump);

@@ -9,82 +9,102 @@
 #include "worker/checker.h"
 #include "worker/cost.h"
 #include "worker/heap.h"
+#include "worker/hooks.h"
 #include "worker/words.h"
 #include "worker/worker.h"
 
 /*
- * A build exports mm.h's names, with a prefix if it is the instrumented one. Any may be missing:
- * files without mm_calloc or mm_checkheap are common.
+ * Each build exports mm.h's names with its own suffix. Any may be
+ * missing: files without mm_calloc or mm_checkheap are common. The linker marks the ends of the
+ * sections that compile/instrument.c makes.
  */
 #define WEAK __attribute__((weak))
-WEAK void *mm_calloc(size_t count, size_t size);
-WEAK mm_check_result_t mm_checkheap(int lineno);
-WEAK __typeof__(mm_init) instrumented_mm_init;
-WEAK __typeof__(mm_malloc) instrumented_mm_malloc;
-WEAK __typeof__(mm_free) instrumented_mm_free;
-WEAK __typeof__(mm_realloc) instrumented_mm_realloc;
-WEAK __typeof__(mm_calloc) instrumented_mm_calloc;
-WEAK __typeof__(mm_checkheap) instrumented_mm_checkheap;
+#define DECLARE_SECTION(type, section)                                                             \
+    WEAK extern __typeof__(type) __start_##section[], __stop_##section[];
+#define DECLARE_BUILD(constant, name, suffix, ...)                                                 \
+    WEAK mm_init_result_t name##_init(void) __asm__("mm_init" suffix);                             \
+    WEAK void *name##_malloc(size_t) __asm__("mm_malloc" suffix);                                  \
+    WEAK void name##_free(void *) __asm__("mm_free" suffix);                                       \
+    WEAK void *name##_realloc(void *, size_t) __asm__("mm_realloc" suffix);                        \
+    WEAK void *name##_calloc(size_t, size_t) __asm__("mm_calloc" suffix);                          \
+    WEAK mm_check_result_t name##_checkheap(int) __asm__("mm_checkheap" suffix);                   \
+    DECLARE_SECTION(constructor *const, name##_constructors)                                       \
+    DECLARE_SECTION(char, name##_code)                                                             \
+    DECLARE_SECTION(char, name##_data)                                                             \
+    DECLARE_SECTION(char, name##_zeroed)
 
-/* The linker marks the ends of the sections in which build/isolate.c puts the constructors. */
-WEAK extern constructor *const __start_plain_constructors[], *const __stop_plain_constructors[];
-WEAK extern constructor *const __start_instrumented_constructors[];
-WEAK extern constructor *const __stop_instrumented_constructors[];
+FOR_EACH_BUILD(DECLARE_BUILD)
 
+struct linked_build {
+    mm_init_result_t (*init)(void);
+    mm_check_result_t (*checkheap)(int);
+    struct allocator allocator;
+    struct range code, data, zeroed;
+};
+
+#define RANGE(section)                                                                             \
+    {                                                                                              \
+        (uintptr_t) __start_##section, (uintptr_t)__stop_##section                                 \
+    }
+#define LINKED_BUILD(constant, name, ...)                                                          \
+    {name##_init,                                                                                  \
+     name##_checkheap,                                                                             \
+     {.malloc = name##_malloc,                                                                     \
+      .free = name##_free,                                                                         \
+      .realloc = name##_realloc,                                                                   \
+      .calloc = name##_calloc,                                                                     \
+      .constructors = __start_##name##_constructors,                                               \
+      .constructors_end = __stop_##name##_constructors},                                           \
+     RANGE(name##_code),                                                                           \
+     RANGE(name##_data),                                                                           \
+     RANGE(name##_zeroed)},
+
+static const struct linked_build builds[BUILD_COUNT] = {FOR_EACH_BUILD(LINKED_BUILD)};
+static const struct linked_build *running = &builds[BUILD_PLAIN];
+
+static bool call_init(void)
+{
 #if MM_EDITION == 2017
-#define STARTS(init) (init())
-#define APPROVES(checkheap) (checkheap(0))
+    return running->init();
 #else
-#define STARTS(init) (init() >= 0)
-#define APPROVES(checkheap) (checkheap(0), true)
+    return running->init() >= 0;
 #endif
-
-static bool plain_init(void)
-{
-    return STARTS(mm_init);
 }
 
-static bool plain_checkheap(void)
+static bool call_checkheap(void)
 {
-    return APPROVES(mm_checkheap);
+#if MM_EDITION == 2017
+    return running->checkheap(0);
+#else
+    running->checkheap(0);
+    return true;
+#endif
 }
 
-static bool instrumented_init(void)
+struct allocator choose_build(enum build_kind build)
 {
-    return STARTS(instrumented_mm_init);
+    running = &builds[build];
+    if (!running->init)
+        fatal("this program lacks that build of the allocator");
+    struct allocator allocator = running->allocator;
+    allocator.init = call_init;
+    allocator.checkheap = running->checkheap ? call_checkheap : NULL;
+    return allocator;
 }
 
-static bool instrumented_checkheap(void)
+struct range instrumented_code(void)
 {
-    return APPROVES(instrumented_mm_checkheap);
+    return running->code;
 }
 
-struct allocator plain_allocator(void)
+struct range instrumented_data(void)
 {
-    return (struct allocator){
-        .init = plain_init,
-        .malloc = mm_malloc,
-        .free = mm_free,
-        .realloc = mm_realloc,
-        .calloc = mm_calloc,
-        .checkheap = mm_checkheap ? plain_checkheap : NULL,
-        .constructors = __start_plain_constructors,
-        .constructors_end = __stop_plain_constructors,
-    };
+    return running->data;
 }
 
-struct allocator instrumented_allocator(void)
+struct range instrumented_zeroed(void)
 {
-    return (struct allocator){
-        .init = instrumented_mm_init ? instrumented_init : NULL,
-        .malloc = instrumented_mm_malloc,
-        .free = instrumented_mm_free,
-        .realloc = instrumented_mm_realloc,
-        .calloc = instrumented_mm_calloc,
-        .checkheap = instrumented_mm_checkheap ? instrumented_checkheap : NULL,
-        .constructors = __start_instrumented_constructors,
-        .constructors_end = __stop_instrumented_constructors,
-    };
+    return running->zeroed;
 }
 
 struct build_info linked_info(void)
@@ -97,9 +117,7 @@ struct build_info linked_info(void)
 
 static void open_submission(struct session *session)
 {
-    session->allocator = session->job.instrumented ? instrumented_allocator() : plain_allocator();
-    if (!session->allocator.init)
-        fatal("this program has no instrumented build of the allocator");
+    session->allocator = choose_build(session->job.build);
     if (!mem_open(session->job.heap_limit, !session->job.unguarded))
         fatal_errno("cannot map the simulated heap");
 }

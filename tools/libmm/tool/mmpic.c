@@ -32,6 +32,7 @@ int main(int argc, char **argv)
         .source = argv[SOURCE],
         .folder = argv[FOLDER],
         .home = argv[HOME],
+        .course = "",
         .cc = argv[CC],
         .edition = edition_of((int)strtol(argv[EDITION], NULL, 10)),
         .alignment = argv[ALIGNMENT],
