@@ -109,7 +109,7 @@ struct range instrumented_zeroed(void)
 
 struct build_info linked_info(void)
 {
-    extern const char __start_submission_info[];
+    WEAK extern const char __start_submission_info[];
     struct build_info info;
     memcpy(&info, __start_submission_info, sizeof info);
     return info;
