@@ -232,7 +232,7 @@ static void count_trace(struct count *count, struct trace_result *result)
 {
     struct job job = {
         .level = CHECK_PAYLOADS,
-        .instrumented = true,
+        .build = BUILD_INSTRUMENTED,
         .scratch_bytes = sizeof(struct tally),
         .extra_memory = count->run->info->static_bytes,
     };

@@ -70,30 +70,10 @@ static char *find_opting_out(const char *text)
     return NULL;
 }
 
-static struct running_tool start_preprocessing(const struct build_options *options,
-                                               enum variant variant)
-{
-    struct command command = compiler_command(options);
-    if (variant == VARIANT_INSTRUMENTED)
-        add_instrumentation(&command, options);
-    /* The time of day may change between the two runs. */
-    command_add_words(&command, "-E -P -w -U_FORTIFY_SOURCE -D__TIME__=0 -D__DATE__=0");
-    return tool_start(&command);
-}
-
 static char *find_in_source(const struct build_options *options)
 {
-    struct running_tool plain = start_preprocessing(options, VARIANT_PLAIN);
-    struct running_tool instrumented = start_preprocessing(options, VARIANT_INSTRUMENTED);
-    char *plain_text, *instrumented_text;
-
-    tool_finish(plain, &plain_text);
-    tool_finish(instrumented, &instrumented_text);
-    char *found = strcmp(plain_text, instrumented_text) == 0
-                      ? find_opting_out(plain_text)
-                      : must_copy("compiles to other code when it is instrumented");
-    free(plain_text);
-    free(instrumented_text);
+    char *text = read_preprocessed(options, BUILD_PLAIN), *found = find_opting_out(text);
+    free(text);
     return found;
 }
 

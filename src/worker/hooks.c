@@ -27,19 +27,6 @@ struct call_stack *call_stack(void)
     return &calls;
 }
 
-/* The linker marks the ends of the sections that build/isolate.c makes. */
-#define DEFINE_RANGE(section)                                                                      \
-    extern char __start_##section[] __attribute__((weak));                                         \
-    extern char __stop_##section[] __attribute__((weak));                                          \
-    struct range section(void)                                                                     \
-    {                                                                                              \
-        return (struct range){(uintptr_t)__start_##section, (uintptr_t)__stop_##section};          \
-    }
-
-DEFINE_RANGE(instrumented_code)
-DEFINE_RANGE(instrumented_data)
-DEFINE_RANGE(instrumented_zeroed)
-
 static void load(const void *address, size_t size, uintptr_t pc)
 {
     if (watching.load && size > 0)

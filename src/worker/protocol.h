@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "compile/builds.h"
 #include "trace/trace.h"
 
 /*
@@ -103,7 +104,7 @@ struct job {
     /* Chosen by whoever starts the worker. */
     uint32_t level;
     bool use_checker;
-    bool instrumented;      /* run the instrumented build */
+    uint8_t build;          /* enum build_kind */
     bool unguarded;         /* no canary and no checks: for timing */
     bool notes_growth;      /* the scratch memory gets the heap's size after 0, 1, 2... requests */
     uint64_t scratch_bytes; /* shared memory for a task's own questions and answers */

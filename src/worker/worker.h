@@ -195,13 +195,11 @@ extern const struct worker_code reference_code;
 void free_survivors(struct session *session);
 
 /*
- * The two builds of mm.c that are linked into this program, behind the driver's one interface.
+ * The builds of mm.c that are linked into this program, behind the driver's one interface.
  */
 
-struct allocator plain_allocator(void);
-
-/* The instrumented build, which calls inspect/hooks.c. Its functions are NULL if there is none. */
-struct allocator instrumented_allocator(void);
+/* Makes it the one that this process runs. Fatal if the program lacks it. */
+struct allocator choose_build(enum build_kind build);
 
 /*
  * The worker that runs the submission which is linked into this program.
