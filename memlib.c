@@ -25,6 +25,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "src/config.h"
 #include "src/worker/heap.h"
 
 #define START ((unsigned char *)HEAP_START)

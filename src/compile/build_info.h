@@ -7,16 +7,18 @@
 
 #include <stdint.h>
 
+#include "compile/builds.h"
+
 enum rule { RULE_WARNINGS, RULE_STATIC_DATA, RULE_FOREIGN_MEMORY, RULE_DRIVER_CALL, RULE_COUNT };
 
 struct build_info {
-    uint64_t static_bytes;
+    _Alignas(8) uint64_t static_bytes;
     uint8_t debug;            /* built with DEBUG=1, so not to be scored */
     uint8_t has_checker;      /* it defines mm_checkheap, and its edition has one */
     uint8_t has_calloc;       /* likewise */
     uint8_t has_instrumented; /* the instrumented build could be made */
     uint8_t cuts_pointers;    /* the compiler saw a pointer cast to or from a narrower integer */
-    uint8_t unused[3];
+    uint8_t has_build[BUILD_COUNT];
     char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */
     char fit[16];                 /* FIT, or "" */

@@ -113,7 +113,7 @@ static struct worker *start(struct test_heap *heap)
 {
     struct job job = {
         .level = CHECK_PAYLOADS,
-        .instrumented = true,
+        .build = BUILD_INSTRUMENTED,
         .unguarded = true,
         .scratch_bytes = sizeof(struct checker_exchange),
         .extra_memory = WORKLOAD_HEAP_LIMIT * sizeof(uintptr_t),
