@@ -94,9 +94,6 @@ static void add_place(struct places *places, const char *function, char *positio
         return;
     *colon = '\0';
     places->list = make_room(places->list, places->count, sizeof *places->list);
-    /* addr2line sometimes gives the symbol, which the instrumented build has renamed. */
-    if (starts_with(function, "instrumented_mm_"))
-        function += strlen("instrumented_");
     /* The compiler adds suffixes such as ".part.0" to the copies that it makes of a function. */
     char *name = must_format("%.*s", (int)strcspn(function, "."), function);
     places->list[places->count++] = (struct place){must_copy(position), line, name};

@@ -45,7 +45,7 @@ static struct worker *start(const struct replay *replay, const struct trace *tra
 {
     struct supervisor *supervisor = &replay->run->supervisor;
     struct limits limits = limits_within(supervisor, replay->deadline_ns - effort_ns(replay->run));
-    if (job.instrumented && replay->fault.kind == FAULT_OUT_OF_MEMORY)
+    if (job.build != BUILD_PLAIN && replay->fault.kind == FAULT_OUT_OF_MEMORY)
         limits.heap_limit = limit_watched_heap(replay, trace);
     return worker_start_within(supervisor, limits, trace, job);
 }
@@ -138,7 +138,7 @@ struct traced_run *replay_watched(const struct replay *replay, const struct trac
                                   struct replay_request replay_request)
 {
     struct job job = replay->job;
-    job.instrumented = true;
+    job.build = BUILD_INSTRUMENTED;
     job.scratch_bytes = sizeof(struct access_log);
     job.extra_memory = writers_memory(replay->run->supervisor.limits.heap_limit);
 

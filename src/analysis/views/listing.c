@@ -57,7 +57,7 @@ static const char *replay(struct run *run, const struct trace *trace,
         hurried.deadline_ns = now_ns() + ns_of(REPLAY_SECONDS);
     struct job job = {
         .level = replay_level(run),
-        .instrumented = true,
+        .build = BUILD_INSTRUMENTED,
         .scratch_bytes = sizeof *list,
         .extra_memory = writers_memory(hurried.heap_limit),
     };
