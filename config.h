@@ -20,7 +20,8 @@
 /* 0: speed is measured with a clock. 1: it is counted, as by --cost; for shared machines. */
 #define LAB_SPEED_BY_COST 0
 
-#define LAB_STATIC_DATA_BYTES 128
-#define LAB_GRADING_SECONDS 60
+#define LAB_HEAP_LIMIT_MIB 256    /* at most 4096 */
+#define LAB_STATIC_DATA_BYTES 128 /* of global variables */
+#define LAB_GRADING_SECONDS 60    /* of CPU time, for one submission on one suite */
 
 #endif

@@ -180,4 +180,12 @@
 #define LAB_COMPILE_SECONDS 10 /* for building one submission, in grading */
 #endif
 
+/*
+ * Not a setting. These, and how the lab is built, decide what grading measures. The others only
+ * decide what the measurements are worth, so a class is not run again when they change.
+ */
+#define LAB_MEASURING_SETTINGS                                                                     \
+    LAB_HEAP_LIMIT_MIB, LAB_SPEED_BY_COST, LAB_STATIC_DATA_BYTES, LAB_HANG_SECONDS,                \
+        LAB_REPEAT_HANG_SECONDS, LAB_TIMING_SECONDS, LAB_GRADING_SECONDS, LAB_COMPILE_SECONDS
+
 #endif

@@ -1,5 +1,6 @@
 /*
- * Takes from a run's result the numbers that a score depends on, and stores them as text.
+ * Takes from a run's result the numbers that a score depends on, and stores them as text. Also
+ * works out the best that those numbers could be.
  */
 #include "driver/score.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #include "driver/result.h"
+#include "mm.h"
 #include "util/util.h"
 
 static struct trace_measurements measure_trace(const struct trace_result *trace)
@@ -16,6 +18,7 @@ static struct trace_measurements measure_trace(const struct trace_result *trace)
         .weight = trace->trace->weight,
         .skipped = trace->outcome == OUTCOME_SKIPPED,
         .passed = counts_as_passed(trace),
+        .too_short_to_time = is_too_short_to_time(trace->trace),
         .requests = trace->trace->count,
         .peak_bytes = (double)trace->trace->peak_bytes,
         .heap_bytes = (double)trace->heap_bytes,
@@ -32,6 +35,7 @@ struct measurements measurements_of(const struct result *result)
         .traces = must_calloc(result->trace_count, sizeof *measurements.traces),
         .trace_count = result->trace_count,
         .graded = result->graded,
+        .unverified = result->unverified != NULL,
         .static_bytes = (double)result->info->static_bytes,
         .planted = result->checker.planted,
         .caught = result->checker.caught,
@@ -75,6 +79,58 @@ void score(struct result *result)
 }
 
 /*
+ * The best utilization that a suite allows.
+ */
+
+static double block_bytes(uint64_t size, uint64_t header)
+{
+    return size ? (double)((size + header + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT) : 0;
+}
+
+/* The heap that an allocator would need if it left no holes. */
+static double packed_heap_bytes(const struct trace *trace, uint64_t header)
+{
+    double live = 0, peak = 0;
+    for (const struct request *at = trace->requests; at < trace->requests + trace->count; at++) {
+        if (at->origin != NO_BLOCK)
+            live -= block_bytes(trace->requests[at->origin].size, header);
+        live += block_bytes(at->size, header);
+        peak = fmax(peak, live);
+    }
+    return peak;
+}
+
+static double best_utilization(const struct result *result, uint64_t header)
+{
+    struct measurements measurements = measurements_of(result);
+    measurements.static_bytes = 0;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        measurements.traces[i].passed = !measurements.traces[i].skipped;
+        measurements.traces[i].heap_bytes = packed_heap_bytes(result->traces[i].trace, header);
+    }
+    double best = score_measurements(&measurements).utilization;
+    measurements_free(&measurements);
+    return best;
+}
+
+char *note_on_target(const struct result *result)
+{
+    enum { SMALLEST_HEADER = 4 };
+    const struct part *part = &result->scores.index_parts[INDEX_UTILIZATION];
+
+    /* A formula whose target is 100% does not expect it to be reached. */
+    if (part->value >= part->target_value || part->target_value >= 1)
+        return NULL;
+    double with_headers = best_utilization(result, SMALLEST_HEADER);
+    if (!(with_headers < part->target_value))
+        return NULL;
+    return must_format(
+        "The target of %s does not suit these traces. Alignment to %d bytes allows at most\n"
+        "%.1f%%, and %.1f%% with headers. An instructor can fit the scale with make calibrate.",
+        part->target, MM_ALIGNMENT, 100 * best_utilization(result, 0), 100 * with_headers);
+}
+
+/*
  * The stored form: a line for each trace and each broken rule, then one for the whole run. That one
  * comes last and counts the traces, so that text which was cut short is seen to be.
  */
@@ -83,7 +139,7 @@ void score(struct result *result)
 #define RULE_LINE "measured broken "
 #define RUN_LINE "measured run"
 
-enum { TRACE_NUMBERS = 10, RUN_NUMBERS = 9 };
+enum { TRACE_NUMBERS = 11, RUN_NUMBERS = 10 };
 
 static void print_numbers(FILE *out, const char *label, const double *numbers, size_t count)
 {
@@ -97,8 +153,9 @@ void print_measurements(FILE *out, const struct measurements *m)
 {
     for (const struct trace_measurements *t = m->traces; t < m->traces + m->trace_count; t++) {
         double numbers[TRACE_NUMBERS] = {
-            t->weight,     t->skipped, t->passed,       t->requests,    t->peak_bytes,
-            t->heap_bytes, t->seconds, t->libc_seconds, t->uncertainty, t->cost_speed,
+            t->weight,       t->skipped,     t->passed,     t->too_short_to_time,
+            t->requests,     t->peak_bytes,  t->heap_bytes, t->seconds,
+            t->libc_seconds, t->uncertainty, t->cost_speed,
         };
         print_numbers(out, TRACE_LINE, numbers, TRACE_NUMBERS);
     }
@@ -115,6 +172,7 @@ void print_measurements(FILE *out, const struct measurements *m)
         m->crashed,
         m->probes_run,
         m->probes_passed,
+        m->unverified,
     };
     print_numbers(out, RUN_LINE, numbers, RUN_NUMBERS);
 }
@@ -137,7 +195,17 @@ static bool parse_trace(char *text, struct measurements *m)
         return false;
     m->traces = make_room(m->traces, m->trace_count, sizeof *m->traces);
     m->traces[m->trace_count++] = (struct trace_measurements){
-        (enum weight)n[0], n[1] != 0, n[2] != 0, n[3], n[4], n[5], n[6], n[7], n[8], n[9],
+        (enum weight)n[0],
+        n[1] != 0,
+        n[2] != 0,
+        n[3] != 0,
+        n[4],
+        n[5],
+        n[6],
+        n[7],
+        n[8],
+        n[9],
+        n[10],
     };
     return true;
 }
@@ -163,6 +231,7 @@ static bool parse_run(char *text, struct measurements *m)
     m->crashed = n[6];
     m->probes_run = n[7];
     m->probes_passed = n[8];
+    m->unverified = n[9] != 0;
     return n[0] == (double)m->trace_count;
 }
 

@@ -33,6 +33,7 @@ struct formula {
     struct term checkpoint[INDEX_PART_COUNT]; /* without these, it is passed or failed */
     double gate;                              /* below this utilization, speed earns nothing */
     bool ignores_weights;
+    bool ignores_short_times; /* in which a trace of any length would weigh as much as the rest */
     bool static_data_is_heap;
     void (*grade)(const struct measurements *, struct scores *);
 };
@@ -126,7 +127,7 @@ static void grade_2002(const struct measurements *m, struct scores *scores)
     (void)m;
 
     grade_traces(scores, TRACE_POINTS);
-    describe(award(&scores->grade_parts[GRADE_INDEX], INDEX_POINTS, scores->index > 0 ? share : 0),
+    describe(award(&scores->grade_parts[GRADE_INDEX], INDEX_POINTS, share),
              "In proportion to the index plus %d, so an index of %d earns them all.", BONUS_PERCENT,
              100 - BONUS_PERCENT);
 }
@@ -167,20 +168,22 @@ const struct scale *current_scale(void)
     static const struct scale scales[] = LAB_SCALES;
     int bits = (int)sizeof(void *) * CHAR_BIT;
     for (size_t i = 0; i < COUNT_OF(scales); i++)
-        if (scales[i].bits == bits && scales[i].alignment == MM_ALIGNMENT)
+        if (COUNT_OF(scales) == 1 ||
+            (scales[i].bits == bits && scales[i].alignment == MM_ALIGNMENT))
             return &scales[i];
     fatal("config.h has no scale for %d bits and an alignment of %d", bits, MM_ALIGNMENT);
 }
 
-static struct formula own_formula(const struct scale *scale)
+static struct formula own_formula(const struct scale *scale, bool logarithmic)
 {
     struct ramp speed = LAB_SPEED_BY_COST ? scale->cost_speed : scale->speed;
     return (struct formula){
         .index = {TERM(UTILIZATION, LAB_UTIL_POINTS, scale->utilization.floor,
                        scale->utilization.target),
                   {LAB_SPEED_BY_COST ? COUNTED_SPEED : TIMED_SPEED, LAB_SPEED_POINTS, speed.floor,
-                   speed.target, LAB_SPEED_LOGARITHMIC}},
+                   speed.target, logarithmic}},
         .gate = scale->gate,
+        .ignores_short_times = true,
         .static_data_is_heap = true,
         .grade = grade_own,
     };
@@ -209,7 +212,7 @@ static struct formula course_formula(void)
 {
     switch (LAB_FORMULA) {
     case 0:
-        return own_formula(current_scale());
+        return own_formula(current_scale(), LAB_SPEED_LOGARITHMIC);
     case 2002:
         return formula_2002;
     case 2015:
@@ -226,19 +229,26 @@ static struct formula course_formula(void)
  * Means over the traces.
  */
 
-static bool has_weight(const struct trace_measurements *trace, enum weight score)
+/* How strong a trace's claim is to count towards a score. */
+static int priority(const struct formula *formula, const struct trace_measurements *trace,
+                    enum weight score)
 {
-    return !trace->skipped && (trace->weight == WEIGHT_BOTH || trace->weight == score);
+    enum { SKIPPED, UNWEIGHTED, TOO_SHORT, WEIGHTED };
+    if (trace->skipped)
+        return SKIPPED;
+    if (trace->weight != WEIGHT_BOTH && trace->weight != score && !formula->ignores_weights)
+        return UNWEIGHTED;
+    bool is_short = score == WEIGHT_SPEED && trace->too_short_to_time;
+    return is_short && formula->ignores_short_times ? TOO_SHORT : WEIGHTED;
 }
 
-/* When no trace carries weight for a score, all count. */
+/* Those with the strongest claim count, so a run of unweighted traces still has a score. */
 static bool counts_in(const struct formula *formula, const struct measurements *m, size_t trace,
                       enum weight score)
 {
-    if (has_weight(&m->traces[trace], score))
-        return true;
-    for (size_t i = 0; i < m->trace_count && !formula->ignores_weights; i++)
-        if (has_weight(&m->traces[i], score))
+    int own = priority(formula, &m->traces[trace], score);
+    for (size_t i = 0; i < m->trace_count; i++)
+        if (priority(formula, &m->traces[i], score) > own)
             return false;
     return !m->traces[trace].skipped;
 }
@@ -381,6 +391,8 @@ static struct part score_term(struct term term, const struct scores *scores)
         .name = measures[term.measure].name,
         .earned = term.points * ramp_share(term, value),
         .possible = term.points,
+        .value = value,
+        .target_value = term.target,
         .uncertainty = is_exact ? NAN : scores->speed_uncertainty,
     };
     memcpy(part.measured, value_text(term.measure, value).text, sizeof part.measured);
@@ -477,8 +489,8 @@ static void score_checkpoint(const struct formula *formula, const struct measure
                      value_text(term->measure, term->floor).text, scored.target);
         }
     }
-    scores->checkpoint = part->earned =
-        reason_for_no_index(m, scores) ? 0 : to_one_decimal(part->earned);
+    part->earned = reason_for_no_index(m, scores) ? 0 : to_one_decimal(part->earned);
+    scores->checkpoint = m->unverified ? NAN : part->earned;
 }
 
 static void name_parts(struct scores *scores)
@@ -512,12 +524,12 @@ static void score_grade(const struct formula *formula, const struct measurements
         earned += scores->grade_parts[i].earned;
         scores->grade_possible += scores->grade_parts[i].possible;
     }
-    scores->grade = m->graded ? to_one_decimal(earned) : NAN;
+    scores->graded = m->graded;
+    scores->grade = m->graded && !m->unverified ? to_one_decimal(earned) : NAN;
 }
 
-struct scores score_measurements(const struct measurements *measurements)
+static struct scores score_by(struct formula formula, const struct measurements *measurements)
 {
-    struct formula formula = course_formula();
     struct scores scores = score_index(&formula, measurements);
     struct scores classic = score_index(&formula_2002, measurements);
 
@@ -526,6 +538,16 @@ struct scores score_measurements(const struct measurements *measurements)
     score_grade(&formula, measurements, &scores);
     score_checkpoint(&formula, measurements, &scores);
     return scores;
+}
+
+struct scores score_measurements(const struct measurements *measurements)
+{
+    return score_by(course_formula(), measurements);
+}
+
+struct scores score_on_scale(const struct measurements *measurements, const struct scale *scale)
+{
+    return score_by(own_formula(scale, true), measurements);
 }
 
 const struct scores *scoring_policy(void)

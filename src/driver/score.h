@@ -20,6 +20,7 @@
 struct trace_measurements {
     enum weight weight;
     bool skipped, passed;
+    bool too_short_to_time;
     double requests, peak_bytes, heap_bytes;
     double seconds, libc_seconds; /* for one pass */
     double uncertainty;           /* of their ratio, as a fraction of it */
@@ -29,7 +30,8 @@ struct trace_measurements {
 struct measurements {
     struct trace_measurements *traces;
     size_t trace_count;
-    bool graded; /* the full test: the rules count, and there is a grade */
+    bool graded;     /* the full test: the rules count, and there is a grade */
+    bool unverified; /* it did something that cannot be checked, and has no grade */
     bool broken[RULE_COUNT];
     bool failed_huge; /* the test of 64-bit sizes */
     double static_bytes;
@@ -59,6 +61,7 @@ struct part {
 
     /* For a part of an index. */
     char measured[32], target[32]; /* "81.2%", and what earns all of the points */
+    double value, target_value;    /* the same, as numbers */
     double uncertainty;            /* of `measured`, as a fraction of it; NAN if it is exact */
 };
 
@@ -90,7 +93,8 @@ struct scores {
     struct part checkpoint_part;
     double checkpoint;
 
-    /* Nothing is earned, and the grade is NAN, except in a full test. */
+    /* Nothing is earned except in a full test. The grade is NAN without one, or if unverified. */
+    bool graded;
     struct part grade_parts[GRADE_PART_COUNT]; /* one that is not in use has 0 possible */
     struct part deductions[DEDUCTION_COUNT];   /* each earns 0 or less */
     double grade, grade_possible;
@@ -115,6 +119,12 @@ bool trace_counts(const struct measurements *measurements, size_t trace, enum we
 bool counts_towards(const struct result *result, const struct trace_result *trace,
                     enum weight score);
 
+/*
+ * A sentence for the caller to free, if no ordinary allocator can reach the target for utilization
+ * on the traces of a scored result. Otherwise NULL.
+ */
+char *note_on_target(const struct result *result);
+
 /* Fills in each trace's utilization, and `scores`. */
 void score(struct result *result);
 
@@ -132,7 +142,10 @@ struct scale {
     struct ramp utilization, speed, cost_speed;
 };
 
-/* The row for this build. */
+/* The row for this build. A table of one row serves every build. */
 const struct scale *current_scale(void);
+
+/* What the lab's own formula would give on another scale, with a logarithmic ramp for speed. */
+struct scores score_on_scale(const struct measurements *measurements, const struct scale *scale);
 
 #endif

@@ -2,6 +2,7 @@
  * The end of the report: rules, contract, index and grade.
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "config.h"
 #include "driver/report.h"
@@ -59,7 +60,7 @@ static void print_measures(FILE *out, const struct scores *scores)
     double uncertainty = scores->index_parts[INDEX_SPEED].uncertainty;
     if (!isnan(scores->cost_speed) && !LAB_SPEED_BY_COST)
         fprintf(out, "Counted speed %.2fx libc\n", scores->cost_speed);
-    if (uncertainty > (isnan(scores->grade) ? NOISY_USUAL : NOISY_GRADED))
+    if (uncertainty > (scores->graded ? NOISY_GRADED : NOISY_USUAL))
         fputs(
             "The timings did not settle: this machine was too noisy, or the run too short. "
             "--cost needs no clock.\n",
@@ -119,6 +120,10 @@ static void print_grade(FILE *out, const struct scores *scores)
         if (scores->deductions[i].earned < 0)
             fprintf(out, "  %-16s %5.1f\n", scores->deductions[i].name,
                     scores->deductions[i].earned);
+    if (isnan(scores->grade)) {
+        fputs("No grade, until the instructor gives one.\n", out);
+        return;
+    }
     print_checkpoint(out, scores);
     fprintf(out, "Grade = %.1f/%g\n", scores->grade, scores->grade_possible);
 }
@@ -141,6 +146,18 @@ static void print_tally(FILE *out, const struct result *result)
         fputs("A DEBUG=1 build is neither timed nor scored.\n", out);
 }
 
+/* What a reader should know before trusting the figures. */
+static void print_caveats(FILE *out, const struct result *result)
+{
+    char *note = result->trace_count > 1 ? note_on_target(result) : NULL;
+    print_paragraph(out, "", note);
+    free(note);
+    if (result->emulated && !LAB_SPEED_BY_COST)
+        fputs("This machine is emulated, which distorts the clock. --cost needs no clock.\n", out);
+    if (result->libc)
+        fprintf(out, "Here libc is the malloc of %s.\n", result->libc);
+}
+
 void print_summary(FILE *out, const struct result *result, const struct text_style *style)
 {
     const struct scores *scores = &result->scores;
@@ -148,12 +165,18 @@ void print_summary(FILE *out, const struct result *result, const struct text_sty
     print_violations(out, result, style);
     if (isnan(scores->index) || !result_is_valid(result))
         print_tally(out, result);
+    if (result->timed && result_is_valid(result) && style->verbosity >= VERBOSITY_TABLE)
+        print_caveats(out, result);
     if (result->timed && !style->without_scores)
         print_index(out, scores, style);
     if (style->verbosity >= VERBOSITY_TABLE)
         print_paragraph(out, "", result->advice);
     if (result->graded && scores->grade_parts[GRADE_CHECKER].possible > 0)
         print_checker(out, &result->checker);
+    if (result->unverified) {
+        fputs("\nUnverified:\n", out);
+        print_paragraph(out, "  ", result->unverified);
+    }
     if (result->graded && !style->without_scores)
         print_grade(out, scores);
     if (!result->graded && style->with_checkpoint)
@@ -171,8 +194,9 @@ static double ranked_speed(const struct scores *scores)
 
 void print_autolab_line(FILE *out, const struct scores *scores)
 {
-    bool ranked = scores->index > 0 && isfinite(ranked_speed(scores));
+    double grade = isnan(scores->grade) ? 0 : scores->grade;
+    bool ranked = grade > 0 && scores->index > 0 && isfinite(ranked_speed(scores));
     fprintf(out, "{\"scores\": {\"Autograded Score\": %g}, \"scoreboard\": [%g, %.0f, %.0f]}\n",
-            scores->grade, scores->grade, ranked ? ranked_speed(scores) : 0,
+            grade, grade, ranked ? ranked_speed(scores) : 0,
             ranked ? 100 * scores->utilization : 0);
 }
