@@ -8,8 +8,6 @@
 #include "grader/submissions/submissions.h"
 #include "util/util.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* ---- inflate.c ---- */
 
 /* Bytes that someone else owns. */

@@ -20,6 +20,9 @@
 /* Tens of times the length of any real mm.c. */
 #define SOURCE_LIMIT ((size_t)2 << 20)
 
+/* As strcmp, for numbers. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
 /* Start with: struct strings strings = {0}; */
 struct strings {
     char **list;
