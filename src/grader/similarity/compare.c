@@ -30,7 +30,8 @@ enum { NEVER_COMMON = 5, ALWAYS_COMMON = 250 };
 /* The same policy gives the same addresses, and some policies occur to many people. */
 enum { RARE_BEHAVIOUR = 4 };
 #define RARE_BEHAVIOUR_FRACTION 0.01
-#define MIN_OWN_FRACTION 0.5
+#define MIN_OWN_FRACTION 0.45
+#define MAX_GIVEN_FRACTION 0.25
 
 #define COPIED_SHARE 0.6
 #define MIN_COPIED_STATEMENTS 20.0
@@ -41,7 +42,8 @@ static struct document *add_document(struct corpus *corpus, const char *path, ch
 {
     corpus->documents = make_room(corpus->documents, corpus->count, sizeof *corpus->documents);
     struct document *document = &corpus->documents[corpus->count++];
-    *document = (struct document){must_copy(path), must_copy(path), text, NULL, outline_of(text)};
+    *document =
+        (struct document){must_copy(path), must_copy(path), text, .outline = outline_of(text)};
     return document;
 }
 
@@ -224,7 +226,7 @@ struct lookup {
 
 struct lookups {
     struct lookup *list;
-    size_t count;
+    size_t count, given; /* the handout's phrases are only counted */
 };
 
 static double rarity_of(const struct corpus *corpus, struct posting_range class)
@@ -234,7 +236,6 @@ static double rarity_of(const struct corpus *corpus, struct posting_range class)
     return files > fmin(fmax(common, NEVER_COMMON), ALWAYS_COMMON) ? 0 : 1 / fmax(files - 1, 1);
 }
 
-/* Of all the document's phrases that are not the handout's. */
 static struct lookups look_up_phrases(const struct corpus *corpus, size_t document)
 {
     struct phrases phrases = phrases_of(&corpus->documents[document].outline, 0);
@@ -252,6 +253,7 @@ static struct lookups look_up_phrases(const struct corpus *corpus, size_t docume
         lookups.list[lookups.count++] = (struct lookup){
             phrase.first, phrase.last, {all.start, class.start}, class, rarity_of(corpus, class)};
     }
+    lookups.given = phrases.count - lookups.count;
     free(phrases.list);
     return lookups;
 }
@@ -329,8 +331,8 @@ static void note_copy(const struct document *student, const struct document *our
     }
 }
 
-/* Returns how many of the document's statements are not the handout's. */
-static double compare_with_lab(const struct corpus *corpus, size_t document, struct lookups lookups)
+/* From each side, so that neither padding nor trimming hides a copy. */
+static void compare_with_lab(const struct corpus *corpus, size_t document, struct lookups lookups)
 {
     struct overlap *overlaps = overlaps_of(corpus, document, lookups, WITH_LAB);
     const struct document *documents = corpus->documents;
@@ -340,9 +342,7 @@ static double compare_with_lab(const struct corpus *corpus, size_t document, str
         else if (other < corpus->first_of_class)
             note_copy(&documents[document], &documents[other], overlaps[other], overlaps[document]);
     }
-    double own = overlaps[document].weight;
     free(overlaps);
-    return own;
 }
 
 /* ---- Pairs ---- */
@@ -357,8 +357,12 @@ static bool have_same_behaviour(const struct compared_file *a, const struct comp
     return a && b && a->behaviour != 0 && a->behaviour == b->behaviour;
 }
 
-/* Whoever builds on the handout's allocator starts with its behaviour. */
-static bool has_rare_behaviour(const struct corpus *corpus, size_t document, double own_statements)
+/*
+ * A file that is largely the handout's or the book's may well behave as they do, and in a small
+ * class that would look rare.
+ */
+static bool has_rare_behaviour(const struct corpus *corpus, size_t document, struct lookups lookups,
+                               struct overlap whole)
 {
     const struct document *own = &corpus->documents[document];
     double alike = 0, students = 0;
@@ -367,8 +371,8 @@ static bool has_rare_behaviour(const struct corpus *corpus, size_t document, dou
         students += corpus->documents[i].file != NULL;
     }
     return alike <= fmax(RARE_BEHAVIOUR, RARE_BEHAVIOUR_FRACTION * students) &&
-           own_statements >=
-               fmax(MIN_COPIED_STATEMENTS, MIN_OWN_FRACTION * (double)own->outline.count);
+           (double)lookups.given < MAX_GIVEN_FRACTION * (double)(lookups.given + lookups.count) &&
+           whole.evidence >= fmax(MIN_EVIDENCE, MIN_OWN_FRACTION * (double)own->outline.count);
 }
 
 static void add_pair(struct similarity *similarity, size_t a, size_t b, struct similar_pair pair)
@@ -381,30 +385,27 @@ static void add_pair(struct similarity *similarity, size_t a, size_t b, struct s
     similarity->pairs[similarity->pair_count++] = pair;
 }
 
-static void compare_document(struct similarity *similarity, size_t document)
+static void find_pairs(struct similarity *similarity, size_t document, struct lookups lookups)
 {
     const struct corpus *corpus = similarity->corpus;
-    struct lookups lookups = look_up_phrases(corpus, document);
-    bool is_rare =
-        has_rare_behaviour(corpus, document, compare_with_lab(corpus, document, lookups));
     struct overlap *overlaps = overlaps_of(corpus, document, lookups, WITH_CLASS);
-    const struct compared_file *own = corpus->documents[document].file;
-    for (size_t i = corpus->first_of_class; document >= corpus->first_of_class && i < corpus->count;
-         i++) {
-        const struct compared_file *other = corpus->documents[i].file;
-        if (i == document || (!own && !other) || are_partners(own, other))
+    struct document *own = &corpus->documents[document];
+    own->has_rare_behaviour = has_rare_behaviour(corpus, document, lookups, overlaps[document]);
+    for (size_t i = corpus->first_of_class; i < corpus->count; i++) {
+        const struct document *other = &corpus->documents[i];
+        if (other == own || (!own->file && !other->file) || are_partners(own->file, other->file))
             continue;
         struct similar_pair pair = {
             .share = overlaps[i].weight > 0 ? overlaps[i].weight / overlaps[document].weight : 0,
             .evidence = overlaps[i].evidence,
-            .has_same_addresses = is_rare && have_same_behaviour(own, other),
+            .has_same_addresses = own->has_rare_behaviour && other->has_rare_behaviour &&
+                                  have_same_behaviour(own->file, other->file),
         };
         if (pair.has_same_addresses ||
             (pair.share >= SIMILAR_SHARE && pair.evidence >= MIN_EVIDENCE))
             add_pair(similarity, document, i, pair);
     }
     free(overlaps);
-    free(lookups.list);
 }
 
 static int by_documents(const void *first, const void *second)
@@ -463,8 +464,13 @@ struct similarity find_similar(struct compared_file *files, size_t count,
     build_index(corpus);
 
     struct similarity similarity = {.corpus = corpus};
-    for (size_t i = corpus->first_of_lab; i < corpus->count; i++)
-        compare_document(&similarity, i);
+    for (size_t i = corpus->first_of_lab; i < corpus->count; i++) {
+        struct lookups lookups = look_up_phrases(corpus, i);
+        compare_with_lab(corpus, i, lookups);
+        if (i >= corpus->first_of_class)
+            find_pairs(&similarity, i, lookups);
+        free(lookups.list);
+    }
     rank_pairs(&similarity);
     return similarity;
 }

@@ -47,6 +47,7 @@ struct document {
     char *name, *path, *text;
     struct compared_file *file; /* NULL unless it is a student's */
     struct outline outline;
+    bool has_rare_behaviour; /* false until it has been compared */
 };
 
 /* A phrase is one statement or a few, known by a hash that renaming does not change. */
