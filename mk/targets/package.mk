@@ -17,7 +17,7 @@ archive = command -v tar >/dev/null || { echo 'This needs tar; install it.' >&2;
     rm -r build/$1 && echo 'Wrote build/$1.tar.gz'
 
 HANDOUT := build/malloclab-handout
-STUDENT_TARGETS := driver grader libmm mmtrace profile view
+STUDENT_TARGETS := driver grader jail libmm mmtrace profile view
 
 # What these pages have from <!-- staff --> to <!-- end --> needs a checkout, and is left out.
 STUDENT_DOCS := checker debugging driver libmm mmtrace profiling traces views

@@ -69,15 +69,21 @@ void filter_add(struct filter *filter, const uint32_t *calls, size_t count, uint
         filter_add_if(filter, calls[i], NULL, 0, verdict);
 }
 
-int filter_install(struct filter *filter, uint32_t default_verdict, unsigned flags)
+/*
+ * Without SPEC_ALLOW, older kernels slow a filtered process down, and speed is what we measure.
+ * Those that reject the flag, as gVisor does, don't.
+ */
+bool filter_install(struct filter *filter, uint32_t default_verdict)
 {
+    enum { SPEC_ALLOW = 1 << 2 }; /* SECCOMP_FILTER_FLAG_SPEC_ALLOW, which older headers lack */
     if (ARCHITECTURE == 0) {
         errno = ENOSYS;
-        return -1;
+        return false;
     }
     emit(filter, BPF_RET | BPF_K, default_verdict, 0);
     struct sock_fprog program = {filter->length, filter->code};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0)
-        return -1;
-    return (int)syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+        return false;
+    return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SPEC_ALLOW, &program) == 0 ||
+           (errno == EINVAL && syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program) == 0);
 }

@@ -6,11 +6,12 @@
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 struct filter {
-    struct sock_filter code[512];
+    struct sock_filter code[1024];
     unsigned short length;
 };
 
@@ -30,7 +31,7 @@ void filter_add(struct filter *filter, const uint32_t *calls, size_t count, uint
 void filter_add_if(struct filter *filter, uint32_t call, const struct condition *conditions,
                    size_t count, uint32_t verdict);
 
-/* Binds this thread, and all that it starts, for good. Returns what seccomp(2) does. */
-int filter_install(struct filter *filter, uint32_t default_verdict, unsigned flags);
+/* Binds this thread, and all that it starts, for good. False, with errno, on failure. */
+bool filter_install(struct filter *filter, uint32_t default_verdict);
 
 #endif

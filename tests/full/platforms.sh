@@ -16,7 +16,7 @@ test_autolab() {
     holds_no_allocator listing
     equal "$(tar -xOf build/autolab/autograde.tar lab/seed)" "$SEED_TEXT"
 
-    cp "$PROGRAMS/without" .
+    cp "$PROGRAMS/old_kernel" .
     put good/mm.c "$(<"$ROOT/allocators/mm-segregated.c")"
     put broken/mm.c '#include "lab/seed"'
     mkdir missing
@@ -24,7 +24,7 @@ test_autolab() {
         cp build/autolab/autograde.tar "$job"
         cp build/autolab/autograde-Makefile "$job/Makefile"
         chmod -R a+rwX "$job"
-        (cd "$job" && SANITIZE='' unprivileged ../without landlock,namespaces make) >out 2>&1
+        (cd "$job" && SANITIZE='' unprivileged ../old_kernel 4.14 make) >out 2>&1
         holds "$(wc -c <out) < 1000000"
         lacks out secret
         tail -n 1 out >"$job.json"
@@ -49,7 +49,7 @@ test_a_bundle_keeps_the_courses_compiler() {
 
 run_gradescope() {
     rm -f autograder/results/*
-    AUTOGRADER=$PWD/autograder run 0 "$PROGRAMS/without" landlock,namespaces autograder/run_autograder
+    AUTOGRADER=$PWD/autograder run 0 "$PROGRAMS/old_kernel" 4.14 autograder/run_autograder
     cp autograder/results/results.json out
     lacks out 'secret'
     python3 - <<'END'

@@ -11,18 +11,22 @@
  */
 #include <errno.h>
 #include <getopt.h>
-#include <poll.h>
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
-#include <sys/signalfd.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <linux/ptrace.h> /* after the C library's, whose older versions lack some names */
+
 #include "config.h"
-#include "grader/jail/broker.h"
-#include "grader/jail/inmate.h"
+#include "grader/jail/jail.h"
 #include "util/util.h"
 
 enum { TICK_MS = 500 };
@@ -67,69 +71,150 @@ static void clear_environment(void)
     free(path);
 }
 
-/* Leaves the grader's process group, so as to survive its death and clear up after it. */
-static int watch_signals(void)
+static bool set_limit(int resource, rlim_t wanted)
 {
-    sigset_t signals;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGTERM);
-    int watcher = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (watcher < 0 || sigprocmask(SIG_BLOCK, &signals, NULL) != 0 ||
-        prctl(PR_SET_PDEATHSIG, (long)SIGTERM) != 0 || setpgid(0, 0) != 0)
-        fatal_errno("cannot watch for signals");
-    return watcher;
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0)
+        return false;
+    limit.rlim_cur = limit.rlim_max = wanted < limit.rlim_max ? wanted : limit.rlim_max;
+    return setrlimit(resource, &limit) == 0;
 }
 
-static _Noreturn void leave(struct inmate inmate, int status)
+static bool set_limits(void)
 {
-    if (kill(-inmate.pid, SIGKILL) != 0 && errno != ESRCH)
-        fatal_errno("cannot stop the command");
-    exit(status);
+    enum { STACK_MIB = 64 }; /* what gcc would ask for */
+    return set_limit(RLIMIT_DATA, (rlim_t)JAIL_MEMORY_MIB << 20) &&
+           set_limit(RLIMIT_STACK, (rlim_t)STACK_MIB << 20) &&
+           set_limit(RLIMIT_FSIZE, (rlim_t)JAIL_FILE_MIB << 20) && set_limit(RLIMIT_CORE, 0);
 }
 
-static void take_signal(struct inmate inmate, int watcher)
+/* It stops itself, so that the tracer can ask to see the filter's stops before there are any. */
+static _Noreturn void become_command(char **command)
 {
-    struct signalfd_siginfo signal;
+    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0 || ptrace(PTRACE_TRACEME, 0, NULL, NULL) != 0)
+        fatal_errno(
+            "keeping private files from the compiler takes ptrace, which needs "
+            "kernel.yama.ptrace_scope at most 1, Docker 19.03 or later, and no debugger");
+    if (raise(SIGSTOP) != 0 || setpgid(0, 0) != 0 || !set_limits() || !restrict_calls())
+        fatal_errno("cannot confine %s with seccomp and rlimits", command[0]);
+    execvp(command[0], command);
+    fatal_errno("cannot run %s", command[0]);
+}
+
+/* With EXITKILL the kernel ends every process of the command when this one ends, however it does.
+ */
+static pid_t start_command(char **command)
+{
+    const long options = PTRACE_O_EXITKILL | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACEEXEC |
+                         PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE;
     int status;
-    if (read(watcher, &signal, sizeof signal) < 0 || signal.ssi_signo == SIGTERM)
-        leave(inmate, STATUS_FAULT);
-    if (waitpid(inmate.pid, &status, WNOHANG) == inmate.pid)
-        leave(inmate, WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED);
+    pid_t pid = fork();
+    if (pid == 0)
+        become_command(command);
+    if (pid < 0 || waitpid(pid, &status, 0) < 0)
+        fatal_errno("cannot start %s", command[0]);
+    if (!WIFSTOPPED(status))
+        exit(STATUS_FAULT);
+    if (ptrace(PTRACE_SETOPTIONS, pid, NULL, options) != 0 ||
+        ptrace(PTRACE_CONT, pid, NULL, NULL) != 0)
+        fatal_errno("cannot trace %s", command[0]);
+    return pid;
 }
 
-static void check_time(struct inmate inmate, int ticks)
+void stop_command(const char *reason)
 {
-    if (inmate_cpu_seconds(inmate) >= LAB_COMPILE_SECONDS) {
-        fprintf(stderr, "\nThe build was stopped at its limit of %g s of CPU time.\n",
-                (double)LAB_COMPILE_SECONDS);
-        leave(inmate, STATUS_FAILED);
-    }
-    if (ticks >= MAX_TICKS) {
-        warning("the command is stuck");
-        leave(inmate, STATUS_FAULT);
-    }
+    fprintf(stderr, "\n%s\n", reason);
+    exit(STATUS_FAILED);
+}
+
+/* The fields are those of proc(5): after the name, the third is the group, the twelfth a time. */
+static long ticks_if_in_group(const char *stat_path, pid_t wanted)
+{
+    char *status = read_file(stat_path, 4096, NULL);
+    const char *name_end = status ? strrchr(status, ')') : NULL;
+    long group, own[2], waited[2];
+    bool known = name_end && sscanf(name_end,
+                                    ") %*s %*s %ld %*s %*s %*s %*s %*s %*s %*s %*s"
+                                    " %ld %ld %ld %ld",
+                                    &group, &own[0], &own[1], &waited[0], &waited[1]) == 5;
+    free(status);
+    return known && group == wanted ? own[0] + own[1] + waited[0] + waited[1] : 0;
+}
+
+/* The CPU time that the group has used, with that of the processes which they have waited for. */
+static double cpu_seconds_of(pid_t group)
+{
+    glob_t processes;
+    long ticks = 0;
+    if (glob("/proc/[0-9]*/stat", GLOB_NOSORT, NULL, &processes) != 0)
+        fatal("cannot list the processes in /proc");
+    for (size_t i = 0; i < processes.gl_pathc; i++)
+        ticks += ticks_if_in_group(processes.gl_pathv[i], group);
+    globfree(&processes);
+    return (double)ticks / (double)sysconf(_SC_CLK_TCK);
+}
+
+static volatile sig_atomic_t ticks;
+
+static void count_tick(int number)
+{
+    (void)number;
+    ticks++;
+}
+
+/* Without SA_RESTART, so that each tick ends the wait for the command. */
+static void start_ticking(void)
+{
+    const struct timeval tick = {.tv_usec = TICK_MS * 1000L};
+    sigset_t none;
+    sigemptyset(&none);
+    if (sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_tick}, NULL) != 0 ||
+        sigprocmask(SIG_SETMASK, &none, NULL) != 0 ||
+        setitimer(ITIMER_REAL, &(struct itimerval){tick, tick}, NULL) != 0)
+        fatal_errno("cannot set a timer");
+}
+
+static void check_time(pid_t command)
+{
+    if (cpu_seconds_of(command) >= LAB_COMPILE_SECONDS)
+        stop_command(must_format("The build was stopped at its limit of %g s of CPU time.",
+                                 (double)LAB_COMPILE_SECONDS));
+    if (ticks >= MAX_TICKS)
+        fatal("the command is stuck");
+}
+
+/* A new process starts with a SIGSTOP, and an event comes as a SIGTRAP. Others are passed on. */
+static void resume(const struct policy *policy, pid_t pid, int status)
+{
+    int event = status >> 16;
+    long signal = event || WSTOPSIG(status) == SIGSTOP ? 0 : WSTOPSIG(status);
+    if (event == PTRACE_EVENT_SECCOMP)
+        check_file_call(policy, pid);
+    if (ptrace(PTRACE_CONT, pid, NULL, signal) != 0 && errno != ESRCH)
+        fatal_errno("cannot resume a traced process");
 }
 
 int main(int argc, char **argv)
 {
     struct policy policy = read_policy(argc, argv);
     clear_environment();
-    int watcher = watch_signals();
-    struct inmate inmate = inmate_start(&policy, argv + optind);
-    struct pollfd events[] = {{watcher, POLLIN, 0}, {inmate.listener, POLLIN, 0}};
-    int64_t last_tick = now_ns();
+    if (prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0)
+        fatal_errno("cannot tie the jail to the grader");
+    pid_t command = start_command(argv + optind);
+    start_ticking();
 
-    for (int ticks = 0;;) {
-        if (poll(events, COUNT_OF(events), TICK_MS) < 0 && errno != EINTR)
+    for (int checked = 0;;) {
+        int status;
+        pid_t pid = waitpid(-1, &status, __WALL);
+        if (pid < 0 && errno != EINTR)
             fatal_errno("cannot wait for the command");
-        if (events[0].revents)
-            take_signal(inmate, watcher);
-        if (events[1].revents & POLLIN)
-            broker_answer(inmate.listener, &policy);
-        if (now_ns() - last_tick >= ns_of(TICK_MS / 1000.0)) {
-            check_time(inmate, ++ticks);
-            last_tick = now_ns();
+        if (pid > 0 && WIFSTOPPED(status))
+            resume(&policy, pid, status);
+        else if (pid == command)
+            exit(WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_FAILED);
+        if (checked != ticks) {
+            checked = ticks;
+            check_time(command);
         }
     }
 }

@@ -1,4 +1,7 @@
-#include "grader/jail/policy.h"
+/*
+ * Which files a jailed program may use.
+ */
+#include "grader/jail/jail.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -53,15 +56,6 @@ static char *find_program(const char *program)
     fatal("%s is not installed", program);
 }
 
-/* gcc finds the rest of itself by following the link that it was started through. */
-static void grant_way_to(struct policy *policy, const char *link)
-{
-    char *folder = folder_of(link);
-    if (policy_access(policy, folder) == ACCESS_NONE)
-        policy_grant(policy, folder, ACCESS_LOOK);
-    free(folder);
-}
-
 void policy_grant_toolchain(struct policy *policy, const char *program)
 {
     char *found = find_program(program), *path = realpath(found, NULL);
@@ -71,7 +65,6 @@ void policy_grant_toolchain(struct policy *policy, const char *program)
     policy_grant(policy, path, ACCESS_READ);
     if (strcmp(file_name(folder), "bin") == 0)
         grant_prefix(policy, prefix);
-    grant_way_to(policy, found);
     free(prefix);
     free(folder);
     free(path);
@@ -84,8 +77,7 @@ static bool holds(const char *folder, const char *path)
     return strncmp(folder, path, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }
 
-/* The folders on the way to a grant may be looked at, since realpath(3) does. */
-static enum path_access access_to_real(const struct policy *policy, const char *path)
+enum path_access policy_access_real(const struct policy *policy, const char *path)
 {
     const struct grant *innermost = NULL;
     bool on_the_way = false;
@@ -97,13 +89,13 @@ static enum path_access access_to_real(const struct policy *policy, const char *
     }
     if (innermost && innermost->access != ACCESS_NONE)
         return innermost->access;
-    return on_the_way ? ACCESS_LOOK : ACCESS_NONE;
+    return on_the_way ? ACCESS_PASS : ACCESS_NONE;
 }
 
 static enum path_access access_to_existing(const struct policy *policy, const char *path)
 {
     char *real = realpath(path, NULL);
-    enum path_access access = real ? access_to_real(policy, real) : ACCESS_NONE;
+    enum path_access access = real ? policy_access_real(policy, real) : ACCESS_NONE;
     free(real);
     return access;
 }
@@ -132,14 +124,4 @@ enum path_access policy_access(const struct policy *policy, const char *path)
     bool may_create = access_to_existing(policy, folder) == ACCESS_WRITE;
     free(folder);
     return may_create ? ACCESS_WRITE : ACCESS_NONE;
-}
-
-const char *policy_exception(const struct policy *policy)
-{
-    const struct grant *end = policy->grants + policy->count;
-    for (const struct grant *inner = policy->grants; inner < end; inner++)
-        for (const struct grant *outer = policy->grants; outer < end; outer++)
-            if (!inner->access && outer->access >= ACCESS_READ && holds(outer->path, inner->path))
-                return inner->path;
-    return NULL;
 }
