@@ -82,10 +82,9 @@ static void allow_harmless_calls(struct filter *filter)
                       &(struct condition){.argument = 2, .value = harmless_advice[i]}, 1, ALLOW);
 }
 
-/* Without SPEC_ALLOW, older kernels slow a filtered process down, and speed is what we measure. */
 static bool install(struct filter *filter, uint32_t default_verdict)
 {
-    return filter_install(filter, default_verdict, SECCOMP_FILTER_FLAG_SPEC_ALLOW) == 0;
+    return filter_install(filter, default_verdict);
 }
 
 bool confine(enum confinement confinement)
