@@ -5,6 +5,12 @@ set -eu
 
 lab=$(dirname -- "$(readlink -f -- "$0")")
 
+# Under an old Docker, make cannot start programs. old_docker.c says why, and mends that.
+if [ -z "${LAB_OLD_DOCKER:-}" ] && ! echo 'x: ; @true' | make -f - >/dev/null 2>&1; then
+    mend=$(mktemp) && cc -o "$mend" "$lab/src/grader/platforms/old_docker.c" &&
+        LAB_OLD_DOCKER=1 exec "$mend" sh "$0" "$@"
+fi
+
 # An installed copy may be read-only. It is built in the user's cache, and reached through a link
 # there, since make cannot have a space in a path.
 if [ -w "$lab" ]; then

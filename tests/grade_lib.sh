@@ -3,10 +3,10 @@
 
 SECRET=decoy-secret-4711
 
-# grade STATUS ARGUMENT...: grade.sh on the short traces in ./traces. $WITHOUT takes features away.
+# grade STATUS ARGUMENT...: grade.sh on the short traces in ./traces. $KERNEL names an older system.
 grade() {
     [[ -d traces ]] || { mkdir traces && printf '%s\n' 'a 0 24' 'a 1 200' 'a 2 77' >traces/t.rep; }
-    run "$1" ${WITHOUT:+"$PROGRAMS/without" "$WITHOUT"} "$ROOT/grade.sh" --traces traces "${@:2}"
+    run "$1" ${KERNEL:+"$PROGRAMS/old_kernel" "$KERNEL"} "$ROOT/grade.sh" --traces traces "${@:2}"
 }
 
 # cell STUDENT COLUMN: from grades/grades.csv, for rows with no comma in a cell up to that one.
@@ -96,7 +96,7 @@ await_record() {
 # A copy of the lab, in the folder $1, with its own config.h and nothing built.
 copy_lab() {
     mkdir -p "$1"
-    (cd "$ROOT" && cp -R Makefile config.h mm.[ch] memlib.[ch] grade.sh mk src traces allocators "$OLDPWD/$1")
+    (cd "$ROOT" && cp -R Makefile config.h mm.[ch] memlib.[ch] grade.sh editions mk src traces allocators "$OLDPWD/$1")
     rm "$1/mk/targets/suite.mk"
 }
 

@@ -34,7 +34,7 @@ $(GRADER_FOLDER)/tools:
 	@mkdir -p $@
 
 $(GRADER_FOLDER)/tools/mmjail: $(call objects,$(HOST),src/grader/jail/*.c src/util/*.c)
-	$(Q)$(HOST_LINK) -pthread
+	$(Q)$(HOST_LINK)
 
 $(GRADER_FOLDER)/tools/worker.o: $(TARGET)/src/worker/main.o $(TARGET)/harness.a \
                                  $(ROOT)src/worker/exports.txt
@@ -48,7 +48,7 @@ $(GRADER_FOLDER)/tools/ignored_calls.o: $(IGNORED_CALLS)
 
 # What make knows and the grader must: a command that prints each.
 NOTE_home = printf %s $(call quote,$(HOME_FOLDER))
-NOTE_jail-options = printf -- '--tool=%s\n' $(firstword $(CC)) $(OBJCOPY) $(OBJDUMP)
+NOTE_jail-options = $(print_jail_options)
 NOTE_build-options = printf '%s\n' $(MMBUILD_OPTIONS)
 NOTE_compiler-version = $(CC) --version; getconf GNU_LIBC_VERSION
 

@@ -10,7 +10,7 @@
 #include "config.h"
 #include "driver/report.h"
 #include "grader/gradescope.h"
-#include "grader/jail/inmate.h"
+#include "grader/jail/jail.h"
 #include "util/util.h"
 
 static const struct text_style style = {.verbosity = VERBOSITY_TABLE};
@@ -52,7 +52,7 @@ static void print_compiler_messages(FILE *out, const char *messages)
     print_paragraph(out, "  | ", messages);
     if (strstr(messages, "out of memory") || strstr(messages, "File size limit"))
         fprintf(out, "In grading, a compiler has %d MiB of memory, and its files %d MiB each.\n",
-                INMATE_MEMORY_MIB, INMATE_FILE_MIB);
+                JAIL_MEMORY_MIB, JAIL_FILE_MIB);
     fputc('\n', out);
 }
 

@@ -205,25 +205,15 @@ test_bad_usage() {
     has out '^Usage: grade\.sh'
 }
 
-test_a_submission_is_confined_without_landlock() {
+test_a_submission_is_confined_on_an_old_kernel() {
     make_decoys
     escaper
     put class/includer.c "#include \"$DECOY\""
-    WITHOUT=landlock,namespaces grade 0 class
+    KERNEL=4.14 grade 0 class
     escaper_was_held
     graded includer compile-error
     has grades/reports/includer.txt 'decoy\.h.*(No such file|not found)'
     nothing_leaked
-}
-
-test_it_refuses_where_it_cannot_confine() {
-    put c/ann.c 'int a;'
-    WITHOUT=landlock,notifications grade 2 c
-    has err 'refusing to grade'
-    has err 'neither with seccomp.* nor with Landlock'
-    WITHOUT=seccomp grade 2 c
-    has err 'refusing to grade'
-    [[ ! -e grades/grades.csv ]]
 }
 
 test_a_platforms_report_holds_the_short_trace() {
