@@ -2,15 +2,24 @@
 #
 #   make && ./mdriver    build, check and score it
 #   make handin          check it as the grader will
+#   make help            list the rest
+
+# The driver looks for its traces there. The link is made here, since Windows cannot carry one.
+$(shell [ -d driver/traces ] || ln -sfn ../traces driver/traces)
 
 include driver/Makefile
 
+.PHONY: handin clean-driver
+
 # The course's settings come from config.h, whatever this make was told. The report's commands need
 # a ./mdriver; if none can be built, the report says why.
-.PHONY: handin
 handin:
 	@$(MAKE) -s mdriver >/dev/null 2>&1 || true
-	@env -u MAKEFLAGS -u MAKELEVEL driver/grade.sh --single text $(call quote,$(MM)) || { status=$$?; \
-	    [ $$status != 1 ] || printf '\nYou can upload %s as it is, but it loses points for the above.\n' \
+	@env -u MAKEFLAGS -u MAKELEVEL sh driver/grade.sh --single text $(call quote,$(MM)) || { status=$$?; \
+	    [ $$status != 1 ] || printf '\nRead the report above before you upload %s.\n' \
 	        $(call quote,$(MM)); exit $$status; }
 	@printf '\nUpload one file: %s\n' $(call quote,$(MM))
+
+clean: clean-driver
+clean-driver:
+	@rm -rf driver/build driver/traces

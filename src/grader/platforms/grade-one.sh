@@ -8,6 +8,7 @@ trap 'rm -rf "$results"' EXIT
 
 set -- --single "$1" -o "$results" "$2"
 [ ! -e "$lab/seed" ] || set -- --seed-file "$lab/seed" "$@"
+[ ! -e "$lab/checkpoint" ] || set -- --checkpoint "$@"
 
 # The machine may show many more cores than a job is allowed processes.
 MAKELEVEL=1 MAKEFLAGS=-j2 "$lab/grade.sh" "$@"

@@ -4,11 +4,10 @@ set -eu
 
 lab=$(cd "$(dirname "$0")" && pwd)/lab
 
-# An image that has a toolchain already is left as it is.
-make -s -C "$lab" grader 2>/dev/null || {
+# Asking the grader for its help builds it. An image that has a toolchain is left as it is.
+"$lab/grade.sh" -h >/dev/null 2>&1 || {
     export DEBIAN_FRONTEND=noninteractive
-    clang=$(sed -n 's/^#define[[:space:]]*LAB_CLANG[[:space:]]*1.*/clang/p' "$lab/config.h")
     apt-get update
-    apt-get install -y --no-install-recommends make gcc libc6-dev gcc-multilib ${clang:+"$clang"}
-    make -s -C "$lab" grader
+    apt-get install -y --no-install-recommends @PACKAGES@
+    "$lab/grade.sh" -h >/dev/null
 }
