@@ -117,6 +117,6 @@ dist:
 	    'Run make dist in the source folder.' >&2; exit 1; }
 	$(Q)rm -rf build/malloclab
 	$(Q)$(call copy,$(MACHINERY:allocators/%=allocators) config.h mm.c bench docs handout tests traces \
-	    README.md CHANGELOG.md .ci .clang-format .clang-tidy .gitignore,build/malloclab)
+	    README.md $(notdir $(wildcard $(ROOT)CHANGELOG.md)) .ci .clang-format .clang-tidy .gitignore,build/malloclab)
 	$(Q)rm -rf build/malloclab/traces/synth-*.rep build/malloclab/tests/page/node_modules
 	$(Q)$(call archive,malloclab)
