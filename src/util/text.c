@@ -93,6 +93,36 @@ void print_paragraph(FILE *out, const char *indent, const char *text)
         fputc('\n', out);
 }
 
+void print_wrapped(FILE *out, const char *indent, const char *text, int columns)
+{
+    int used = 0;
+    while (*(text += strspn(text, " \n"))) {
+        char *word = must_format("%.*s", (int)strcspn(text, " \n"), text);
+        if (used > 0 && used + 1 + text_columns(word) <= columns)
+            used += fprintf(out, " ");
+        else
+            used = fprintf(out, "%s%s", used > 0 ? "\n" : "", indent) - (used > 0);
+        used += print_text(out, word);
+        text += strlen(word);
+        free(word);
+    }
+    fputc('\n', out);
+}
+
+FILE *text_open(struct text_stream *text)
+{
+    if (!(text->stream = open_memstream(&text->text, &text->length)))
+        fatal("out of memory");
+    return text->stream;
+}
+
+char *text_close(struct text_stream *text)
+{
+    if (fclose(text->stream) != 0)
+        fatal("out of memory");
+    return text->text;
+}
+
 char *shell_word(const char *word)
 {
     static const char harmless[] =

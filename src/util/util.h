@@ -136,6 +136,19 @@ void print_lines(FILE *out, const char *indent, const char *text);
 /* The same, with a line break at the end. Prints nothing for NULL. */
 void print_paragraph(FILE *out, const char *indent, const char *text);
 
+/* One paragraph, broken between words so that each line, with its `indent`, fits in `columns`. */
+void print_wrapped(FILE *out, const char *indent, const char *text, int columns);
+
+/* Builds a string with stdio. The struct must stay where it is until text_close. */
+struct text_stream {
+    FILE *stream;
+    char *text;
+    size_t length;
+};
+
+FILE *text_open(struct text_stream *text);
+char *text_close(struct text_stream *text); /* the caller frees it */
+
 /* `word` as one word of a shell command, quoted only if need be. The caller frees it. */
 char *shell_word(const char *word);
 
