@@ -1,7 +1,7 @@
 # make bench: every benchmark in turn. Each is also a target of its own, bench-NAME, which its .mk
 # adds to BENCHES.
 
-SCRIPTED_BENCHES := bench-commands bench-repeatability bench-ladder bench-allocators
+SCRIPTED_BENCHES := bench-commands bench-repeatability bench-ladder bench-allocators bench-advice
 BENCHES += $(SCRIPTED_BENCHES) bench-loop
 .PHONY: bench $(SCRIPTED_BENCHES) bench-loop
 

@@ -41,7 +41,13 @@ void measure_latency(struct run *run, struct result *result);
  * Shows the heap, and where its bytes went.
  */
 
-/* Fills in each passing trace's `split`, and `advice`. The result has been scored. */
+/* Fills in `findings` and `advice`. The result has been scored. */
+void advise(struct run *run, struct result *result);
+
+/* What an allocator with none of the flaws that advice looks for would reach. */
+double good_utilization(const struct trace *trace);
+
+/* Fills in each passing trace's `split`. */
 void split_heaps(struct result *result);
 
 /* Draws each heap after that line of its trace, or at the peak if `line` is 0. */

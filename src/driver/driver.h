@@ -21,10 +21,12 @@ struct settings {
     bool graded; /* the full test, as with -p */
     bool cost;
     bool latency;
+    bool skips_split;           /* nothing will show where the bytes went */
     bool record_growth;         /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
     const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
     const char *failure_prefix; /* leads to that folder from where the report is read; or NULL */
+    const char *advice_folder;  /* where advice saves its short traces; NULL to give none */
     const char *driver;         /* the command that replays one, such as "./mdriver" */
 };
 

@@ -42,6 +42,23 @@ static void write_cause(struct json *json, const struct failure *failure)
     json_close_object(json);
 }
 
+static void write_advice(struct json *json, const struct result *result)
+{
+    optional_string(json, "advice", result->advice);
+    json_open_array(json, "findings");
+    for (size_t i = 0; i < result->finding_count; i++) {
+        const struct finding *finding = &result->findings[i];
+        json_open_object(json, NULL);
+        json_string(json, "kind", finding->kind);
+        json_number(json, "points", finding->points);
+        json_string(json, "advice", finding->advice);
+        json_string(json, "evidence", finding->evidence);
+        json_string(json, "example", finding->example);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_latency(struct json *json, const struct latency latency[REQUEST_KINDS])
 {
     if (!latency[REQUEST_MALLOC].count && !latency[REQUEST_REALLOC].count)
@@ -193,7 +210,7 @@ void write_result_fields(struct json *json, const struct result *result)
         if (result->traces[i].failure.is_first)
             write_cause(json, &result->traces[i].failure);
     optional_string(json, "notes", result->notes);
-    optional_string(json, "advice", result->advice);
+    write_advice(json, result);
     optional_string(json, "costly_lines", result->costly_lines);
 
     json_open_array(json, "traces");

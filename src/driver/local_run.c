@@ -71,6 +71,7 @@ static struct run set_up(const struct options *options, const struct build_info 
     run.settings.timed &= !info->debug;
     run.settings.jobs = debugged ? 1 : count_jobs();
     run.settings.failure_folder = "build/failures";
+    run.settings.advice_folder = "build/advice";
     run.settings.driver = program_invocation_name;
     return run;
 }

@@ -242,6 +242,8 @@ struct options read_options(int argc, char **argv)
     while (optind < argc)
         suite_add_file(&options.suite, argv[optind++]);
     check_combination(&options);
+    options.settings.skips_split = !options.json && !options.map && !options.html &&
+                                   options.style.verbosity < VERBOSITY_DETAIL;
     options.settings.record_growth = options.map || options.html;
     return options;
 }

@@ -50,6 +50,10 @@ void result_free(struct result *result)
     }
     for (size_t i = 0; i < result->probe_count; i++)
         free(result->probes[i].problem);
+    for (size_t i = 0; i < result->finding_count; i++) {
+        free(result->findings[i].evidence);
+        free(result->findings[i].example);
+    }
     free(result->traces);
     free(result->probes);
     free(result->checker.notes);

@@ -107,6 +107,15 @@ struct checker_result {
     char *notes;      /* lines: what was missed, or why it could not be tested */
 };
 
+/* One thing to change in an allocator that works. */
+struct finding {
+    const char *kind, *advice; /* constants */
+    double points;             /* of the index, and an estimate */
+    double utilization;        /* the rise in its mean */
+    char *evidence;
+    char *example; /* the path of a short trace that shows it */
+};
+
 struct result {
     const struct build_info *info;
     bool timed;
@@ -117,9 +126,11 @@ struct result {
     struct contract_probe *probes;
     size_t probe_count;
     struct checker_result checker;
-    char *notes;        /* paragraphs on bugs that pass in silence */
-    char *costly_lines; /* from cost/: lines of text */
-    char *advice;       /* from view/: lines of text */
+    char *notes;                /* paragraphs on bugs that pass in silence */
+    char *costly_lines;         /* from cost/: lines of text */
+    struct finding findings[3]; /* the largest gain first */
+    size_t finding_count;
+    char *advice; /* those, as lines of text */
     struct scores scores;
 
     /* In a full test that every trace passes. */

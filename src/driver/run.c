@@ -107,6 +107,9 @@ struct result evaluate(struct run *run, const struct suite *suite)
         investigate(run, &result);
     let_workers_inherit(suite, true);
     score(&result);
-    split_heaps(&result);
+    if (!run->settings.skips_split)
+        split_heaps(&result);
+    if (run->settings.advice_folder && !run->supervisor.in_process)
+        advise(run, &result);
     return result;
 }

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/analysis.h"
 #include "driver/score.h"
 #include "util/util.h"
 
@@ -67,6 +68,7 @@ static void add_trace_row(struct table *table, const struct result *result,
     if (columns.detail) {
         table_cell(table, "%s", size_text(trace->trace->peak_bytes).text);
         table_cell(table, "%s", size_text(trace->heap_bytes).text);
+        table_number(table, 100 * good_utilization(trace->trace), 1, "%");
     }
     table_number(table, 100 * trace->utilization, 1, "%");
     if (columns.cost)
@@ -81,7 +83,7 @@ static void add_trace_row(struct table *table, const struct result *result,
 static void add_mean_row(struct table *table, const struct scores *scores, struct columns columns)
 {
     table_row(table, "mean");
-    for (int i = 0; i < (columns.detail ? 5 : 3); i++)
+    for (int i = 0; i < (columns.detail ? 6 : 3); i++)
         table_cell(table, "%s", "");
     table_number(table, 100 * scores->utilization, 1, "%");
     if (columns.cost)
@@ -101,7 +103,7 @@ void print_trace_table(FILE *out, const struct result *result, const struct text
 
     table_row(&table, "trace");
     add_headings(&table,
-                 columns.detail ? "valid|scored|ops|peak|heap|util" : "valid|scored|ops|util");
+                 columns.detail ? "valid|scored|ops|peak|heap|good|util" : "valid|scored|ops|util");
     if (columns.cost)
         add_headings(&table, "cost");
     if (columns.speed)

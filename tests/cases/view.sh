@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The split, the advice and --map, on allocators whose layout is known. A browser tests the page.
+# The split and --map, on allocators whose layout is known. A browser tests the page.
 # shellcheck source=tests/driver_lib.sh
 source "$ROOT/tests/driver_lib.sh"
 
@@ -67,26 +67,6 @@ test_split_adds_up_in_corners() {
             run 0 ./mdriver --map --html page.html -c "$trace"
         done
     done
-}
-
-test_advice_names_the_greatest_loss() {
-    build_known
-    seq 1024 | sed 's/.*/a & 16/' >small.rep
-    echo 'a 0 1000000' >fine.rep
-    run 0 ./mdriver fine.rep small.rep
-    has out "^[0-9]+ points to gain on utilization: 44% of small.rep's heap is overhead on blocks of 16 B or less"
-
-    seq 20 | sed 's/.*/a & 9000\nf &/' | cat - <(echo 'a 0 9001') >holes.rep
-    run 0 ./mdriver --json holes.rep
-    json advice >lines
-    has lines "^60 points to gain on utilization: 94% of holes.rep's heap is holes"
-    lacks lines speed
-
-    printf '%s\n' 'a 0 9000' 'f 0' 'a 0 8000' 'f 0' 'a 0 8000' >late.rep
-    run 0 ./mdriver late.rep
-    has out "57% of late.rep's heap was added after the peak"
-    run 0 ./mdriver -c late.rep
-    lacks out 'to gain'
 }
 
 test_map_lists_a_small_heap() {

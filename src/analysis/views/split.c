@@ -238,17 +238,10 @@ void visit_regions(const struct snapshot *snapshot, struct footprints *footprint
     walk_to(&walk, snapshot->heap_bytes, PART_UNUSED_TOP, NULL);
 }
 
-static int class_of(uint32_t size)
-{
-    return size <= SMALLEST_CLASS_BYTES ? 0 : 32 - __builtin_clz((size - 1) / SMALLEST_CLASS_BYTES);
-}
-
 static void add_region(struct region region, void *context)
 {
     struct split *split = context;
     split->parts[region.part] += region.end - region.start;
-    if (region.part == PART_OVERHEAD && region.block)
-        split->overhead_by_class[class_of(region.block->size)] += region.end - region.start;
 }
 
 struct split split_snapshot(const struct snapshot *snapshot, struct footprints *footprints)
@@ -274,14 +267,10 @@ struct split split_trace(const struct trace_result *result)
 
 void split_heaps(struct result *result)
 {
-    struct split *splits = must_calloc(result->trace_count, sizeof *splits);
     for (size_t i = 0; i < result->trace_count; i++) {
         struct trace_result *trace = &result->traces[i];
         trace->has_split = counts_as_passed(trace) && trace->heap_bytes > 0;
         if (trace->has_split)
-            splits[i] = split_trace(trace);
-        memcpy(trace->split, splits[i].parts, sizeof trace->split);
+            memcpy(trace->split, split_trace(trace).parts, sizeof trace->split);
     }
-    result->advice = advise(result, splits);
-    free(splits);
 }

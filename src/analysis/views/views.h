@@ -149,12 +149,8 @@ typedef void region_visitor(struct region region, void *context);
 void visit_regions(const struct snapshot *snapshot, struct footprints *footprints,
                    region_visitor *visit, void *context);
 
-/* Class 0 holds payloads of up to 16 bytes, and each later one doubles that. */
-enum { SMALLEST_CLASS_BYTES = 16, SIZE_CLASSES = 29 };
-
 struct split {
     uint64_t parts[PART_COUNT];
-    uint64_t overhead_by_class[SIZE_CLASSES]; /* the rest belongs to no block */
 };
 
 struct split split_snapshot(const struct snapshot *snapshot, struct footprints *footprints);
@@ -178,13 +174,6 @@ void bins_free(struct bins *bins);
 
 /* `sign` is 1 to add those bytes, and -1 to take them away. Any past the last bin are ignored. */
 void bins_cover(struct bins *bins, uint64_t start, uint64_t end, int sign);
-
-/*
- * Says where the most points are to be had.
- */
-
-/* Up to two lines, the larger gain first; or NULL. `splits` has one for each of the traces. */
-char *advise(const struct result *result, const struct split *splits);
 
 /*
  * The allocator's own words in the heap at one moment, with the line of mm.c that wrote each.
