@@ -99,7 +99,7 @@ test_output_and_names_stay_text() {
     build_faulty
     cp t.rep $'q"\033[2J\xff\n.rep'
     FAULT=chatty run 0 ./mdriver --json q*.rep
-    equal "$(json traces.0.output | head -n 1)" 'malloc(24)'
+    equal "$(json traces.0.output | head -n 2)" $'[line 1: malloc(24)]\nmalloc(24)'
     FAULT=chatty run 0 ./mdriver q*.rep
     has out '^q"\\x1b\[2J\\xff\\x0a\.rep +yes'
     has out '^  \| malloc\(200\)'
