@@ -356,6 +356,9 @@ static void read_body(struct parser *parser, const struct word *name)
         read_body_word(parser);
     }
     end_statement(parser);
+    /* Braces under #ifdef may not pair up, and then this has the rest of the file in it. */
+    if (!is_macro && parser->braces > 0)
+        look_up(parser->names, name->hash)->is_used = true;
     outline->functions =
         make_room(outline->functions, outline->function_count, sizeof *outline->functions);
     outline->functions[outline->function_count++] =

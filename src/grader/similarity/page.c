@@ -8,7 +8,7 @@
 #include "grader/similarity/internal.h"
 
 /* So that a browser can open the page, whatever the class handed in. */
-enum { MAX_PAIRS = 300, MAX_PASSAGES = 60, MAX_PASSAGE_BYTES = 12000 };
+enum { MAX_PAIRS = 300, MAX_FUNCTIONS = 500, MAX_PASSAGES = 60, MAX_PASSAGE_BYTES = 12000 };
 
 static const char page_start[] =
     "<!DOCTYPE html>\n"
@@ -100,33 +100,35 @@ static void print_passage(FILE *out, struct side side, uint32_t function)
     fputs(end < text.end ? "\n[cut short]</pre></td>" : "</pre></td>", out);
 }
 
-/* The function of `right` that most of the left's statements from `start` to `end` match. */
-static bool find_counterpart(struct side left, size_t start, size_t end, struct side right,
-                             uint32_t *best)
+/* A line that is matched by itself is as likely to be chance.. */
+enum { MIN_VOTES = 3 };
+
+/* The function on the right with the most matches to or from `function`; false if none has enough.
+ */
+static bool find_counterpart(struct side left, uint32_t function, struct side right, uint32_t *best)
 {
-    const struct outline *outline = &right.document->outline;
-    uint32_t *votes = must_calloc(outline->function_count, sizeof *votes), most = 0;
-    for (size_t i = start; i < end; i++) {
-        if (left.matches[i] == NO_STATEMENT)
-            continue;
-        uint32_t function = outline->statements[left.matches[i]].function;
-        if (++votes[function] > most)
-            most = votes[ *best = function];
-    }
+    const struct outline *ours = &left.document->outline, *theirs = &right.document->outline;
+    uint32_t *votes = must_calloc(theirs->function_count, sizeof *votes), most = 0;
+    for (size_t i = 0; i < ours->count; i++)
+        if (left.matches[i] != NO_STATEMENT && ours->statements[i].function == function)
+            votes[theirs->statements[left.matches[i]].function]++;
+    for (size_t i = 0; i < theirs->count; i++)
+        if (right.matches[i] != NO_STATEMENT &&
+            ours->statements[right.matches[i]].function == function)
+            votes[theirs->statements[i].function]++;
+    for (uint32_t i = 0; i < theirs->function_count; i++)
+        if (votes[i] > most)
+            most = votes[ *best = i];
     free(votes);
-    return most > 0;
+    return most >= MIN_VOTES;
 }
 
 static void print_passages(FILE *out, struct side left, struct side right)
 {
-    const struct outline *outline = &left.document->outline;
-    size_t printed = 0;
-    for (size_t start = 0, end = 1; start < outline->count && printed < MAX_PASSAGES;
-         start = end++) {
-        uint32_t function = outline->statements[start].function, counterpart = 0;
-        while (end < outline->count && outline->statements[end].function == function)
-            end++;
-        if (!find_counterpart(left, start, end, right, &counterpart))
+    size_t count = left.document->outline.function_count, printed = 0;
+    uint32_t function = 0, counterpart = 0;
+    for (; function < count && function < MAX_FUNCTIONS && printed < MAX_PASSAGES; function++) {
+        if (!find_counterpart(left, function, right, &counterpart))
             continue;
         fputs("<tr>", out);
         print_passage(out, left, function);
@@ -134,9 +136,9 @@ static void print_passages(FILE *out, struct side left, struct side right)
         fputs("</tr>\n", out);
         printed++;
     }
-    if (printed == 0 || printed == MAX_PASSAGES)
+    if (printed == 0 || function < count)
         fprintf(out, "<tr><td colspan=\"2\">%s</td></tr>\n",
-                printed ? "Any further functions are left out." : "No uncommon passage matches.");
+                function < count ? "The rest is left out." : "No uncommon passage matches.");
 }
 
 static void print_pair(FILE *out, const struct corpus *corpus, const struct similar_pair *pair,
