@@ -11,13 +11,11 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "base/common.h"
-#include "heap/memlib_driver.h"
+#include "driver/supervise.h"
 #include "mm.h"
-#include "replay/reference.h"
-#include "replay/timed.h"
-#include "replay/worker.h"
-#include "trace/read.h"
+#include "trace/trace.h"
+#include "util/util.h"
+#include "worker/heap.h"
 
 /* Noise only adds time, so the quickest sample counts. A short trace is repeated within one. */
 enum { SAMPLES = 12, REQUESTS_PER_SAMPLE = 10000, HEAP_LIMIT = 1 << 30 };
@@ -120,7 +118,7 @@ static double sample_ns(struct worker *worker, const struct trace *trace)
 
 static void compare(const struct trace *trace)
 {
-    struct supervisor supervisor = {.heap_limit = HEAP_LIMIT};
+    struct supervisor supervisor = {.limits.heap_limit = HEAP_LIMIT};
     struct worker *workers[CONTENDERS];
     double ns[CONTENDERS];
     for (int who = 0; who < CONTENDERS; who++) {

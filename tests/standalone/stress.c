@@ -15,10 +15,10 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
-#include "util/util.h"
-#include "worker/heap.h"
 #include "memlib.h"
 #include "mm.h"
+#include "util/util.h"
+#include "worker/heap.h"
 
 #define SLOTS 150
 #define MIB ((size_t)1 << 20)
