@@ -192,11 +192,13 @@ static double ranked_speed(const struct scores *scores)
     return LAB_SPEED_BY_COST ? 100 * scored_speed(scores) : scores->kops;
 }
 
+/* Autolab leaves a score of null empty, for the instructor to fill in. */
 void print_autolab_line(FILE *out, const struct scores *scores)
 {
-    double grade = isnan(scores->grade) ? 0 : scores->grade;
-    bool ranked = grade > 0 && scores->index > 0 && isfinite(ranked_speed(scores));
-    fprintf(out, "{\"scores\": {\"Autograded Score\": %g}, \"scoreboard\": [%g, %.0f, %.0f]}\n",
-            grade, grade, ranked ? ranked_speed(scores) : 0,
-            ranked ? 100 * scores->utilization : 0);
+    bool has_grade = !isnan(scores->grade);
+    bool ranked = has_grade && scores->index > 0 && isfinite(ranked_speed(scores));
+    fputs("{\"scores\": {\"Autograded Score\": ", out);
+    json_number(&(struct json){.out = out}, NULL, scores->grade);
+    fprintf(out, "}, \"scoreboard\": [%g, %.0f, %.0f]}\n", has_grade ? scores->grade : 0,
+            ranked ? ranked_speed(scores) : 0, ranked ? 100 * scores->utilization : 0);
 }
