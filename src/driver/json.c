@@ -122,20 +122,23 @@ static void write_trace(struct json *json, const struct trace_result *trace)
     json_close_object(json);
 }
 
-static void write_grade(struct json *json, const struct result *result)
+static void write_grade(struct json *json, const struct scores *scores)
 {
-    json_number(json, "grade", result->scores.grade);
-    json_number(json, "checkpoint", result->scores.checkpoint);
+    json_number(json, "grade", scores->grade);
+    json_number(json, "checkpoint", scores->checkpoint);
     json_open_object(json, "points");
     for (int i = 0; i < GRADE_PART_COUNT; i++) {
-        const struct part *part = &result->scores.grade_parts[i];
+        const struct part *part = &scores->grade_parts[i];
         json_open_object(json, part->key);
         json_number(json, "earned", part->earned);
         json_number(json, "possible", part->possible);
         json_close_object(json);
     }
     json_close_object(json);
+}
 
+static void write_checker(struct json *json, const struct result *result)
+{
     json_open_object(json, "checker");
     json_count(json, "planted", result->checker.planted);
     json_count(json, "caught", result->checker.caught);
@@ -144,17 +147,18 @@ static void write_grade(struct json *json, const struct result *result)
     json_close_object(json);
 }
 
-static void write_rules(struct json *json, const struct result *result)
+static void write_rules(struct json *json, const struct scores *scores,
+                        const struct build_info *info)
 {
     json_open_array(json, "rules");
     for (int rule = 0; rule < RULE_COUNT; rule++) {
-        if (!*result->info->broken[rule])
+        if (!*info->broken[rule])
             continue;
         json_open_object(json, NULL);
         json_string(json, "name", rule_name(rule));
-        json_string(json, "message", result->info->broken[rule]);
-        if (result->graded)
-            json_number(json, "penalty", 0 - result->scores.deductions[rule].earned);
+        json_string(json, "message", info->broken[rule]);
+        if (scores->graded)
+            json_number(json, "penalty", 0 - scores->deductions[rule].earned);
         json_close_object(json);
     }
     json_close_array(json);
@@ -173,7 +177,8 @@ static void write_contract(struct json *json, const struct result *result)
     json_close_array(json);
 }
 
-static void write_scores(struct json *json, const struct scores *scores)
+void write_score_fields(struct json *json, const struct scores *scores,
+                        const struct build_info *info)
 {
     json_number(json, "index", scores->index);
     json_number(json, "utilization", scores->utilization);
@@ -186,14 +191,16 @@ static void write_scores(struct json *json, const struct scores *scores)
     json_count(json, "formula", (uint64_t)scores->formula);
     if (edition_of(MM_EDITION)->has_classic_index)
         json_number(json, "classic_index", scores->classic_index);
+    if (scores->graded)
+        write_grade(json, scores);
+    write_rules(json, scores, info);
 }
 
-void write_result_fields(struct json *json, const struct result *result)
+void write_finding_fields(struct json *json, const struct result *result)
 {
     json_bool(json, "valid", result_is_valid(result));
-    write_scores(json, &result->scores);
     if (result->graded)
-        write_grade(json, result);
+        write_checker(json, result);
     json_string(json, "version", LAB_VERSION);
     optional_string(json, "unverified", result->unverified);
     optional_string(json, "libc", result->libc);
@@ -204,7 +211,6 @@ void write_result_fields(struct json *json, const struct result *result)
     json_count(json, "edition", MM_EDITION);
     json_count(json, "alignment", MM_ALIGNMENT);
     json_count(json, "bits", sizeof(void *) * CHAR_BIT);
-    write_rules(json, result);
     write_contract(json, result);
     for (size_t i = 0; i < result->trace_count; i++)
         if (result->traces[i].failure.is_first)
@@ -217,6 +223,12 @@ void write_result_fields(struct json *json, const struct result *result)
     for (size_t i = 0; i < result->trace_count; i++)
         write_trace(json, &result->traces[i]);
     json_close_array(json);
+}
+
+void write_result_fields(struct json *json, const struct result *result)
+{
+    write_score_fields(json, &result->scores, result->info);
+    write_finding_fields(json, result);
 }
 
 void print_json(FILE *out, const struct result *result)

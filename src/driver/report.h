@@ -111,6 +111,11 @@ void print_json(FILE *out, const struct result *result);
 /* Its fields alone, into an object that the caller has opened. */
 void write_result_fields(struct json *json, const struct result *result);
 
+/* The same in two parts: those that a change of policy changes, and the rest. */
+void write_score_fields(struct json *json, const struct scores *scores,
+                        const struct build_info *info);
+void write_finding_fields(struct json *json, const struct result *result);
+
 /*
  * One line on standard error that shows how far a long run has got. Short runs never see it.
  */
