@@ -1,6 +1,7 @@
 /*
- * What a watched replay leaves in shared memory. The worker keeps it up to date before each event,
- * so it is whole however the worker dies. The supervisor must range-check what it finds here.
+ * The log of a watched replay: what the unoptimized build of mm.c did, event by event. The worker
+ * writes each event to shared memory before it happens, so the log is whole however the worker
+ * dies. The supervisor must range-check what it finds here.
  */
 #ifndef WORKER_ACCESS_LOG_H
 #define WORKER_ACCESS_LOG_H
@@ -9,122 +10,93 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "worker/hooks.h"
 #include "worker/worker.h"
 
-enum { MAX_SITES = 1 << 16, ACCESSES_KEPT = 512, STEPS_KEPT = 16, MAX_STALE_WORDS = 64 };
+enum { MAX_SITES = 1 << 16, MAX_EVENTS = 1 << 20 };
+
+/* What each byte of a local holds until it is set: gcc's pattern, and clang's. */
+enum { UNSET_BYTE = 0xFE, CLANG_UNSET_BYTE = 0xAA };
 
 /* A point in the code, with the calls that led to it. It is known by its index; 0 is none. */
 struct site {
     uint32_t pc;
-    uint16_t caller;               /* another site */
-    uint8_t is_in_loop;            /* one that never ends */
-    uint8_t stretch;               /* how many bytes of code from `pc` on always run with it */
-    uint32_t calls;                /* how many of the driver's calls have reached it */
-    uint32_t last_call, last_step; /* when it was last reached, by `calls` and `step_count` */
-};
-
-enum access_kind { ACCESS_LOAD, ACCESS_STORE, ACCESS_COPY_FROM, ACCESS_COPY_TO, ACCESS_FILL };
-
-struct access {
-    uintptr_t address;
-    size_t size;
-    uint64_t value;       /* of a load that is known; for ACCESS_COPY_TO, the source's address */
-    struct writer writer; /* before this access */
-    uint32_t site;
-    uint32_t request;
-    uint8_t stage;
-    uint8_t kind;
-    uint8_t is_known;       /* it starts in a global, or in or beside the heap */
-    uint8_t is_beside_heap; /* readable, though not the allocator's */
+    uint32_t caller; /* another site, with a lower index */
 };
 
 enum event_kind {
-    EVENT_NONE,
-    EVENT_PAYLOAD_STORE,
-    EVENT_STRAY_STORE,
-    EVENT_LOOP,
-    EVENT_RECURSION,
-    EVENT_QUIT
+    EVENT_CALL,   /* by the driver: `value` is the request, and `size` the stage */
+    EVENT_RESULT, /* that call returned `address`; it is done if the driver accepted that */
+    EVENT_STORE,
+    EVENT_COPY, /* to `address`, from `value` */
+    EVENT_FILL, /* with the byte `value` */
+    EVENT_GROW, /* mem_sbrk(`value`), with the break at `address` */
+    EVENT_QUIT, /* exit, abort or a failed assert */
+
+    /* The rest are details, which a long log keeps only for its start and its end. */
+    EVENT_LOAD,
+    EVENT_ENTER, /* a function */
+    EVENT_STEP,  /* a basic block */
+    EVENT_LOCAL, /* since the function's last event, its stack slot at `address` became `value` */
+    EVENT_KIND_COUNT
 };
 
-/* The first bad event. Nothing is recorded after it, so a bad store is the last access. */
-struct first_bad_event {
-    uint32_t kind;
-    uint32_t site;
-    uintptr_t address; /* of a bad store's first bad byte */
-    uint32_t block;    /* which it lies in */
-    uintptr_t block_address;
+struct event {
+    uint64_t value;
+    uint64_t size;
+    uintptr_t address;
+    uint32_t serial; /* names the same event in another replay of the same trace */
+    uint16_t site;
+    uint8_t depth; /* of calls: 1 in the function that the driver called */
+    uint8_t kind : 4;
+    uint8_t is_done : 1;  /* a load or store that did not crash, so its value is known */
+    uint8_t is_no_op : 1; /* a store of what was there already */
+
+    /* The supervisor works these out. */
+    uint8_t is_in_payload : 1; /* of a block that was in use */
+    uint32_t writer;           /* the last event before this that wrote `address`; or 0 */
 };
 
-struct growth {
-    uint32_t site;
-    uint32_t request;
-    int64_t increment;
-};
-
-struct replay_request {
-    uint32_t passes;     /* each starts with mm_init */
-    uint32_t stop;       /* how many requests the last pass serves */
-    uint32_t loops_from; /* from this request on, a call that runs too long is an endless loop */
-    uint32_t checks;     /* how many of the last calls, mm_init included, the checker follows */
-    uintptr_t word;      /* whose writer is wanted in `covered` */
-};
-
-struct access_log {
-    struct replay_request replay_request;
-    uint32_t pass;       /* from 1 */
-    uint32_t has_looped; /* the worker ended itself, in an endless loop */
-    struct first_bad_event first_bad_event;
-
-    struct access accesses[ACCESSES_KEPT]; /* a ring */
-    uint32_t steps[STEPS_KEPT];            /* a ring of the sites of the last call's basic blocks */
-    uint32_t access_count, step_count;
-    uint32_t calls;            /* of the allocator, by the driver */
-    uint32_t earlier_accesses; /* how many were made before the last of those calls */
-
-    struct growth growth;
-    struct growth odd_growth; /* the last, after mm_init, by a size that is not aligned */
-
-    struct writer covered; /* what the last payload over `question.word` replaced */
-
-    /* After a wrong result: who wrote the fault's address, and a word just before each block. */
-    struct writer at_fault, before_result, before_block;
-
-    /* The words of globals that a later mm_init did not put back as the first one left them. */
-    uintptr_t stale[MAX_STALE_WORDS];
-    uint32_t stale_count;
-
-    uint32_t last_site;
-    struct site sites[MAX_SITES]; /* at the end, so that only those in use need be copied */
-};
-
-static inline bool is_store(const struct access *access)
+static inline bool is_detail(const struct event *event)
 {
-    return access->kind != ACCESS_LOAD && access->kind != ACCESS_COPY_FROM;
-}
-
-/* The access `age` before the last one; NULL if it is no longer kept. */
-static inline const struct access *recent_access(const struct access_log *access_log, uint32_t age)
-{
-    if (age >= ACCESSES_KEPT || age >= access_log->access_count)
-        return NULL;
-    return &access_log->accesses[(access_log->access_count - 1 - age) % ACCESSES_KEPT];
-}
-
-/* Likewise the site of a basic block, or 0. */
-static inline uint32_t recent_step(const struct access_log *access_log, uint32_t age)
-{
-    if (age >= STEPS_KEPT || age >= access_log->step_count)
-        return 0;
-    return access_log->steps[(access_log->step_count - 1 - age) % STEPS_KEPT];
+    return event->kind >= EVENT_LOAD;
 }
 
 /*
- * The part of explain/ that runs in the worker: it answers the question in its scratch memory,
- * which is a struct access log.
+ * An experiment: one load is given a value with some bits flipped, to see what becomes of a later
+ * event. Events are named by their serial numbers, and 0 is none.
  */
+struct experiment {
+    uint32_t load;
+    uint64_t flipped;
+    bool is_lasting; /* the word in memory stays changed */
+    uint32_t observed;
+};
 
+struct watch_options {
+    bool omits_details;
+    bool stops_loops; /* a call that runs far too long, or nests far too deep, ends the worker */
+    struct experiment experiment; /* if there is one, only the event that it observes is logged */
+};
+
+enum log_end { LOG_OPEN, LOG_FULL, LOG_LOOPED, LOG_RECURSED };
+
+struct access_log {
+    struct watch_options options;
+    uint32_t stop; /* for WATCH_SERVE */
+
+    uint32_t end;
+    uint32_t site_count, event_count;
+    struct site sites[MAX_SITES];
+    struct event events[MAX_EVENTS];
+};
+
+enum watch_task {
+    WATCH_SERVE,   /* call mm_init if need be, and go on until `stop` requests are done */
+    WATCH_CHECK,   /* call mm_checkheap */
+    WATCH_RESTART, /* empty the heap, and leave the allocator's globals as they are */
+};
+
+/* The job's scratch memory is a struct access_log, and `argument` an enum watch_task. */
 void perform_explain_task(struct session *session, uint64_t argument);
 
 #endif

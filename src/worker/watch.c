@@ -1,299 +1,371 @@
 /*
- * Replays a trace on the instrumented build, and logs its accesses for a diagnosis.
+ * Replays a trace on the unoptimized build, and logs what it does. It judges nothing: that is for
+ * the supervisor, which a stray store cannot reach.
  */
 #include <string.h>
 #include <unistd.h>
 
 #include "memlib.h"
-#include "mm.h"
 #include "util/util.h"
 #include "worker/access_log.h"
 #include "worker/heap.h"
 #include "worker/hooks.h"
-#include "worker/watch.h"
 #include "worker/worker.h"
 
 /*
  * The basic blocks that a call may run before it counts as endless: enough to walk every block
- * many times over, and to clear or copy a heap of some size bytewise.
+ * many times over, and to copy the request's bytes one by one.
  */
-enum { STEPS_PER_CALL = 30000, STEPS_PER_BLOCK = 100, MAX_STEPS_FOR_BYTES = 1 << 20 };
+enum { STEPS_PER_CALL = 20000, STEPS_PER_BLOCK = 100, STEPS_PER_BYTE = 4, MAX_BYTES = 1 << 20 };
 
-/* Calls this deep have run away, if they then overflow the stack. */
-enum { MAX_CALLS = 10000 };
+/* Calls this deep have run away. */
+enum { MAX_DEPTH = 5000 };
+
+/* When there are this many details, all go but the first and the last few. */
+enum { MAX_DETAILS = 1 << 18, DETAILS_KEPT = 1 << 15 };
+
+/* A copy of a small struct is a few stores, and not a payload on the move. */
+enum { MAX_STORE_BYTES = 32 };
+
+enum { FRAMES_WATCHED = 16, FRAME_WORDS = 48 };
+
+/* A function's locals, as they were at its last event. */
+struct frame {
+    uintptr_t *start;
+    size_t count;
+    uintptr_t words[FRAME_WORDS];
+};
 
 /* A hook has no argument to carry this. */
 static struct {
     struct session *session;
-    struct access_log *access_log;
-    struct writers heap;
-    struct globals globals;
+    struct access_log *log;
+    struct watch_options options;
     uintptr_t stack_top;
-    uint64_t steps, step_limit;
-    uint32_t call; /* the progress's count of calls, at the last basic block */
+    bool has_started;
+    uint32_t served;
+    uint32_t serial;
+    uint32_t details;
+    uint64_t steps_left;
 
-    uint32_t unfilled; /* the request whose payload is not yet in `heap` */
+    uint32_t callers[CALLS_KEPT + 1]; /* for each depth, the site that made the call */
+    uint16_t site_table[2 * MAX_SITES];
+    struct frame frames[FRAMES_WATCHED + 1];
 
-    /* The bytes that a store into a payload was about to replace. */
-    unsigned char replaced[16];
-    size_t replaced_count;
+    /* A hook runs before its store, so the values are filled in by the next one. */
+    struct event *stores[MAX_STORE_BYTES / sizeof(uint64_t)];
+    uint64_t replaced[MAX_STORE_BYTES / sizeof(uint64_t)];
+    size_t store_count;
+
+    struct event changed; /* the load that an experiment has changed, to be put back */
+    struct event discarded[MAX_STORE_BYTES / sizeof(uint64_t)];
 } watch;
 
-static size_t smaller(size_t a, size_t b)
+static uint64_t smaller(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
 
-static struct progress progress(void)
+/* A bad address crashes here, just as it was about to in mm.c. */
+static uint64_t peek(uintptr_t address, uint64_t size)
 {
-    return watch.session->shared.box->progress;
+    uint64_t value = 0;
+    for (size_t i = 0; i < smaller(size, sizeof value); i++)
+        value |= (uint64_t)((volatile unsigned char *)address)[i] << 8 * i;
+    return value;
 }
 
-/* A store that left a payload as it was has done no harm. That shows only afterwards. */
-static void confirm_payload_store(void)
+static void poke(uintptr_t address, uint64_t size, uint64_t value)
 {
-    struct first_bad_event *first_bad_event = &watch.access_log->first_bad_event;
-    size_t same = 0;
-    while (same < watch.replaced_count &&
-           watch.replaced[same] == *(unsigned char *)(first_bad_event->address + same))
-        same++;
-    if (same < watch.replaced_count)
-        first_bad_event->address += same;
-    else
-        *first_bad_event = (struct first_bad_event){0};
-    watch.replaced_count = 0;
+    memcpy((void *)address, &value, (size_t)smaller(size, sizeof value));
 }
 
-static bool is_recording(void)
+static _Noreturn void end_log(enum log_end end)
 {
-    if (watch.replaced_count > 0)
-        confirm_payload_store();
-    if (watch.access_log->first_bad_event.kind == EVENT_RECURSION &&
-        call_stack()->depth <= MAX_CALLS)
-        watch.access_log->first_bad_event = (struct first_bad_event){0};
-    return watch.access_log->first_bad_event.kind == EVENT_NONE;
+    watch.log->end = end;
+    _exit(STATUS_FAILED);
 }
 
-static bool is_readable_heap(uintptr_t address)
+/* 0 if there are too many. The sites form a tree, whose edges are kept in a hash table. */
+static uint32_t find_site(uint32_t caller, uint32_t pc)
 {
-    return address - (HEAP_START - HEAP_CHUNK) < watch.heap.bytes + 2 * HEAP_CHUNK - 8;
+    struct access_log *log = watch.log;
+    for (uint32_t hash = (pc + (caller << 16)) * 0x9E3779B1u >> 15;; hash++) {
+        uint16_t *slot = &watch.site_table[hash % COUNT_OF(watch.site_table)];
+        if (*slot == 0 && log->site_count < MAX_SITES) {
+            log->sites[log->site_count] = (struct site){pc, caller};
+            *slot = (uint16_t)log->site_count++;
+        }
+        if (*slot == 0 || (log->sites[*slot].pc == pc && log->sites[*slot].caller == caller))
+            return *slot;
+    }
+}
+
+/* A recursive call folds back onto its first instance, or a tree walk would fill the table. */
+static uint32_t find_call_site(uint32_t caller, uint32_t pc)
+{
+    for (uint32_t outer = caller; outer != 0; outer = watch.log->sites[outer].caller)
+        if (watch.log->sites[outer].pc == pc)
+            return outer;
+    return find_site(caller, pc);
+}
+
+static void drop_old_details(void)
+{
+    struct access_log *log = watch.log;
+    uint32_t kept = 0, seen = 0;
+    for (uint32_t i = 0; i < log->event_count; i++) {
+        seen += is_detail(&log->events[i]);
+        if (!is_detail(&log->events[i]) || seen <= DETAILS_KEPT ||
+            seen > MAX_DETAILS - DETAILS_KEPT)
+            log->events[kept++] = log->events[i];
+    }
+    watch.details -= log->event_count - kept;
+    log->event_count = kept;
+}
+
+static bool is_wanted(const struct event *event)
+{
+    if (watch.options.experiment.load)
+        return event->serial == watch.options.experiment.observed;
+    return !is_detail(event) || !watch.options.omits_details;
+}
+
+/* Locals have no serial number of their own, since not every replay looks at them. */
+static struct event *add(struct event event, size_t depth, uintptr_t pc)
+{
+    struct access_log *log = watch.log;
+    event.serial = event.kind == EVENT_LOCAL ? watch.serial : ++watch.serial;
+    if (!is_wanted(&event))
+        return memcpy(&watch.discarded[watch.store_count], &event, sizeof event);
+    if (log->event_count == MAX_EVENTS)
+        end_log(LOG_FULL);
+    event.depth = (uint8_t)smaller(depth, UINT8_MAX);
+    if (pc)
+        event.site = (uint16_t)find_site(watch.callers[smaller(depth, CALLS_KEPT)], (uint32_t)pc);
+    watch.details += is_detail(&event);
+    log->events[log->event_count] = event;
+    return &log->events[log->event_count++];
+}
+
+static struct event *add_here(struct event event, uintptr_t pc)
+{
+    return add(event, call_stack()->depth, pc);
+}
+
+static void add_local(uintptr_t address, size_t size, size_t depth, uintptr_t pc)
+{
+    struct event local = {peek(address, size), size, address, .kind = EVENT_LOCAL};
+    if (!is_within(instrumented_code(), (uintptr_t)local.value, 1))
+        add(local, depth, pc);
+}
+
+/* The compiler calls no hook for a local, but an unoptimized one lives in its stack frame. */
+static void note_locals(size_t depth, uintptr_t pc)
+{
+    if (depth > FRAMES_WATCHED || watch.options.omits_details || watch.options.experiment.load)
+        return;
+    struct frame *frame = &watch.frames[depth];
+    for (size_t i = 0; i < frame->count; i++) {
+        uint64_t now = frame->start[i], change = now ^ frame->words[i];
+        uintptr_t address = (uintptr_t)&frame->start[i];
+        frame->words[i] = frame->start[i];
+        if (change == 0)
+            continue;
+        if (now >> 32 == 0 || now - HEAP_START <= mem_heapsize() || now >> 32 == (uint32_t)now) {
+            add_local(address, sizeof(uintptr_t), depth, pc);
+            continue;
+        }
+        /* Two ints share this word. */
+        if ((uint32_t)change)
+            add_local(address, 4, depth, pc);
+        if (change >> 32)
+            add_local(address + 4, 4, depth, pc);
+    }
+}
+
+static void open_frame(size_t depth, uintptr_t *start)
+{
+    if (depth > FRAMES_WATCHED)
+        return;
+    struct frame *frame = &watch.frames[depth];
+    frame->start = start;
+    frame->count = (size_t)smaller((size_t)(frame[-1].start - start), FRAME_WORDS);
+    /* Not with memcpy, which a sanitizer would refuse. */
+    for (size_t i = 0; i < frame->count; i++)
+        frame->words[i] = ((volatile uintptr_t *)start)[i];
+}
+
+/* Catches up with what mm.c has done since the last hook. */
+static void catch_up(size_t depth, uintptr_t pc, bool is_load)
+{
+    for (size_t i = 0; i < watch.store_count; i++) {
+        struct event *store = watch.stores[i];
+        store->value = peek(store->address, store->size);
+        store->is_done = true;
+        store->is_no_op = store->value == watch.replaced[i];
+    }
+    if (watch.changed.size > 0)
+        poke(watch.changed.address, watch.changed.size, watch.changed.value);
+    watch.changed.size = 0;
+
+    /* In `*a = *b` of a struct, the store's hook and then the load's come before either access. */
+    if (!is_load || watch.store_count == COUNT_OF(watch.stores))
+        watch.store_count = 0;
+    if (watch.store_count == 0 && watch.details >= MAX_DETAILS)
+        drop_old_details();
+    note_locals(depth, pc);
 }
 
 static bool is_local(uintptr_t address)
 {
-    return address >= (uintptr_t)__builtin_frame_address(0) && address < watch.stack_top;
+    return is_local_variable(address, 1, watch.stack_top);
 }
 
-static struct writers *writers_of(uintptr_t address)
+static void note_load(uintptr_t address, size_t size, uintptr_t pc)
 {
-    struct global_section *section = find_section(&watch.globals, address, 1);
-    return section ? &section->writers : &watch.heap;
-}
-
-/* By half the limit, whatever led up to an endless loop is over. */
-static void note_if_looping(uint32_t site)
-{
-    watch.access_log->sites[site].is_in_loop |= watch.steps > watch.step_limit / 2;
-}
-
-static struct access *record(enum access_kind kind, uintptr_t address, size_t size, uintptr_t pc)
-{
-    struct access_log *access_log = watch.access_log;
-
-    struct access *access = &access_log->accesses[access_log->access_count++ % ACCESSES_KEPT];
-    *access = (struct access){
-        .address = address,
-        .size = size,
-        .writer = last_writer(writers_of(address), address),
-        .site = site_here(access_log, pc),
-        .request = progress().request,
-        .stage = (uint8_t)progress().stage,
-        .kind = (uint8_t)kind,
-        .is_known = is_readable_heap(address) || find_section(&watch.globals, address, size),
-        .is_beside_heap = is_readable_heap(address) && address - HEAP_START >= mem_heapsize(),
-    };
-    note_if_looping(access->site);
-    return access;
-}
-
-static bool is_live(uint32_t block)
-{
-    uint32_t index = watch.session->blocks[block].live_index;
-    return index < watch.session->live_count && watch.session->live[index] == block;
-}
-
-/* False if `byte` of that store is not in a live payload. */
-static bool catch_payload_store(const struct access *store, uintptr_t byte)
-{
-    struct writer writer = last_writer(&watch.heap, byte);
-    if (writer.kind != WRITER_PAYLOAD || !is_live(writer.request))
-        return false;
-    uintptr_t start = (uintptr_t)watch.session->shared.pointers[writer.request];
-    uintptr_t end = start + watch.session->shared.steps[writer.request].size;
-    if (byte >= end)
-        return false;
-
-    watch.access_log->first_bad_event =
-        (struct first_bad_event){EVENT_PAYLOAD_STORE, store->site, byte, writer.request, start};
-    if (store->size <= sizeof watch.replaced) {
-        watch.replaced_count = smaller(end, store->address + store->size) - byte;
-        memcpy(watch.replaced, (void *)byte, watch.replaced_count);
-    }
-    return true;
-}
-
-static void judge_heap_store(const struct access *store)
-{
-    uintptr_t byte = store->address, heap_end = HEAP_START + mem_heapsize();
-    for (; byte - store->address < store->size; byte += WRITTEN_WORD - byte % WRITTEN_WORD) {
-        if (byte < HEAP_START || byte >= heap_end) {
-            watch.access_log->first_bad_event =
-                (struct first_bad_event){EVENT_STRAY_STORE, store->site, byte, NO_BLOCK, 0};
-            return;
-        }
-        if (catch_payload_store(store, byte))
-            return;
+    const struct experiment *experiment = &watch.options.experiment;
+    if (is_local(address))
+        return;
+    struct event *load = add_here((struct event){0, size, address, .kind = EVENT_LOAD}, pc);
+    load->value = peek(address, size);
+    load->is_done = true;
+    if (load->serial == experiment->load) {
+        poke(address, size, load->value ^ experiment->flipped);
+        watch.changed = experiment->is_lasting ? (struct event){0} : *load;
     }
 }
 
-static void note_store(const struct access *store)
+static void note_stores(uintptr_t address, size_t size, uintptr_t pc)
 {
-    if (is_readable_heap(store->address))
-        judge_heap_store(store);
-    if (watch.access_log->first_bad_event.kind == EVENT_NONE)
-        writers_note(writers_of(store->address), store->address, store->size,
-                     (struct writer){store->site, store->request, WRITER_ALLOCATOR});
+    for (size_t done = 0; done < size && !is_local(address); done += sizeof(uint64_t)) {
+        struct event store = {0, smaller(size - done, sizeof(uint64_t)), address + done,
+                              .kind = EVENT_STORE};
+        watch.stores[watch.store_count] = add_here(store, pc);
+        watch.replaced[watch.store_count++] = peek(store.address, store.size);
+    }
 }
 
 static void on_load(uintptr_t address, size_t size, uintptr_t pc)
 {
-    if (!is_recording() || is_local(address))
-        return;
-    struct access *load = record(ACCESS_LOAD, address, size, pc);
-    if (load->is_known)
-        memcpy(&load->value, (void *)address, smaller(size, sizeof load->value));
-    const struct global_section *section =
-        load->stage == STAGE_INIT ? find_section(&watch.globals, address, size) : NULL;
-    if (section)
-        check_if_stale(section, address, size, watch.access_log);
+    catch_up(call_stack()->depth, pc, true);
+    note_load(address, size, pc);
 }
 
 static void on_store(uintptr_t address, size_t size, uintptr_t pc)
 {
-    if (is_recording() && !is_local(address))
-        note_store(record(ACCESS_STORE, address, size, pc));
+    catch_up(call_stack()->depth, pc, false);
+    if (size <= MAX_STORE_BYTES)
+        note_stores(address, size, pc);
+    else if (!is_local(address))
+        add_here((struct event){0, size, address, .kind = EVENT_FILL}, pc);
 }
 
-/* A small memcpy is how portable code loads and stores a word. */
+/* A small memcpy to or from a local is how portable code loads and stores a word. */
 static void on_bulk(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc)
 {
-    if (size == 0 || !is_recording())
+    catch_up(call_stack()->depth, pc, false);
+    if (size == 0)
         return;
-    if (from && size <= sizeof(uint64_t) && (is_local(to) || is_local(from))) {
-        on_load(from, size, pc);
-        on_store(to, size, pc);
-        return;
+    if (from && size <= MAX_STORE_BYTES && (is_local(to) || is_local(from))) {
+        note_load(from, size, pc);
+        note_stores(to, size, pc);
+    } else if (!is_local(to)) {
+        add_here((struct event){from, size, to, .kind = from ? EVENT_COPY : EVENT_FILL}, pc);
     }
-    if (from)
-        record(ACCESS_COPY_FROM, from, size, pc);
-    struct access *store = record(from ? ACCESS_COPY_TO : ACCESS_FILL, to, size, pc);
-    store->value = from;
-    note_store(store);
-}
-
-/* Not left to on_call: a function that touches no memory may be compiled without that hook. */
-static void note_if_new_call(void)
-{
-    if (progress().calls != watch.call)
-        watch.access_log->earlier_accesses = watch.access_log->access_count;
-    watch.call = progress().calls;
 }
 
 static void on_basic_block(uintptr_t pc)
 {
-    struct access_log *access_log = watch.access_log;
-    bool is_endless = ++watch.steps > watch.step_limit;
-    if (is_recording()) {
-        uint32_t site = site_here(access_log, pc);
-        access_log->steps[access_log->step_count++ % STEPS_KEPT] = site;
-
-        note_if_new_call();
-        note_if_looping(site);
-        if (is_endless && call_stack()->depth > CALLS_KEPT)
-            access_log->first_bad_event = (struct first_bad_event){
-                .kind = EVENT_RECURSION, .site = access_log->sites[site].caller};
-        else if (is_endless)
-            access_log->first_bad_event =
-                (struct first_bad_event){.kind = EVENT_LOOP, .site = site};
-    }
-    if (is_endless) {
-        access_log->has_looped = true;
-        _exit(STATUS_FAILED);
-    }
-}
-
-static void note_payload(void)
-{
-    uint32_t block = watch.unfilled;
-    watch.unfilled = NO_BLOCK;
-    if (block == NO_BLOCK || watch.session->job.level < CHECK_PAYLOADS)
-        return;
-    uintptr_t start = (uintptr_t)watch.session->shared.pointers[block];
-    uintptr_t word = watch.access_log->replay_request.word;
-    size_t size = watch.session->shared.steps[block].size;
-
-    struct writer covered = last_writer(&watch.heap, word);
-    if (word - start < size && covered.kind == WRITER_ALLOCATOR)
-        watch.access_log->covered = covered;
-    writers_note(&watch.heap, start, size, (struct writer){0, block, WRITER_PAYLOAD});
+    catch_up(call_stack()->depth, pc, false);
+    add_here((struct event){.kind = EVENT_STEP}, pc);
+    if (watch.steps_left-- == 0 && watch.options.stops_loops)
+        end_log(call_stack()->depth > CALLS_KEPT ? LOG_RECURSED : LOG_LOOPED);
 }
 
 static void on_call(uintptr_t pc)
 {
-    (void)pc;
-    if (progress().stage == STAGE_CHECKER)
-        note_payload();
-    if (progress().stage == STAGE_INIT)
-        keep_starting_values(&watch.globals);
-    if (!is_recording())
-        return;
-    uint32_t site = enter_frame(watch.access_log);
-    if (call_stack()->depth == 1) {
-        watch.access_log->step_count = 0;
-        watch.access_log->calls++;
-    }
-    if (call_stack()->depth > MAX_CALLS)
-        watch.access_log->first_bad_event =
-            (struct first_bad_event){.kind = EVENT_RECURSION, .site = site};
+    const struct call_stack *calls = call_stack();
+    size_t depth = calls->depth;
+    uintptr_t call_pc = depth > 1 && depth <= CALLS_KEPT ? calls->callers[depth - 1] : 0;
+
+    catch_up(depth - 1, call_pc, false);
+    if (call_pc)
+        watch.callers[depth] = find_call_site(watch.callers[depth - 1], (uint32_t)call_pc);
+    open_frame(depth, __builtin_dwarf_cfa());
+    add_here((struct event){.kind = EVENT_ENTER}, pc);
+    if (depth > MAX_DEPTH && watch.options.stops_loops)
+        end_log(LOG_RECURSED);
 }
 
 static void on_grow(intptr_t increment, uintptr_t pc)
 {
-    struct access_log *access_log = watch.access_log;
-    if (!is_recording())
-        return;
-    access_log->growth = (struct growth){site_here(access_log, pc), progress().request, increment};
-    if (increment % MM_ALIGNMENT != 0 && progress().stage != STAGE_INIT)
-        access_log->odd_growth = access_log->growth;
-    note_if_looping(access_log->growth.site);
+    catch_up(call_stack()->depth, pc, false);
+    add_here(
+        (struct event){(uint64_t)increment, 0, HEAP_START + mem_heapsize(), .kind = EVENT_GROW},
+        pc);
 }
 
 static void on_quit(uintptr_t pc)
 {
-    struct access_log *access_log = watch.access_log;
-    if (is_recording())
-        access_log->first_bad_event =
-            (struct first_bad_event){.kind = EVENT_QUIT, .site = site_here(access_log, pc)};
+    catch_up(call_stack()->depth, pc, false);
+    add_here((struct event){.kind = EVENT_QUIT}, pc);
 }
 
-void watch_start(struct session *session)
+/* Or a local that gets the same value as in the last call would seem not to change. */
+__attribute__((noinline)) static void scrub_stack(void)
 {
-    enum { TASK_FRAME_BYTES = 4096 };
+    uintptr_t words[FRAMES_WATCHED * FRAME_WORDS];
+    memset(words, UNSET_BYTE, sizeof words);
+    __asm__ volatile("" : : "r"(words) : "memory");
+}
+
+static void begin_call(enum stage stage, uint32_t request)
+{
+    add((struct event){request, stage, .kind = EVENT_CALL}, 0, 0);
+    uint64_t bytes = stage == STAGE_REQUEST ? watch.session->shared.steps[request].size : 0;
+    watch.steps_left = STEPS_PER_CALL + (uint64_t)STEPS_PER_BLOCK * watch.served +
+                       STEPS_PER_BYTE * smaller(bytes, MAX_BYTES);
+    scrub_stack();
+}
+
+static bool end_call(bool is_accepted, const void *result)
+{
+    catch_up(0, 0, false);
+    add((struct event){.address = (uintptr_t)result, .kind = EVENT_RESULT, .is_done = is_accepted},
+        0, 0);
+    return is_accepted;
+}
+
+static void serve(struct session *session)
+{
+    bool is_well = true;
+    if (!watch.has_started) {
+        watch.has_started = true;
+        begin_call(STAGE_INIT, NO_BLOCK);
+        is_well = end_call(check_until(session, 0), NULL);
+    }
+    while (is_well && watch.served < watch.log->stop) {
+        uint32_t request = watch.served;
+        begin_call(STAGE_REQUEST, request);
+        is_well = check_until(session, ++watch.served);
+        end_call(is_well, session->shared.pointers[request]);
+    }
+}
+
+static void check(struct session *session)
+{
+    uint32_t request = watch.served > 0 ? watch.served - 1 : NO_BLOCK;
+    begin_call(STAGE_CHECKER, request);
+    end_call(call_checker(session, request), NULL);
+}
+
+static void start(struct session *session)
+{
     watch.session = session;
-    watch.access_log = session->shared.scratch;
-    watch.heap = writers_new(HEAP_START, session->job.heap_limit);
-    watch.globals = globals_new();
-    watch.stack_top = (uintptr_t)__builtin_frame_address(0) + TASK_FRAME_BYTES;
+    watch.log = session->shared.scratch;
+    watch.options = watch.log->options;
+    watch.log->site_count = 1;
     observe(&(struct observer){
         .load = on_load,
         .store = on_store,
@@ -305,96 +377,30 @@ void watch_start(struct session *session)
     });
 }
 
-static void forget(struct writers *writers)
-{
-    writers_note(writers, writers->start, writers->bytes, (struct writer){0});
-}
-
-void watch_new_pass(void)
-{
-    forget(&watch.heap);
-    for (size_t i = 0; i < COUNT_OF(watch.globals.sections); i++)
-        forget(&watch.globals.sections[i].writers);
-}
-
-void watch_before(uint32_t request)
-{
-    uint32_t served = request == NO_BLOCK ? 0 : request;
-    watch.unfilled = request;
-    watch.steps = 0;
-    watch.step_limit = served < watch.access_log->replay_request.loops_from
-                           ? UINT64_MAX
-                           : STEPS_PER_CALL + (uint64_t)STEPS_PER_BLOCK * served +
-                                 smaller(mem_heapsize(), MAX_STEPS_FOR_BYTES);
-}
-
-void watch_after(uint32_t request)
-{
-    if (!is_recording())
-        return;
-    note_payload();
-    if (request == NO_BLOCK)
-        compare_globals(&watch.globals, watch.access_log);
-}
-
-/* A header is the nearest word below a payload that the allocator has written. */
-static struct writer writer_before(uintptr_t payload)
-{
-    enum { HEADER_REACH = 24 };
-    struct writer writer = {0};
-    for (size_t back = 1; back < HEADER_REACH && writer.kind != WRITER_ALLOCATOR;
-         back += WRITTEN_WORD)
-        writer = last_writer(&watch.heap, payload - back);
-    return writer;
-}
-
-void watch_fault(const struct fault *fault)
-{
-    struct access_log *access_log = watch.access_log;
-    if (!is_recording())
-        return;
-    access_log->at_fault = last_writer(&watch.heap, fault->address);
-    access_log->before_result = writer_before(fault->address);
-    access_log->before_block = writer_before(fault->block_address);
-}
-
-/* With nothing to be done, the checked pass only calls mm_init. */
-static bool take_step(struct session *session, const struct replay_request *replay_request,
-                      uint32_t done)
-{
-    uint32_t request = done == 0 ? NO_BLOCK : done - 1;
-    watch_before(request);
-    if (!check_until(session, done))
-        return false;
-    watch_after(request);
-    return replay_request->stop - done >= replay_request->checks || call_checker(session, request);
-}
-
-static bool take_pass(struct session *session, const struct replay_request *replay_request,
-                      uint32_t stop)
-{
-    for (uint32_t done = 0; done <= stop; done++)
-        if (!take_step(session, replay_request, done))
-            return false;
-    return true;
-}
+void perform_ring_task(struct session *session, uint64_t argument);
 
 void perform_explain_task(struct session *session, uint64_t argument)
 {
-    struct access_log *access_log = session->shared.scratch;
-    struct replay_request replay_request = access_log->replay_request;
-    (void)argument;
-
-    watch_start(session);
-    for (uint32_t pass = 1;; pass++) {
-        bool is_last = pass >= replay_request.passes;
-        access_log->pass = pass;
-        if (!take_pass(session, &replay_request,
-                       is_last ? replay_request.stop : session->job.count) ||
-            is_last)
-            break;
-        check_restart(session);
-        watch_new_pass();
+    if (session->job.build != BUILD_UNOPTIMIZED) {
+        perform_ring_task(session, argument);
+        return;
     }
-    watch_fault(&session->shared.box->fault);
+    if (!watch.session)
+        start(session);
+    watch.frames[0].start = __builtin_frame_address(0);
+    watch.stack_top = (uintptr_t)watch.frames[0].start;
+
+    switch ((enum watch_task)argument) {
+    case WATCH_SERVE:
+        serve(session);
+        break;
+    case WATCH_CHECK:
+        check(session);
+        break;
+    case WATCH_RESTART:
+        check_restart(session);
+        watch.has_started = false;
+        watch.served = 0;
+        break;
+    }
 }

@@ -4,7 +4,7 @@
 #ifndef WORKER_WATCH_H
 #define WORKER_WATCH_H
 
-#include "worker/access_log.h"
+#include "worker/access_log_ring.h"
 #include "worker/worker.h"
 
 /*

@@ -75,7 +75,7 @@ void diagnosis_open(struct diagnosis *diagnosis, struct run *run, struct source 
     diagnosis->replay.deadline_ns = deadline_ns;
     if (!failure->timed_pass)
         diagnosis->prefix.count = request == NO_BLOCK ? 1 : request + 1;
-    if (!run->info->has_instrumented || effort_ns(run) >= deadline_ns)
+    if (!run->info->has_instrumented || spent_ns(run) >= deadline_ns)
         return;
 
     watch(diagnosis, source, &diagnosis->prefix, request);
@@ -180,7 +180,7 @@ struct explainer {
 
 static int64_t deadline_after(const struct explainer *explainer, double seconds)
 {
-    int64_t now = effort_ns(explainer->run);
+    int64_t now = spent_ns(explainer->run);
     return now < explainer->deadline_ns ? now + ns_of(seconds) : now;
 }
 
@@ -207,7 +207,7 @@ static void study_shortest(struct explainer *explainer, struct diagnosis *diagno
     diagnosis->replay.deadline_ns =
         deadline_after(explainer, allowance->shrinking + allowance->telling);
     find_shortest(diagnosis, &explainer->source, shrunk_by);
-    if (!diagnosis->shortest.path || effort_ns(explainer->run) >= diagnosis->replay.deadline_ns)
+    if (!diagnosis->shortest.path || spent_ns(explainer->run) >= diagnosis->replay.deadline_ns)
         return;
     if (is_unfinished(diagnosis) && diagnosis->shortest.count < diagnosis->prefix.count)
         diagnosis_watch_shortest(diagnosis, &explainer->source);
@@ -217,7 +217,7 @@ static void study_shortest(struct explainer *explainer, struct diagnosis *diagno
 /* One bug has many symptoms, but a good checker meets it in the same way, and soon. */
 static bool join_by_checker_failure(struct explainer *explainer, struct diagnosis *diagnosis)
 {
-    if (explainer->cause_count == 0 || effort_ns(explainer->run) >= explainer->deadline_ns)
+    if (explainer->cause_count == 0 || spent_ns(explainer->run) >= explainer->deadline_ns)
         return false;
     diagnosis->replay.deadline_ns = deadline_after(explainer, SECONDS_FOR_A_GLANCE);
     diagnosis->checker_failure = find_checker_failure(&diagnosis->replay, &diagnosis->prefix);
@@ -250,7 +250,7 @@ static void explain(struct explainer *explainer, struct trace_result *trace)
     bool is_repeat =
         join_earlier(explainer, diagnosis) || join_by_checker_failure(explainer, diagnosis);
     if (!is_repeat &&
-        effort_ns(explainer->run) < explainer->deadline_ns - ns_of(SECONDS_KEPT_FOR_WATCHING)) {
+        spent_ns(explainer->run) < explainer->deadline_ns - ns_of(SECONDS_KEPT_FOR_WATCHING)) {
         study_shortest(explainer, diagnosis, allowance);
         is_repeat = join_earlier(explainer, diagnosis);
     }
@@ -270,7 +270,7 @@ void explain_failures(struct run *run, struct result *result)
         .result = result,
         .source = {.binary = &run->binary},
         .causes = must_calloc(result->trace_count, sizeof *explainer.causes),
-        .deadline_ns = effort_ns(run) + ns_of(SECONDS_IN_ALL),
+        .deadline_ns = spent_ns(run) + ns_of(SECONDS_IN_ALL),
     };
     for (size_t i = 0; i < result->trace_count; i++) {
         struct trace_result *trace = &result->traces[i];
@@ -281,5 +281,5 @@ void explain_failures(struct run *run, struct result *result)
     for (size_t i = 0; i < explainer.cause_count; i++)
         diagnosis_close(&explainer.causes[i]);
     free(explainer.causes);
-    source_free(&explainer.source);
+    places_cache_free(&explainer.source);
 }

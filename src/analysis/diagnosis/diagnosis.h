@@ -11,7 +11,7 @@
 #include "trace/trace.h"
 #include "util/symbols.h"
 #include "util/util.h"
-#include "worker/access_log.h"
+#include "worker/access_log_ring.h"
 
 /*
  * Turns the numbers in the access log into the lines and variables of mm.c. What a tool has looked
@@ -35,7 +35,7 @@ struct backtrace {
     size_t count; /* 0 if unknown */
 };
 
-void source_free(struct source *source);
+void places_cache_free(struct source *source);
 
 /* Has it looked up along with the next one that is needed. */
 void ask_for_pc(struct source *source, uintptr_t pc);
@@ -95,7 +95,7 @@ struct replay {
     struct job job;
     uint32_t timed_passes; /* 0 for the checked pass */
     struct fault fault;
-    int64_t deadline_ns; /* of effort_ns; past it, every replay ends in FAULT_TIMEOUT */
+    int64_t deadline_ns; /* of spent_ns; past it, every replay ends in FAULT_TIMEOUT */
 };
 
 /* What the instrumented build did. Each number in it is in range. */
@@ -106,7 +106,7 @@ struct traced_run {
 };
 
 /* A clock of the CPU time spent, so that a busy machine explains as much as an idle one. */
-int64_t effort_ns(const struct run *run);
+int64_t spent_ns(const struct run *run);
 
 /* On the plain build. A call counts as hung after `hang_ns`. */
 struct fault replay_plainly(const struct replay *replay, const struct trace *trace,

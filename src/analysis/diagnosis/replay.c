@@ -13,7 +13,7 @@
 #define WATCHED_HANG_NS 200000000
 
 /* Tools' time is not counted, so a share of the time on the wall keeps the clock moving. */
-int64_t effort_ns(const struct run *run)
+int64_t spent_ns(const struct run *run)
 {
     enum { WALL_SHARE = 16 };
     return run->supervisor.cpu_used_ns + read_clock(CLOCK_THREAD_CPUTIME_ID) +
@@ -44,7 +44,7 @@ static uint64_t limit_watched_heap(const struct replay *replay, const struct tra
 static struct worker *start(const struct replay *replay, const struct trace *trace, struct job job)
 {
     struct supervisor *supervisor = &replay->run->supervisor;
-    struct limits limits = limits_within(supervisor, replay->deadline_ns - effort_ns(replay->run));
+    struct limits limits = limits_within(supervisor, replay->deadline_ns - spent_ns(replay->run));
     if (job.build != BUILD_PLAIN && replay->fault.kind == FAULT_OUT_OF_MEMORY)
         limits.heap_limit = limit_watched_heap(replay, trace);
     return worker_start_within(supervisor, limits, trace, job);

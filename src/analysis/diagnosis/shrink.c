@@ -150,7 +150,7 @@ static bool is_before_deadline(void *context)
 {
     const struct standard *standard = context;
     const struct run *run = standard->diagnosis->replay.run;
-    return effort_ns(run) < standard->deadline_ns && run_time_left_ns(run) > 0;
+    return spent_ns(run) < standard->deadline_ns && run_time_left_ns(run) > 0;
 }
 
 /* A call may touch every byte of the heap, at a few nanoseconds each. */

@@ -11,7 +11,7 @@
 /* Far more than any allocator has; it bounds what a hostile worker can make us look up. */
 enum { MAX_PCS = 1 << 16 };
 
-void source_free(struct source *source)
+void places_cache_free(struct source *source)
 {
     free_places(source->places, source->known);
     free(source->pcs);

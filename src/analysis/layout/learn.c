@@ -1,0 +1,484 @@
+/*
+ * Learns an allocator's layout from what it stores while it serves a few small traces.
+ *
+ * The allocator may well have a bug, so each question is settled by a vote and not by a proof, and
+ * a trace that fails still counts as far as it got. Each answer builds on those before it: where
+ * the header is, what its bits mean, where the blocks end, footers, links, and then lists.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/layout/recording.h"
+#include "mm.h"
+#include "util/util.h"
+
+/*
+ * A positive number is a malloc of that size, and -N frees the block of the Nth request. The first
+ * trace fills one size class with blocks that cannot merge, searches it, and then merges them. Its
+ * sizes are aligned, so that wrong rounding does not show, and uneven, so that no guess fits by
+ * chance. The second serves an allocator whose free fails, and measures small blocks.
+ */
+static const int lists[] = {272, 80,  304, 144,  288, 96, 336, 176, 320, 112, -1, -5,  -3, -9,
+                            -7,  352, 288, 6000, 128, -4, -2,  -8,  -16, -18, -6, -17, 208};
+static const int sizes[] = {400, 176, 560, 100, 104, 108, 112, 116, 1, 64, -2, -5, -7, 48};
+
+enum { PROBE_TRACES = 2 };
+
+/* How much larger than its request a block may be, and still clearly be made for it. */
+enum { CLOSE_FIT = 64 };
+
+/* How far from the payload a link may lie, and from the break the last block may end. */
+enum { LINK_REACH = 32, END_REACH = 64 };
+
+/* A tally of guesses, each of which is a struct of at most this size with no padding left unset. */
+struct votes {
+    struct vote {
+        uint64_t guess[4];
+        unsigned count;
+    } * all;
+    size_t count;
+};
+
+struct learner {
+    struct heap_layout layout;
+    struct trace traces[PROBE_TRACES];
+    struct recording recordings[PROBE_TRACES];
+    struct votes votes;
+
+    unsigned results;
+    unsigned with_footer[2], blocks[2]; /* free, and in use */
+    unsigned after[2], with_bit[2][3];  /* by whether the block before is in use */
+    unsigned ends, ends_set;
+    unsigned link_loads[MAX_LINKS], links_set[MAX_LINKS], links_returned[MAX_LINKS];
+    unsigned listed, open_ends;
+};
+
+/* A call that has returned, and the image just before the driver fills what it returned. */
+struct moment {
+    const struct image *image;
+    const struct call *call;
+    const struct request *request; /* NULL for mm_init */
+    uintptr_t result;
+    const struct decoded_heap *heap;
+};
+
+static void vote(struct votes *votes, struct vote vote)
+{
+    size_t i = 0;
+    while (i < votes->count && memcmp(votes->all[i].guess, vote.guess, sizeof vote.guess) != 0)
+        i++;
+    if (i < votes->count) {
+        votes->all[i].count += vote.count;
+        return;
+    }
+    votes->all = make_room(votes->all, votes->count, sizeof vote);
+    votes->all[votes->count++] = vote;
+}
+
+/* A tie goes to the guess that came first. With no votes, the count is 0. */
+static struct vote winner(const struct votes *votes)
+{
+    struct vote best = {.count = 0};
+    for (size_t i = 0; i < votes->count; i++)
+        if (votes->all[i].count > best.count)
+            best = votes->all[i];
+    return best;
+}
+
+/* Shows `look` every moment, as far as the layout is known. Returns the guess that wins. */
+static struct vote survey(struct learner *learner, void (*look)(struct learner *, struct moment))
+{
+    learner->votes.count = 0;
+    for (size_t i = 0; i < PROBE_TRACES; i++) {
+        const struct recording *recording = &learner->recordings[i];
+        struct image image = image_open(recording);
+        for (const struct call *call = recording->calls;
+             call < recording->calls + recording->call_count && call->has_returned; call++) {
+            image_advance(&image, call->end - 1);
+            struct decoded_heap heap = decode_heap(&learner->layout, &image);
+            const struct request *request =
+                call->request == NO_BLOCK ? NULL : &recording->trace->requests[call->request];
+            uintptr_t result = recording->events[call->end - 1].address;
+            look(learner, (struct moment){&image, call, request, result, &heap});
+            decoded_heap_free(&heap);
+        }
+        image_close(&image);
+    }
+    return winner(&learner->votes);
+}
+
+static uint64_t width_of(const struct image *image, struct heap_word word)
+{
+    return word.is_set ? image->recording->events[word.writer].size : 0;
+}
+
+/* The nearest store below a payload whose value is about the request's size. */
+static void look_for_header(struct learner *learner, struct moment moment)
+{
+    learner->results += moment.result != 0;
+    for (unsigned offset = 4; moment.result && offset <= LINK_REACH; offset += 4) {
+        struct heap_word word = stored_word_at(moment.image, moment.result - offset);
+        uint64_t size = word.value & ~(uint64_t)7, width = width_of(moment.image, word);
+        if (width < 4 || width > offset || size < moment.request->size ||
+            size > moment.image->end - word.address)
+            continue;
+        bool is_close = size <= moment.request->size + CLOSE_FIT;
+        vote(&learner->votes, (struct vote){{offset, width}, is_close ? 3 : 1});
+    }
+}
+
+/* With no block to go by: a header and a footer that both give the size of a growth of the heap. */
+static bool learn_from_growth(struct heap_layout *layout, const struct recording *recording)
+{
+    const struct event *grow = NULL, *header = NULL;
+    for (const struct event *event = recording->events;
+         event < recording->events + recording->event_count; event++) {
+        if (event->kind == EVENT_GROW) {
+            grow = event;
+            header = NULL;
+        }
+        if (!grow || event->kind != EVENT_STORE || event->size < 4 ||
+            (event->value & ~(uint64_t)7) != grow->value)
+            continue;
+        if (event->address + sizeof(uint64_t) - grow->address <= 2 * sizeof(uint64_t))
+            header = event;
+        else if (header && event->address + event->size == header->address + grow->value) {
+            layout->tag_bytes = layout->header_offset = (unsigned)header->size;
+            layout->first_header = header->address;
+            layout->used_bit = 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct heap_word header_of(const struct learner *learner, struct moment moment,
+                                  uintptr_t payload)
+{
+    const struct heap_layout *layout = &learner->layout;
+    return word_at(moment.image, payload - layout->header_offset, layout->tag_bytes);
+}
+
+/* The bit that changes when a block is freed; or failing that, one that is set in use. */
+static void look_for_used_bit(struct learner *learner, struct moment moment)
+{
+    const struct recording *recording = moment.image->recording;
+    if (moment.result && header_of(learner, moment, moment.result).value & 1)
+        vote(&learner->votes, (struct vote){{1, 0}, 1});
+    if (!moment.request || moment.request->kind != REQUEST_FREE)
+        return;
+    uint32_t given = recording->calls[moment.request->origin + 1].end - 1;
+    struct heap_word now = header_of(learner, moment, recording->events[given].address);
+    uint32_t store = now.writer;
+    while (store > moment.call->first)
+        store = recording->events[store].writer;
+    uint64_t change = now.value ^ recording->events[store].value;
+    if (now.is_set && change && (change & (change - 1)) == 0 && (change < 8 || change >> 31))
+        vote(&learner->votes, (struct vote){{change, now.value & change}, 10});
+}
+
+/* Some tags leave themselves out of the size. A tag just past the block shows by how much. */
+static void look_for_bias(struct learner *learner, struct moment moment)
+{
+    struct heap_layout *layout = &learner->layout;
+    struct heap_word header = header_of(learner, moment, moment.result);
+    if (!moment.result || !header.is_set)
+        return;
+    if (!layout->first_header || header.address < layout->first_header)
+        layout->first_header = header.address;
+    for (uint32_t i = 0; i < moment.image->live_count; i++) {
+        uintptr_t other = moment.image->payloads[moment.image->live[i]];
+        uintptr_t low = other < moment.result ? other : moment.result;
+        uint64_t bias = other + moment.result - 2 * low -
+                        size_in(layout, header_of(learner, moment, low).value);
+        if (bias <= layout->header_offset + layout->tag_bytes)
+            vote(&learner->votes, (struct vote){{bias}, 1});
+    }
+}
+
+/* Some allocators hand out the top of a free block, so the first block may never be handed out. */
+static void look_below_first(struct learner *learner, struct moment moment)
+{
+    struct heap_layout *layout = &learner->layout;
+    for (uint32_t i = moment.call->first; i < moment.call->end; i++) {
+        const struct event *store = &moment.image->recording->events[i];
+        uint64_t size = size_in(layout, store->value) + layout->size_bias;
+        if (store->kind == EVENT_STORE && store->size == layout->tag_bytes &&
+            store->address >= HEAP_START && !says_used(layout, store->value) && size > CLOSE_FIT &&
+            store->address + size == layout->first_header)
+            layout->first_header = store->address;
+    }
+}
+
+static bool learn_headers(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    struct vote header = survey(learner, look_for_header);
+    layout->size_mask = ~(uint64_t)7;
+    if (header.count == 0 || header.count < learner->results)
+        return learn_from_growth(layout, &learner->recordings[0]);
+    layout->header_offset = (unsigned)header.guess[0];
+    layout->tag_bytes = (unsigned)header.guess[1];
+
+    struct vote used = survey(learner, look_for_used_bit);
+    layout->used_bit = used.guess[0];
+    layout->inverted_bits = used.guess[1];
+    layout->size_mask &= ~layout->used_bit;
+    layout->size_bias = (unsigned)survey(learner, look_for_bias).guess[0];
+    survey(learner, look_below_first);
+    return 2 * used.count >= learner->results && layout->used_bit;
+}
+
+static void look_at_tags(struct learner *learner, struct moment moment)
+{
+    struct heap_layout *layout = &learner->layout;
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
+         block++) {
+        learner->blocks[block->is_used]++;
+        learner->with_footer[block->is_used] +=
+            block->footer.is_set &&
+            size_in(layout, block->footer.value) == size_in(layout, block->header.value);
+        for (int bit = 0; block > heap->blocks && bit < 3; bit++)
+            learner->with_bit[block[-1].is_used][bit] += block->header.value >> bit & 1;
+        if (block > heap->blocks)
+            learner->after[block[-1].is_used]++;
+    }
+    const struct heap_block *block = block_at(heap, moment.result);
+    if (block && moment.request->size == 1)
+        layout->smallest_block = block->bytes;
+    else if (block && block->bytes > moment.request->size &&
+             (!layout->overhead || block->bytes - moment.request->size < layout->overhead))
+        layout->overhead = block->bytes - moment.request->size;
+
+    if (heap->block_count > 0 && heap->end - heap->stop.address <= END_REACH) {
+        vote(&learner->votes, (struct vote){{heap->end - heap->stop.address}, 1});
+        learner->ends++;
+        learner->ends_set += heap->stop.is_set;
+    }
+}
+
+static double share(unsigned part, unsigned whole)
+{
+    return whole ? (double)part / whole : 0;
+}
+
+static void learn_previous_bit(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    double best = 0.3;
+    for (int bit = 0; bit < 3; bit++) {
+        double if_used = share(learner->with_bit[true][bit], learner->after[true]);
+        double if_free = share(learner->with_bit[false][bit], learner->after[false]);
+        /* Without footers there must be such a bit, even if it is never cleared. */
+        double lead = layout->footers == FOOTERS_ON_FREE && if_used > 0.5 && bit > 0
+                          ? 1 + if_used - if_free
+                          : if_used - if_free;
+        if (1u << bit != layout->used_bit && (lead > best || -lead > best)) {
+            best = lead > 0 ? lead : -lead;
+            layout->previous_used_bit = 1u << bit;
+            layout->inverted_bits &= layout->used_bit;
+            layout->inverted_bits |= lead < 0 ? layout->previous_used_bit : 0;
+        }
+    }
+}
+
+static void learn_tags(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    layout->footers = FOOTERS_ON_ALL;
+    struct vote end = survey(learner, look_at_tags);
+    layout->has_end = end.count > 0;
+    layout->end_bytes = (unsigned)end.guess[0];
+    layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
+
+    if (share(learner->with_footer[true], learner->blocks[true]) < 0.5)
+        layout->footers = share(learner->with_footer[false], learner->blocks[false]) >= 0.2
+                              ? FOOTERS_ON_FREE
+                              : FOOTERS_NONE;
+    learn_previous_bit(learner);
+    /* Nothing else could tell a block that the one before it is in use. */
+    if (layout->footers == FOOTERS_ON_FREE && !layout->previous_used_bit)
+        layout->footers = FOOTERS_ON_ALL;
+}
+
+enum link_style { STYLE_ABSOLUTE = 1, STYLE_RELATIVE = 1 << 8 };
+
+/* Every format by which `word` of the block at `holder` would lead to `target`. */
+static void vote_for_formats(struct learner *learner, struct heap_word word, uint64_t width,
+                             uintptr_t holder, uintptr_t target)
+{
+    static const unsigned scales[] = {1, 4, 8, 16};
+    uint64_t offset = (uint64_t)((int64_t)word.address - (int64_t)holder);
+    for (size_t i = 0; i < 2 * COUNT_OF(scales); i++) {
+        struct link_format format = {0, (unsigned)width, 0, scales[i / 2], i % 2};
+        uintptr_t base = target - link_target(&format, word.value, holder);
+        bool is_small = base + LINK_REACH / 2 <= LINK_REACH;
+        bool is_pointer = is_small && i == 0;
+        bool is_offset =
+            base + LINK_REACH >= HEAP_START && base <= learner->layout.first_header + LINK_REACH;
+        uint64_t style = format.scale | (format.is_relative ? STYLE_RELATIVE : 0);
+        /* A pointer is no coincidence, so one is enough. */
+        if (format.is_relative ? is_small : is_pointer || is_offset)
+            vote(&learner->votes, (struct vote){{offset, width, base, style}, is_pointer ? 3 : 1});
+    }
+}
+
+/* A word that a call stored near the start of a free block, and that leads to another. */
+static void look_for_links(struct learner *learner, struct moment moment)
+{
+    const struct heap_layout *layout = &learner->layout;
+    const struct heap_block *end = moment.heap->blocks + moment.heap->block_count;
+    for (const struct heap_block *block = moment.heap->blocks; block < end; block++) {
+        for (uintptr_t address = block->header.address + layout->tag_bytes;
+             !block->is_used && address < block->payload + LINK_REACH; address += 4) {
+            struct heap_word word = stored_word_at(moment.image, address);
+            uint64_t width = width_of(moment.image, word);
+            if (width < 4 || word.writer < moment.call->first)
+                continue;
+            if (word.value == 0 || word.value - HEAP_START < block->payload - HEAP_START ||
+                is_global((uintptr_t)word.value))
+                vote(&learner->votes,
+                     (struct vote){{(uint64_t)((int64_t)address - (int64_t)block->payload), width},
+                                   0});
+            for (const struct heap_block *other = moment.heap->blocks; other < end; other++)
+                if (word.value && other != block && !other->is_used)
+                    vote_for_formats(learner, word, width, block->payload, other->payload);
+        }
+    }
+}
+
+static struct link_format format_of(struct vote vote)
+{
+    return (struct link_format){(int)vote.guess[0], (unsigned)vote.guess[1], vote.guess[2],
+                                vote.guess[3] % STYLE_RELATIVE, vote.guess[3] & STYLE_RELATIVE};
+}
+
+static bool has_stored_at(const struct votes *votes, int offset, unsigned width)
+{
+    for (size_t i = 0; i < votes->count; i++)
+        if ((int)votes->all[i].guess[0] == offset && votes->all[i].guess[1] == width)
+            return true;
+    return false;
+}
+
+/* A link that only ever held NULL gets no votes, but it was stored, and beside the other. */
+static void learn_links(struct learner *learner)
+{
+    enum { ENOUGH = 3 };
+    struct heap_layout *layout = &learner->layout;
+    struct votes *votes = &learner->votes;
+    struct vote best = survey(learner, look_for_links);
+    if (best.count >= ENOUGH)
+        layout->links[0] = format_of(best);
+    else if (has_stored_at(votes, 0, sizeof(void *)))
+        layout->links[0] = (struct link_format){.width = sizeof(void *), .scale = 1};
+    else
+        return;
+    layout->link_count = 1;
+
+    struct link_format first = layout->links[0], *second = &layout->links[1];
+    for (size_t i = 0; i < votes->count; i++)
+        if ((int)votes->all[i].guess[0] == first.offset)
+            votes->all[i].count = 0;
+    *second = first;
+    second->offset += has_stored_at(votes, first.offset + (int)first.width, first.width)
+                          ? (int)first.width
+                          : -(int)first.width;
+    if ((best = winner(votes)).count >= ENOUGH)
+        *second = format_of(best);
+    layout->link_count += has_stored_at(votes, second->offset, second->width);
+}
+
+static void look_at_links(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
+         block++) {
+        for (unsigned i = 0; i < MAX_LINKS; i++) {
+            const struct heap_block *other = block_at(heap, block->targets[i]);
+            learner->links_set[i] += block->targets[i] != 0;
+            learner->links_returned[i] += other && other->targets[!i] == block->payload;
+        }
+    }
+    for (uint32_t i = moment.call->first; i < moment.call->end; i++) {
+        const struct event *load = &moment.image->recording->events[i];
+        const struct heap_block *block = block_around(heap, load->address);
+        for (unsigned link = 0; load->kind == EVENT_LOAD && block && link < MAX_LINKS; link++)
+            learner->link_loads[link] += load->address == block->links[link].address;
+    }
+}
+
+static void look_at_lists(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
+         block++) {
+        learner->listed += block->listed_by != 0;
+        learner->open_ends += block->listed_by && !block->targets[LINK_NEXT];
+    }
+}
+
+/* A search follows the next link, so that is the one which is read more in blocks that stay free.
+ */
+static void learn_lists(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    survey(learner, look_at_links);
+    unsigned rarer = learner->links_set[1] < learner->links_set[0];
+    layout->is_doubly_linked =
+        layout->link_count == 2 && 3 * learner->links_returned[rarer] >= learner->links_set[rarer];
+    if (layout->link_count == 2 && learner->link_loads[1] > learner->link_loads[0]) {
+        struct link_format next = layout->links[1];
+        layout->links[LINK_PREVIOUS] = layout->links[0];
+        layout->links[LINK_NEXT] = next;
+    }
+    survey(learner, look_at_lists);
+    layout->has_roots = learner->listed > 0;
+    layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
+}
+
+static struct trace make_probe(const int *requests, size_t count)
+{
+    struct builder builder = builder_start("layout", WEIGHT_NONE);
+    for (size_t i = 0; i < count; i++) {
+        if (requests[i] > 0)
+            add_malloc(&builder, i, (uint64_t)requests[i]);
+        else
+            add_free(&builder, (uint64_t)(-requests[i] - 1));
+    }
+    return builder_finish(&builder);
+}
+
+/* A log that a stray store has damaged may skip or repeat a call. */
+static void keep_orderly_calls(struct recording *recording)
+{
+    uint32_t count = 0;
+    while (count < recording->call_count &&
+           recording->calls[count].request == (count ? count - 1 : NO_BLOCK))
+        count++;
+    recording->call_count = count;
+}
+
+struct heap_layout learn_layout(struct run *run)
+{
+    struct learner learner = {
+        .traces = {make_probe(lists, COUNT_OF(lists)), make_probe(sizes, COUNT_OF(sizes))}};
+    for (size_t i = 0; i < PROBE_TRACES; i++) {
+        struct replay replay = usual_replay(run, 0.1);
+        learner.recordings[i] = record(&replay, &learner.traces[i]);
+        keep_orderly_calls(&learner.recordings[i]);
+    }
+    learner.layout.has_tags = learn_headers(&learner);
+    if (learner.layout.has_tags) {
+        learn_tags(&learner);
+        learn_links(&learner);
+        learn_lists(&learner);
+    }
+    for (size_t i = 0; i < PROBE_TRACES; i++) {
+        recording_free(&learner.recordings[i]);
+        trace_free(&learner.traces[i]);
+    }
+    free(learner.votes.all);
+    return learner.layout.has_tags ? learner.layout : (struct heap_layout){.has_tags = false};
+}

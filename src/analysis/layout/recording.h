@@ -1,0 +1,193 @@
+/*
+ * A watched replay as the supervisor holds it: its events, the heap that they build up, and the
+ * lines of mm.c that they came from. Layouts, diagnoses, stories and maps are all read from one.
+ */
+#ifndef ANALYSIS_LAYOUT_RECORDING_H
+#define ANALYSIS_LAYOUT_RECORDING_H
+
+#include "analysis/layout.h"
+#include "driver/driver.h"
+#include "trace/trace.h"
+#include "util/symbols.h"
+#include "worker/access_log.h"
+#include "worker/heap.h"
+#include "worker/hooks.h"
+
+/*
+ * Replays a trace on the unoptimized build, and checks the log that it leaves.
+ */
+
+struct replay {
+    struct run *run;
+    struct job job;
+    uint32_t timed_passes; /* 0 for the checked pass */
+    struct watch_options options;
+    uint32_t checks;     /* mm_checkheap follows this many of the last calls */
+    bool keeps_output;   /* call by call, which is slow */
+    int64_t deadline_ns; /* of effort_ns; past it, a replay ends in FAULT_TIMEOUT */
+};
+
+/* One call of the allocator by the driver. */
+struct call {
+    enum stage stage;
+    uint32_t request;    /* NO_BLOCK for mm_init */
+    uint32_t first, end; /* events */
+    bool has_returned;   /* so its last event is its result */
+    char *output;
+};
+
+/* Every number in it is in range. Its first event is a call, so event 0 can mean none. */
+struct recording {
+    struct replay replay;
+    const struct trace *trace;
+    struct fault fault; /* FAULT_TIMEOUT if the log filled up */
+    struct event *events;
+    struct site *sites;
+    struct call *calls;
+    uint32_t event_count, site_count, call_count;
+    uint32_t last_init; /* the call that starts the last pass */
+    uintptr_t heap_end;
+};
+
+/* A clock of the CPU time spent, so that a busy machine explains as much as an idle one. */
+int64_t effort_ns(const struct run *run);
+
+/* A checked pass, which may take that long. */
+struct replay usual_replay(struct run *run, double seconds);
+
+struct worker *start_replay(const struct replay *replay, const struct trace *trace, struct job job);
+
+/* Without an unoptimized build, or under a debugger, it is empty and ends in FAULT_TIMEOUT. */
+struct recording record(const struct replay *replay, const struct trace *trace);
+void recording_free(struct recording *recording);
+
+/* The same replay again. Returns how it ends, and the observed event, or zeros if it never came. */
+struct fault run_experiment(const struct recording *recording, struct experiment experiment,
+                            struct event *observed);
+
+const struct call *call_of(const struct recording *recording, uint32_t event);
+
+/* The program lies far below the heap. */
+enum { GLOBALS_START = 1 << 20, GLOBALS_END = 1 << 28 };
+
+static inline bool is_global(uintptr_t address)
+{
+    return address >= GLOBALS_START && address < GLOBALS_END;
+}
+
+static inline bool is_write(const struct event *event)
+{
+    return event->kind == EVENT_STORE || event->kind == EVENT_COPY || event->kind == EVENT_FILL;
+}
+
+/*
+ * The heap and the globals at one moment of a recording. It only moves forwards.
+ */
+
+struct image {
+    const struct recording *recording;
+    uint32_t next; /* event */
+    uint32_t request;
+    uintptr_t end; /* the break */
+    struct writers heap, globals;
+
+    uintptr_t *payloads; /* by request, while they are live; else 0 */
+    uint32_t *live, *live_index;
+    uint32_t live_count;
+
+    uintptr_t *global_words; /* those that have been stored to */
+    size_t global_count;
+};
+
+struct image image_open(const struct recording *recording);
+void image_close(struct image *image);
+
+/* To just before that event. */
+void image_advance(struct image *image, uint32_t event);
+
+/* The event that last wrote there; for a payload, the result of the call that handed it out. */
+uint32_t writer_at(const struct image *image, uintptr_t address);
+
+struct heap_word word_at(const struct image *image, uintptr_t address, unsigned width);
+
+/* The word that one store wrote at that very address, whatever its width; else one not set. */
+struct heap_word stored_word_at(const struct image *image, uintptr_t address);
+
+/* Fills in each event's `writer` and `is_in_payload`. */
+void link_events(struct recording *recording);
+
+/*
+ * Reads an image by a layout.
+ */
+
+struct decoded_heap decode_heap(const struct heap_layout *layout, const struct image *image);
+
+static inline uint64_t size_in(const struct heap_layout *layout, uint64_t tag)
+{
+    return tag & layout->size_mask;
+}
+
+static inline bool says_used(const struct heap_layout *layout, uint64_t tag)
+{
+    return (tag ^ layout->inverted_bits) & layout->used_bit;
+}
+
+static inline bool says_previous_used(const struct heap_layout *layout, uint64_t tag)
+{
+    return (tag ^ layout->inverted_bits) & layout->previous_used_bit;
+}
+
+/* Wherever it leads, in the heap or not. */
+uintptr_t link_target(const struct link_format *format, uint64_t value, uintptr_t holder);
+
+/* The least that a free block needs for its tags and links. */
+uint64_t room_for_links(const struct heap_layout *layout);
+
+/* Whether what could be a header has been stored below `payload`, and is still there. */
+bool has_header(const struct heap_layout *layout, const struct image *image, uintptr_t payload);
+
+/*
+ * Turns addresses into the lines and variables of mm.c, and reads those lines. What a tool has
+ * looked up is kept, since starting one costs as much as many replays.
+ */
+
+/* Start with: struct source source = {.binary = binary}; */
+struct source {
+    const struct binary *binary;
+    uintptr_t *pcs;
+    struct places *places; /* of each of those */
+    size_t count;
+    struct id_map indexes;       /* of each pc, plus one */
+    struct symbol_table symbols; /* read on first use, like the text */
+
+    bool has_read;
+    char *text, *code; /* the second without comments */
+    size_t *line_starts;
+    size_t line_count;
+};
+
+void source_free(struct source *source);
+
+/* The innermost place of a site, valid as long as the source. Its line is 0 if it is unknown. */
+struct place place_of_site(struct source *source, const struct recording *recording, uint32_t site);
+
+/* "free_lists+0x18" for a global, or else as address_text. The caller frees it. */
+char *name_word(struct source *source, uintptr_t address);
+
+/* Whether the text of that place's file is at hand. The functions below know nothing otherwise. */
+bool can_quote(struct source *source, struct place place);
+
+/* As it was typed, or without its comments. NULL if there is none. The caller frees it. */
+char *line_text(struct source *source, unsigned line);
+char *line_code(struct source *source, unsigned line);
+
+/* Whether that place is in a function which only gets or sets a word or two. */
+bool is_accessor(struct source *source, struct place place);
+
+/* The first site, from this one outwards, that is not in an accessor. */
+uint32_t outside_accessors(struct source *source, const struct recording *recording, uint32_t site);
+
+/* The lines that define the macros with arguments that `line` uses, innermost first. */
+size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room);
+
+#endif

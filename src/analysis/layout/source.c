@@ -1,0 +1,246 @@
+/*
+ * Turns addresses into the lines and variables of mm.c, and reads those lines. It knows no more of
+ * C than comments, braces and #define, which is enough to quote code and to tell its size.
+ */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/layout/recording.h"
+#include "util/util.h"
+
+/* Far more than any allocator has. */
+enum { MAX_PCS = 1 << 16, MAX_SOURCE_BYTES = 4 << 20 };
+
+void source_free(struct source *source)
+{
+    free_places(source->places, source->count);
+    free(source->pcs);
+    id_map_free(&source->indexes);
+    free_symbols(&source->symbols);
+    free(source->text);
+    free(source->code);
+    free(source->line_starts);
+}
+
+/* If one site is new, so may be all of that recording's. */
+static void look_up_sites(struct source *source, const struct recording *recording)
+{
+    size_t known = source->count;
+    for (uint32_t i = 1; i < recording->site_count && source->count < MAX_PCS; i++) {
+        uint32_t *index = id_map_at(&source->indexes, recording->sites[i].pc);
+        if (*index)
+            continue;
+        source->pcs = make_room(source->pcs, source->count, sizeof *source->pcs);
+        source->pcs[source->count++] = recording->sites[i].pc;
+        *index = (uint32_t)source->count;
+    }
+    struct places *found = find_places(source->binary, source->pcs + known, source->count - known);
+    source->places = must_resize(source->places, source->count, sizeof *found);
+    memcpy(source->places + known, found, (source->count - known) * sizeof *found);
+    free(found);
+}
+
+/* Even unoptimized, a function that is always_inline has no site of its own. It is passed over. */
+struct place place_of_site(struct source *source, const struct recording *recording, uint32_t site)
+{
+    static char unknown[] = "mm.c";
+    uint32_t pc = site ? recording->sites[site].pc : 0;
+    if (pc && !*id_map_at(&source->indexes, pc) && source->count < MAX_PCS)
+        look_up_sites(source, recording);
+    uint32_t index = pc ? *id_map_at(&source->indexes, pc) : 0;
+    struct places places = index ? source->places[index - 1] : (struct places){0};
+    if (places.count == 0)
+        return (struct place){.file = unknown, .function = unknown};
+    size_t i = 0;
+    while (i + 1 < places.count && is_accessor(source, places.list[i]))
+        i++;
+    return places.list[i];
+}
+
+/* A function's static variable is "count.0" to gcc and "mm_malloc.count" to clang. */
+static char *name_variable(const struct symbol *symbol, uintptr_t offset)
+{
+    const char *dot = strchr(symbol->name, '.');
+    const char *name = dot && !isdigit((unsigned char)dot[1]) ? dot + 1 : symbol->name;
+    int length = (int)strcspn(name, ".");
+    return offset ? must_format("%.*s+0x%" PRIxPTR, length, name, offset)
+                  : must_format("%.*s", length, name);
+}
+
+char *name_word(struct source *source, uintptr_t address)
+{
+    struct symbol_table *table = &source->symbols;
+    if (is_global(address) && !table->listing) {
+        struct command objdump = binary_command(source->binary);
+        command_add(&objdump, "objdump");
+        read_symbols(&objdump, source->binary->path, table);
+    }
+    for (size_t i = 0; is_global(address) && i < table->symbol_count; i++)
+        if (address - table->symbols[i].address < table->symbols[i].size)
+            return name_variable(&table->symbols[i],
+                                 address - (uintptr_t)table->symbols[i].address);
+    return must_copy(address_text(address).text);
+}
+
+static char *blank(char *from, const char *to)
+{
+    for (; from < to; from++)
+        *from = *from == '\n' ? '\n' : ' ';
+    return from;
+}
+
+static void blank_comments_and_literals(char *code)
+{
+    for (const char *end; *code;) {
+        if (starts_with(code, "//"))
+            code = blank(code, strchrnul(code, '\n'));
+        else if (starts_with(code, "/*"))
+            code = blank(code, (end = strstr(code + 2, "*/")) ? end + 2 : strchr(code, '\0'));
+        else if (*code == '"' || *code == '\'')
+            code = blank(code, token_end(code));
+        else
+            code++;
+    }
+}
+
+static void read_source(struct source *source)
+{
+    source->has_read = true;
+    if (source->binary->source)
+        source->text = read_file(source->binary->source, MAX_SOURCE_BYTES, NULL);
+    if (!source->text)
+        return;
+    source->code = must_copy(source->text);
+    blank_comments_and_literals(source->code);
+    for (const char *line = source->text; *line; line += *line == '\n') {
+        source->line_starts = make_room(source->line_starts, source->line_count, sizeof(size_t));
+        source->line_starts[source->line_count++] = (size_t)(line - source->text);
+        line = strchrnul(line, '\n');
+    }
+}
+
+/* A file that the submission includes has other lines. */
+bool can_quote(struct source *source, struct place place)
+{
+    if (!source->has_read)
+        read_source(source);
+    return place.line - 1 < source->line_count &&
+           strcmp(place.file, file_name(source->binary->source)) == 0;
+}
+
+static char *copy_line(const struct source *source, const char *text, unsigned line)
+{
+    if (line - 1 >= source->line_count)
+        return NULL;
+    const char *start = text + source->line_starts[line - 1];
+    return must_format("%.*s", (int)strcspn(start, "\r\n"), start);
+}
+
+char *line_text(struct source *source, unsigned line)
+{
+    return copy_line(source, source->text, line);
+}
+
+char *line_code(struct source *source, unsigned line)
+{
+    return copy_line(source, source->code, line);
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    return starts_with(text, word) && !is_word_character(text[strlen(word)]);
+}
+
+/* What the text says of the function around a line. */
+struct function_size {
+    unsigned statements, branches, loops;
+    unsigned mentions; /* of its name, in the whole file */
+};
+
+static bool is_debugging(const char *word)
+{
+    return starts_with(word, "dbg_") || is_word(word, "assert") || is_word(word, "REQUIRES") ||
+           is_word(word, "ENSURES");
+}
+
+static struct function_size measure_function(const struct source *source, struct place place)
+{
+    struct function_size size = {0}, open = {0};
+    const char *line = source->code + source->line_starts[place.line - 1];
+    int depth = 0;
+    bool has_ended = false;
+    for (const char *token = source->code; *token; token = token_end(token)) {
+        size.mentions += is_word(token, place.function);
+        if (has_ended)
+            continue;
+        open.statements += (*token == ';' && depth > 0) - (depth > 0 && is_debugging(token));
+        open.branches += is_word(token, "if") && depth > 0;
+        open.loops += (is_word(token, "for") || is_word(token, "while")) && depth > 0;
+        depth += (*token == '{') - (*token == '}' && depth > 0);
+        has_ended = *token == '}' && depth == 0 && token >= line;
+        if (*token == '}' && depth == 0 && !has_ended)
+            open = (struct function_size){0};
+    }
+    open.mentions = size.mentions;
+    return open;
+}
+
+/* A longer one, such as a function that packs and writes both tags, is known by its many callers.
+ */
+bool is_accessor(struct source *source, struct place place)
+{
+    enum { SHORT = 2, LONGER = 6, MANY_MENTIONS = 5 };
+    static const char *const verbs[] = {"get", "set", "put", "read", "write", "pack", "mark"};
+    if (!can_quote(source, place) || starts_with(place.function, "mm_"))
+        return false;
+    struct function_size size = measure_function(source, place);
+    bool has_verb = false;
+    for (size_t i = 0; i < COUNT_OF(verbs); i++)
+        has_verb |= strncasecmp(place.function, verbs[i], strlen(verbs[i])) == 0;
+    return size.loops == 0 &&
+           ((size.statements <= SHORT && size.branches == 0) ||
+            (size.statements <= LONGER && has_verb && size.mentions >= MANY_MENTIONS));
+}
+
+uint32_t outside_accessors(struct source *source, const struct recording *recording, uint32_t site)
+{
+    while (site && recording->sites[site].caller &&
+           is_accessor(source, place_of_site(source, recording, site)))
+        site = recording->sites[site].caller;
+    return site;
+}
+
+/* 0 unless the word at `name` is a macro with arguments. */
+static unsigned find_definition(const struct source *source, const char *name)
+{
+    size_t length = (size_t)(token_end(name) - name);
+    for (size_t i = 0; i < source->line_count; i++) {
+        const char *code = source->code + source->line_starts[i];
+        code += strspn(code, " \t");
+        if (*code++ != '#' || !is_word(code += strspn(code, " \t"), "define"))
+            continue;
+        code += strlen("define");
+        code += strspn(code, " \t");
+        if (strncmp(code, name, length) == 0 && code[length] == '(')
+            return (unsigned)i + 1;
+    }
+    return 0;
+}
+
+size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room)
+{
+    char *code = line_code(source, line);
+    size_t count = 0;
+    for (size_t at = code ? strlen(code) : 0; at-- > 0 && count < room;) {
+        bool starts_word = is_word_character(code[at]) && !(at && is_word_character(code[at - 1]));
+        unsigned definition = starts_word ? find_definition(source, code + at) : 0;
+        for (size_t i = 0; i < count; i++)
+            definition = definitions[i] == definition ? 0 : definition;
+        if (definition)
+            definitions[count++] = definition;
+    }
+    free(code);
+    return count;
+}
