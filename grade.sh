@@ -22,8 +22,24 @@ else
     mkdir -p "$place" && ln -sfn "$lab" "$place/lab" || exit 2
 fi
 
+# The course's policy is compiled in, so make must know the course too. Like the grader, this
+# takes any abbreviation of the option.
+course='' previous=''
+for argument; do
+    case $previous in --cou | --cour | --cours | --course) course=$argument ;; esac
+    case $argument in --cou*=*) course=${argument#*=} ;; --) break ;; esac
+    previous=$argument
+done
+if [ -n "$course" ]; then
+    [ -d "$course" ] || {
+        echo "grade.sh: the course $course is not a folder" >&2
+        exit 2
+    }
+    course=$(readlink -f -- "$course" | sed 's/\$/$$/g')
+fi
+
 [ -d "$place/build" ] || echo "grade.sh: building the grader, this once" >&2
-grader=$(make -s --no-print-directory -C "$place" -f "$makefile" grader-path) || {
+grader=$(make -s --no-print-directory -C "$place" -f "$makefile" COURSE="$course" grader-path) || {
     echo "grade.sh: cannot build the grader" >&2
     exit 2
 }

@@ -29,9 +29,9 @@ put() {
     printf '%s\n' "${@:2}" >"$1"
 }
 
-# naive FILE [LINE...]: a sound allocator, with those lines after it.
+# naive FILE [LINE...]: a sound allocator that is not quite the starter, with those lines after it.
 naive() {
-    put "$1" "$(<"$ROOT/allocators/mm-naive.c")" "${@:2}"
+    put "$1" "$(<"$ROOT/allocators/mm-naive.c")" 'extern int own_work;' "${@:2}"
 }
 
 # faulty FILE FAULT: a graded worker has no environment, so the fault is written into the file.
@@ -85,10 +85,10 @@ open_gate() {
     dd of=/dev/null bs=1M count=1 status=none <&"$GATE"
 }
 
-# await_record STUDENT: from the grader that was last put in the background.
-await_record() {
-    until [[ -e grades/records/$1 ]]; do
-        kill -0 $! || fail "the grader ended without grading $1"
+# From the grader that was last put in the background.
+await_first_measurement() {
+    until compgen -G 'grades/measurements/*[^p]' >/dev/null; do
+        kill -0 $! || fail "the grader ended without grading anybody"
         sleep 0.02
     done
 }

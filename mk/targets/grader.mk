@@ -5,8 +5,10 @@ BENCHES += bench-grade
 
 GRADER_FOLDER := $(TARGET)/grading
 GRADER := $(GRADER_FOLDER)/grader
+GRADER_SOURCES := $(addprefix src/grader/,*.c submissions/*.c similarity/*.c)
 GRADER_TOOLS := $(addprefix $(GRADER_FOLDER)/tools/,mmbuild mmjail worker.o ignored_calls.o)
-GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home jail-options build-options compiler-version)
+GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home jail-options build-options checksums \
+                  starter-naive starter-textbook starter-course)
 
 grader: $(GRADER) $(GRADER_NOTES) grader-tools $(GENERATED_TRACES)
 
@@ -15,9 +17,8 @@ test-programs: grader
 grader-path: grader
 	@printf '%s\n' $(call quote,$(GRADER))
 
-$(GRADER): $(call objects,$(TARGET),src/grader/*.c) $(TARGET)/harness.a
+$(GRADER): $(call objects,$(TARGET),$(GRADER_SOURCES)) $(TARGET)/harness.a
 	$(call say,LINK,the grader)
-	@mkdir -p $(@D)
 	$(Q)$(TARGET_LINK)
 
 # A sanitizer can neither be linked statically nor live within the jail's limits.
@@ -41,20 +42,29 @@ $(GRADER_FOLDER)/tools/worker.o: $(TARGET)/src/worker/main.o $(TARGET)/harness.a
 	$(hide_symbols)
 
 $(GRADER_FOLDER)/tools/mmbuild: $(MMBUILD)
-	@cp -f $< $@
+	@$(call atomically,cp $< $(DRAFT))
 
 $(GRADER_FOLDER)/tools/ignored_calls.o: $(IGNORED_CALLS)
-	@cp -f $< $@
+	@$(call atomically,cp $< $(DRAFT))
 
 # What make knows and the grader must: a command that prints each.
 NOTE_home = printf %s $(call quote,$(HOME_FOLDER))
 NOTE_jail-options = $(print_jail_options)
 NOTE_build-options = printf '%s\n' $(MMBUILD_OPTIONS)
-NOTE_compiler-version = $(CC) --version; getconf GNU_LIBC_VERSION
+NOTE_starter-naive = cat $(ROOT)allocators/mm-naive.c 2>/dev/null || :
+NOTE_starter-textbook = cat $(ROOT)handout/mm-textbook.c 2>/dev/null || \
+    awk -f $(ROOT)tools/package/textbook.awk $(ROOT)allocators/mm-implicit.c 2>/dev/null || :
+NOTE_starter-course = $(if $(COURSE),cat $(call quote,$(COURSE_FOLDER)/mm.c) 2>/dev/null ||) :
+
+# All that measures a submission. A config.h is not among it: the grader knows which settings count.
+NOTE_checksums = $(CC) --version; getconf GNU_LIBC_VERSION; \
+    echo $(call quote,$(EDITION) $(ALIGNMENT) $(BITS) $(CFLAGS)); \
+    { (cd $(ROOT). && find mm.h memlib.[ch] editions mk src -type f ! -name config.h -exec cksum {} +); \
+    $(if $(COURSE),(cd $(call quote,$(COURSE_FOLDER)) && find supplied -type f -exec cksum {} +);) \
+    } 2>/dev/null | LC_ALL=C sort
 
 $(GRADER_NOTES): FORCE
-	@mkdir -p $(@D)
-	@{ $(NOTE_$(@F)); } >$@.$$$$ && mv $@.$$$$ $@
+	@$(call update,$(NOTE_$(@F)))
 
 bench-grade: grader $(HOST)/bench/stopwatch
 	@TOOLS="$$PWD/$(HOST)" $(ROOT)bench/grade.sh

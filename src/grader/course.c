@@ -3,9 +3,12 @@
  */
 #include "grader/course.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
+#include "driver/score.h"
 #include "trace/trace.h"
 #include "util/util.h"
 
@@ -24,41 +27,96 @@ static void add_file(struct digest *digest, const char *path)
     digest_add_text(digest, file_name(path));
 }
 
-static void add_files(struct digest *digest, const char *folder, const char *const *names)
-{
-    for (; *names; names++) {
-        char *path = must_format("%s/%s", folder, *names);
-        add_file(digest, path);
-        free(path);
-    }
-}
-
 static char *read_part(const char *folder, const char *name)
 {
-    char *path = must_format("%s/%s", folder, name), *text = read_file(path, 1 << 16, NULL);
+    char *path = must_format("%s/%s", folder, name), *text = read_file(path, SOURCE_LIMIT, NULL);
     if (!text)
         fatal_errno("cannot read %s, which `make grader` writes", path);
     free(path);
     return text;
 }
 
+/* ---- The handout's own allocators ---- */
+
+static const char *after_comment(const char *text)
+{
+    const char *end = starts_with(text, "/*") ? strstr(text + 2, "*/") : NULL;
+    return end ? end + 2 : starts_with(text, "//") ? text + strcspn(text, "\n") : text;
+}
+
+/* Filling in the team's names, or reformatting, is not yet work on the lab. */
+static struct digest_text hash_of_code(const char *text)
+{
+    struct digest digest = digest_start();
+    for (const char *end; *text; text = end) {
+        if ((end = after_comment(text)) != text)
+            continue;
+        end = token_end(text);
+        if (*text != '"' && *text != '\\' && !(*text & 0x80) && !isspace((unsigned char)*text))
+            digest_add(&digest, text, (size_t)(end - text));
+    }
+    return digest_text(digest);
+}
+
+bool is_starter(const struct course *course, const char *text)
+{
+    struct digest_text hash = hash_of_code(text);
+    for (size_t i = 0; i < course->starters.count; i++)
+        if (strcmp(hash.text, course->starters.list[i]) == 0)
+            return true;
+    return false;
+}
+
+/* ---- The course ---- */
+
+static void add_starter(struct course *course, const char *folder, const char *name)
+{
+    char *text = read_part(folder, name);
+    if (*text)
+        strings_add(&course->starters, must_copy(hash_of_code(text).text));
+    digest_add_text(&course->fingerprint, text);
+    free(text);
+}
+
 /* make leaves them beside this program. */
 static void find_parts(struct course *course)
 {
-    static const char *const parts[] = {
-        "grader",       "compiler-version", "tools/mmbuild",
-        "tools/mmjail", "tools/worker.o",   "tools/ignored_calls.o",
-        NULL,
-    };
     char *program = program_path(), *folder = folder_of(program);
+    char *sources = read_part(folder, "checksums");
     course->tools = must_format("%s/tools", folder);
     course->home = read_part(folder, "home");
     course->jail_options = read_part(folder, "jail-options");
     course->build_options = read_part(folder, "build-options");
-    add_files(&course->fingerprint, folder, parts);
-    add_files(&course->fingerprint, course->home, public_headers);
+    add_starter(course, folder, "starter-naive");
+    add_starter(course, folder, "starter-textbook");
+    add_starter(course, folder, "starter-course");
+    digest_add_text(&course->fingerprint, sources);
+
+    /* What --single prints is stored as it is, so there the policy counts too. */
+    if (course->options->single)
+        add_file(&course->fingerprint, program);
+    free(sources);
     free(folder);
     free(program);
+}
+
+static void add_settings(struct course *course)
+{
+    const struct grading_options *options = course->options;
+    const double settings[] = {
+        LAB_MEASURING_SETTINGS,
+        *scoring_policy()->deductions[DEDUCTION_HUGE].policy != '\0',
+        options->single,
+        options->single && options->checkpoint,
+    };
+    digest_add(&course->fingerprint, settings, sizeof settings);
+    digest_add_text(&course->fingerprint, options->seed ? options->seed : "");
+    digest_add_text(&course->fingerprint, course->failure_prefix ? course->failure_prefix : "");
+    for (size_t i = 0; i < course->public.count; i++) {
+        const struct trace *trace = &course->public.traces[i];
+        add_file(&course->fingerprint, trace->path);
+        digest_add(&course->fingerprint, &trace->weight, sizeof trace->weight);
+    }
 }
 
 /* A student who worked out one trace's number would learn nothing of the seed, or of the others. */
@@ -80,27 +138,23 @@ static struct suite hide(const struct suite *public, const char *seed)
 
 struct course course_open(const struct grading_options *options)
 {
-    struct course course = {.single = options->single, .fingerprint = digest_start()};
+    struct course course = {.options = options, .fingerprint = digest_start()};
     find_parts(&course);
-    if (options->traces)
-        suite_add_folder(&course.public, options->traces);
+    if (kept_option(options, KEPT_TRACES))
+        suite_add_folder(&course.public, kept_option(options, KEPT_TRACES));
     else
-        suite_add_default(&course.public, course.home);
+        load_course_suite(&course.public, course.home, options->course);
     if (options->single == SINGLE_TEXT)
         course.failure_prefix = must_format("%s/reports/", options->output);
     if (options->seed)
         course.hidden = hide(&course.public, options->seed);
-
-    for (size_t i = 0; i < course.public.count; i++)
-        add_file(&course.fingerprint, course.public.traces[i].path);
-    digest_add_text(&course.fingerprint, options->seed ? options->seed : "");
-    digest_add(&course.fingerprint, &course.single, sizeof course.single);
-    digest_add_text(&course.fingerprint, course.failure_prefix ? course.failure_prefix : "");
+    add_settings(&course);
     return course;
 }
 
 void course_close(struct course *course)
 {
+    strings_free(&course->starters);
     suite_free(&course->hidden);
     suite_free(&course->public);
     free(course->failure_prefix);

@@ -30,8 +30,8 @@ static uint32_t fraction_bits(double root)
 /* The standard's constants are the fractional parts of the roots of the first primes. */
 struct digest digest_start(void)
 {
-    struct digest digest = {0};
-    for (unsigned i = 0, prime = 2; i < ROUNDS; i++, prime = next_prime(prime)) {
+    static struct digest digest;
+    for (unsigned i = 0, prime = 2; !round_constants[ROUNDS - 1]; i++, prime = next_prime(prime)) {
         round_constants[i] = fraction_bits(cbrt(prime));
         if (i < COUNT_OF(digest.state))
             digest.state[i] = fraction_bits(sqrt(prime));
@@ -117,4 +117,11 @@ uint64_t digest_number(struct digest digest)
 {
     finish(&digest);
     return (uint64_t)digest.state[0] << 32 | digest.state[1];
+}
+
+struct digest_text digest_of(const void *bytes, size_t length)
+{
+    struct digest digest = digest_start();
+    digest_add(&digest, bytes, length);
+    return digest_text(digest);
 }

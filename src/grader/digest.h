@@ -28,4 +28,7 @@ void digest_add_text(struct digest *digest, const char *text);
 struct digest_text digest_text(struct digest digest);
 uint64_t digest_number(struct digest digest);
 
+/* All of that in one step, as sha256sum prints it. */
+struct digest_text digest_of(const void *bytes, size_t length);
+
 #endif

@@ -4,6 +4,7 @@
 #include "grader/grader.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,13 +14,9 @@
 #include "grader/jail/jail.h"
 #include "util/util.h"
 
-static const struct text_style style = {.verbosity = VERBOSITY_TABLE};
+static const struct text_style style = {.verbosity = VERBOSITY_TABLE, .without_scores = true};
 
-static void print_heading(FILE *out, const struct row *row)
-{
-    fprintf(out, "File:    %s\n", file_name(row_text(row, COLUMN_FILE)));
-    fprintf(out, "Status:  %s\n\n", row_text(row, COLUMN_STATUS));
-}
+/* ---- The findings, which are put into words once, when the file is run ---- */
 
 static void print_public_failures(FILE *out, const struct result *public)
 {
@@ -27,21 +24,6 @@ static void print_public_failures(FILE *out, const struct result *public)
     for (size_t i = 0; i < public->trace_count; i++)
         if (has_failure(&public->traces[i]) && !public->traces[i].failure.same_as)
             print_failure(out, &public->traces[i], &style);
-}
-
-static void print_gap(FILE *out, const struct verdict *verdict)
-{
-    fputs(
-        "\nThe grade is from hidden variants of the traces: the same kinds of work, with other\n"
-        "sizes and in another order. Their requests, and what the allocator printed, are "
-        "withheld.\n",
-        out);
-    if (!verdict->has_public)
-        return;
-    fprintf(out, "Index on the public traces %.1f, on the hidden ones %.1f: a gap of %.1f.\n",
-            verdict->public.scores.index, verdict->graded.scores.index, gap_of(verdict));
-    if (!result_is_valid(&verdict->public))
-        print_public_failures(out, &verdict->public);
 }
 
 static void print_compiler_messages(FILE *out, const char *messages)
@@ -83,62 +65,18 @@ static void print_refused_calls(FILE *out, const char *calls)
         out);
 }
 
-static void print_findings(FILE *out, const struct verdict *verdict, const struct row *row)
+static void print_findings(FILE *out, const struct verdict *verdict)
 {
-    print_heading(out, row);
     print_compiler_messages(out, verdict->build.messages);
     if (verdict->problem) {
-        print_text(out, verdict->problem);
-        fputs(*row_text(row, COLUMN_GRADE) ? "\nGrade = 0.0\n" : "\nIt has not been graded.\n",
-              out);
+        print_paragraph(out, "", verdict->problem);
         return;
     }
     print_limits_reached(out, verdict);
     print_report(out, &verdict->graded, &style);
-    if (verdict->is_hidden)
-        print_gap(out, verdict);
+    if (verdict->has_public && !result_is_valid(&verdict->public))
+        print_public_failures(out, &verdict->public);
     print_refused_calls(out, verdict->refused_calls);
-}
-
-void print_feedback(FILE *out, const struct verdict *verdict, const struct row *row)
-{
-    const char *id = row_text(row, COLUMN_ID);
-    fprintf(out, "Student: %s%s%s\n", row_text(row, COLUMN_STUDENT), *id ? ", " : "", id);
-    print_findings(out, verdict, row);
-}
-
-static void write_public(struct json *json, const struct verdict *verdict)
-{
-    struct result public = verdict->public;
-    public.graded = false;
-    json_number(json, "gap", gap_of(verdict));
-    json_open_object(json, "public");
-    write_result_fields(json, &public);
-    json_close_object(json);
-}
-
-void print_feedback_json(FILE *out, const struct verdict *verdict, const struct row *row)
-{
-    struct json json = {.out = out};
-    json_open_object(&json, NULL);
-    json_string(&json, "student", row_text(row, COLUMN_STUDENT));
-    json_string(&json, "id", row_text(row, COLUMN_ID));
-    json_string(&json, "file", file_name(row_text(row, COLUMN_FILE)));
-    json_string(&json, "status", row_text(row, COLUMN_STATUS));
-    json_string(&json, "compiler", verdict->build.messages);
-    if (verdict->problem) {
-        json_string(&json, "problem", verdict->problem);
-        json_bool(&json, "valid", false);
-        json_number(&json, "grade", row_number(row, COLUMN_GRADE));
-    } else {
-        json_bool(&json, "hidden", verdict->is_hidden);
-        json_string(&json, "refused_calls", verdict->refused_calls);
-        write_result_fields(&json, &verdict->graded);
-    }
-    if (verdict->has_public)
-        write_public(&json, verdict);
-    json_close_object(&json);
-    fputc('\n', out);
 }
 
 /* A platform hands back no files. Only those cut from the public traces may be shown. */
@@ -160,24 +98,316 @@ static void print_short_traces(FILE *out, const struct verdict *verdict)
     }
 }
 
-void print_single(FILE *out, const struct verdict *verdict, const struct row *row, enum single form)
+/* The members of an object, without its braces. */
+static void print_json_findings(FILE *out, const struct verdict *verdict)
 {
-    char *report;
-    size_t length;
-    FILE *text = open_memstream(&report, &length);
-    if (!text)
-        fatal("out of memory");
-    print_findings(text, verdict, row);
-    if (form != SINGLE_TEXT)
-        print_short_traces(text, verdict);
-    if (fclose(text) != 0)
-        fatal("out of memory");
+    struct json json = {.out = out};
+    json_string(&json, "compiler", verdict->build.messages);
+    if (verdict->problem) {
+        json_string(&json, "version", LAB_VERSION);
+        json_string(&json, "problem", verdict->problem);
+        json_bool(&json, "valid", false);
+        return;
+    }
+    json_bool(&json, "hidden", verdict->is_hidden);
+    json_string(&json, "refused_calls", verdict->refused_calls);
+    write_finding_fields(&json, &verdict->graded);
+}
 
-    if (form == SINGLE_GRADESCOPE)
-        print_gradescope(out, verdict->problem ? NULL : &verdict->graded, report);
+static void print_public_json_findings(FILE *out, const struct verdict *verdict)
+{
+    struct result public = verdict->public;
+    public.graded = false;
+    write_finding_fields(&(struct json){.out = out}, &public);
+}
+
+static void add_printed(struct fields *fields, const char *name,
+                        void (*print)(FILE *, const struct verdict *),
+                        const struct verdict *verdict)
+{
+    struct text_stream printed;
+    FILE *out = text_open(&printed);
+    print(out, verdict);
+    text_close(&printed);
+    fields_add(fields, name, "%s", printed.text);
+    free(printed.text);
+}
+
+void add_private_findings(struct fields *fields, const struct verdict *verdict)
+{
+    add_printed(fields, "private_findings", print_findings, verdict);
+}
+
+void add_findings(struct fields *fields, const struct verdict *verdict)
+{
+    add_printed(fields, "findings", print_findings, verdict);
+    add_printed(fields, "short_traces", print_short_traces, verdict);
+    add_printed(fields, "json", print_json_findings, verdict);
+    if (verdict->has_public)
+        add_printed(fields, "public_json", print_public_json_findings, verdict);
+}
+
+/* ---- A report: the stored findings, with the scores and the sum as they are today ---- */
+
+static const char *stored(const struct record *record, const char *name)
+{
+    return record->counted ? fields_get(&record->counted->stored, name) : "";
+}
+
+static void print_heading(FILE *out, const struct record *record)
+{
+    const struct candidate *counted = record->counted;
+    if (counted)
+        fprintf(out, "File:    %s\n", file_name(row_text(&record->row, COLUMN_FILE)));
+    if (counted && *counted->handin->hash.text)
+        fprintf(out, "SHA-256: %s\n", counted->handin->hash.text);
+    if (*row_text(&record->row, COLUMN_TEAM))
+        fprintf(out, "Team:    %s\n", row_text(&record->row, COLUMN_TEAM));
+    if (counted)
+        fprintf(out, "Graded:  %s, by version %s of the lab\n", stored(record, "date"),
+                LAB_VERSION);
+    fprintf(out, "Status:  %s\n\n", status_name(record->status));
+}
+
+static void print_gap(FILE *out, const struct candidate *counted)
+{
+    fputs(
+        "\nThe grade is from hidden variants of the traces: the same kinds of work, with other\n"
+        "sizes and in another order. Their requests, and what the allocator printed, are "
+        "withheld.\n",
+        out);
+    if (!isnan(counted->public_scores.index))
+        fprintf(out, "Index on the public traces %.1f, on the hidden ones %.1f: a gap of %.1f.\n",
+                counted->public_scores.index, counted->scores.index,
+                counted->public_scores.index - counted->scores.index);
+}
+
+static void print_line_of_sum(FILE *out, double points, const char *sign, const char *label)
+{
+    char *number = must_format("%s%s", points >= 0 ? sign : "", points_text(points).text);
+    fprintf(out, "  %7s  ", number);
+    print_text(out, label);
+    fputc('\n', out);
+    free(number);
+}
+
+static void print_lateness(FILE *out, const struct record *record)
+{
+    char *label = must_format("%g day%s late, which costs %g%%", record->days_late,
+                              plural((uint64_t)record->days_late), record->late_percent);
+    print_line_of_sum(out, 0 - record->late_penalty, "", label);
+    free(label);
+}
+
+static void print_comments(FILE *out, const struct record *record)
+{
+    const struct adjustment *adjustment = &record->adjustment;
+    const struct candidate *counted = record->counted;
+    if (counted && counted->owner == record && counted != record->candidates)
+        fputs("A later attempt would have earned no more, so this one counts.\n", out);
+    if (adjustment->extension_days > 0)
+        fprintf(out, "Days of extension: %g\n", adjustment->extension_days);
+    for (size_t i = 0; i < adjustment->line_count; i++)
+        if (isnan(adjustment->lines[i].points))
+            print_paragraph(out, "Comment: ", adjustment->lines[i].comment);
+}
+
+static void print_sum(FILE *out, const struct record *record, const struct grading_options *options)
+{
+    const struct adjustment *adjustment = &record->adjustment;
+    fputc('\n', out);
+    if (!isnan(record->earned))
+        print_line_of_sum(out, record->earned, "",
+                          options->checkpoint ? "the checkpoint score" : "earned by the file");
+    if (record->days_late > 0 && !isnan(record->earned))
+        print_lateness(out, record);
+    for (const struct adjustment_line *line = adjustment->lines;
+         line < adjustment->lines + adjustment->line_count; line++)
+        if (!isnan(line->points))
+            print_line_of_sum(out, line->points, "+",
+                              *line->comment ? line->comment : "from the instructor");
+    if (!isnan(adjustment->grade))
+        print_line_of_sum(out, adjustment->grade, "=",
+                          "set by the instructor, in place of the sum");
+    if (!isnan(record->grade))
+        fprintf(out, "Final grade = %s/%g\n", points_text(record->grade).text, full_marks(options));
+    print_comments(out, record);
+}
+
+static void print_sum_if_any(FILE *out, const struct record *record,
+                             const struct grading_options *options)
+{
+    const struct adjustment *adjustment = &record->adjustment;
+    if (options->checkpoint || record->days_late > 0 || record->candidate_count > 1 ||
+        adjustment->line_count > 0 || !isnan(adjustment->grade) || adjustment->extension_days > 0)
+        print_sum(out, record, options);
+}
+
+/* `findings` names the field that has them. */
+static void print_body(FILE *out, const struct record *record, const char *findings,
+                       const struct grading_options *options)
+{
+    const struct candidate *counted = record->counted;
+    print_heading(out, record);
+    fputs(counted ? stored(record, findings) : "Nothing was handed in.\n", out);
+    if (counted && counted->was_run) {
+        fputc('\n', out);
+        print_scores(out, &counted->scores, &style);
+    } else {
+        fputs(has_grade(record->status) ? "Grade = 0.0\n" : "It has not been graded.\n", out);
+    }
+    if (counted && *stored(record, "private_findings"))
+        print_gap(out, counted);
+    print_sum_if_any(out, record, options);
+}
+
+static void print_feedback(FILE *out, const struct record *record, const char *findings,
+                           const struct grading_options *options)
+{
+    const char *id = row_text(&record->row, COLUMN_ID);
+    fprintf(out, "Student: %s%s%s\n", row_text(&record->row, COLUMN_STUDENT), *id ? ", " : "", id);
+    print_body(out, record, findings, options);
+}
+
+static void write_stored(struct json *json, const struct record *record, const char *name,
+                         const struct scores *scores)
+{
+    struct build_info info = {0};
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        snprintf(info.broken[rule], sizeof info.broken[rule], "%s",
+                 stored(record, rule_name(rule)));
+    if (scores)
+        write_score_fields(json, scores, &info);
+    if (*stored(record, name))
+        fprintf(json->out, ",%s", stored(record, name));
+}
+
+static void write_public(struct json *json, const struct record *record)
+{
+    struct scores public = record->counted->public_scores;
+    public.graded = false;
+    json_number(json, "gap", public.index - record->counted->scores.index);
+    json_open_object(json, "public");
+    write_stored(json, record, "public_json", &public);
+    json_close_object(json);
+}
+
+static void print_feedback_json(FILE *out, const struct record *record)
+{
+    const struct candidate *counted = record->counted;
+    struct json json = {.out = out};
+    json_open_object(&json, NULL);
+    json_string(&json, "student", row_text(&record->row, COLUMN_STUDENT));
+    json_string(&json, "id", row_text(&record->row, COLUMN_ID));
+    json_string(&json, "file", file_name(row_text(&record->row, COLUMN_FILE)));
+    json_string(&json, "sha256", counted ? counted->handin->hash.text : "");
+    json_string(&json, "date", stored(record, "date"));
+    json_string(&json, "status", status_name(record->status));
+    json_number(&json, "final_grade", record->grade);
+    json_number(&json, "days_late", record->days_late);
+    if (!counted || !counted->was_run)
+        json_number(&json, "grade", record->earned);
+    write_stored(&json, record, "json", counted && counted->was_run ? &counted->scores : NULL);
+    if (counted && *stored(record, "public_json"))
+        write_public(&json, record);
+    json_close_object(&json);
+    fputc('\n', out);
+}
+
+void print_single(FILE *out, const struct verdict *verdict, const struct record *record,
+                  const struct grading_options *options)
+{
+    struct text_stream report;
+    FILE *text = text_open(&report);
+    print_body(text, record, "findings", options);
+    if (options->single != SINGLE_TEXT)
+        fputs(stored(record, "short_traces"), text);
+    text_close(&report);
+
+    struct result result = verdict->graded;
+    result.scores.grade = record->grade;
+    if (options->single == SINGLE_GRADESCOPE)
+        print_gradescope(out, verdict->problem || isnan(record->grade) ? NULL : &result,
+                         report.text, options->checkpoint);
     else
-        fputs(report, out);
-    if (form == SINGLE_AUTOLAB)
-        print_autolab_line(out, &verdict->graded.scores);
-    free(report);
+        fputs(report.text, out);
+    if (options->single == SINGLE_AUTOLAB)
+        print_autolab_line(out, &result.scores);
+    free(report.text);
+}
+
+/* ---- Publishing ---- */
+
+/* The first release's report cannot be made again, so a copy is kept before a sum is added. */
+static void print_unmeasured(FILE *out, const struct store *store, const struct record *record,
+                             const struct grading_options *options)
+{
+    struct fields kept;
+    char *name = must_format("%s.txt", record->file_name);
+    char *path = store_path(store, "reports", name);
+    if (store_load(store, "measurements", name, &kept) != LOAD_WHOLE) {
+        char *report = read_file(path, SIZE_MAX / 4, NULL);
+        if (!report && errno != ENOENT)
+            fatal_errno("cannot read %s", path);
+        fields_add(&kept, "report", "%s", report ? report : "");
+        store_save(store, "measurements", name, &kept);
+        free(report);
+    }
+    fputs(fields_get(&kept, "report"), out);
+    print_sum_if_any(out, record, options);
+    fields_free(&kept);
+    free(path);
+    free(name);
+}
+
+static void publish_as(struct store *store, const char *part, const struct record *record,
+                       const char *extension, struct text_stream *printed)
+{
+    char *name = must_format("%s/%s.%s", part, record->file_name, extension);
+    publish_text(store, name, printed);
+    free(name);
+}
+
+static void publish_stored_files(struct store *store, const struct fields *fields)
+{
+    for (const struct field *field = fields->list; field < fields->list + fields->count; field++) {
+        if (strcmp(field->name, "file") != 0)
+            continue;
+        const char *text = strchr(field->value, '\n') + 1;
+        char *name = must_format("%.*s", (int)(text - 1 - field->value), field->value);
+        publish(store, name, text, strlen(text));
+        free(name);
+    }
+}
+
+void publish_reports(struct store *store, const struct record *record,
+                     const struct grading_options *options)
+{
+    struct text_stream report;
+    if (record->status == ROW_GRADER_ERROR)
+        return;
+    FILE *out = text_open(&report);
+    if (record->is_unmeasured)
+        print_unmeasured(out, store, record, options);
+    else
+        print_feedback(out, record, "findings", options);
+    publish_as(store, "reports", record, "txt", &report);
+    if (record->is_unmeasured)
+        return;
+
+    print_feedback_json(out = text_open(&report), record);
+    publish_as(store, "reports", record, "json", &report);
+    if (*stored(record, "private_findings")) {
+        print_feedback(out = text_open(&report), record, "private_findings", options);
+        publish_as(store, "private", record, "txt", &report);
+    }
+    if (record->counted)
+        publish_stored_files(store, &record->counted->stored);
+}
+
+void print_platform_feedback(FILE *out, const struct record *record,
+                             const struct grading_options *options)
+{
+    print_feedback(out, record, "findings", options);
+    fputs(stored(record, "short_traces"), out);
 }

@@ -94,14 +94,14 @@ static void write_leaderboard(struct json *json, const struct result *result)
     json_close_array(json);
 }
 
-void print_gradescope(FILE *out, const struct result *result, const char *report)
+void print_gradescope(FILE *out, const struct result *result, const char *report, bool checkpoint)
 {
     struct json json = {.out = out};
     json_open_object(&json, NULL);
     json_number(&json, "score", result ? result->scores.grade : 0);
     write_output(&json, report);
     json_string(&json, "stdout_visibility", "hidden");
-    if (result)
+    if (result && !checkpoint)
         write_tests(&json, result);
     write_leaderboard(&json, result);
     json_close_object(&json);

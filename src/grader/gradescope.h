@@ -9,7 +9,8 @@
 
 #include "driver/result.h"
 
-/* `result` is NULL if there was nothing to run. `report` is the text that explains it all. */
-void print_gradescope(FILE *out, const struct result *result, const char *report);
+/* `result` is NULL if there was nothing to run. `report` is the text that explains it all.
+ * A checkpoint has no tests, since they would add up to the grade. */
+void print_gradescope(FILE *out, const struct result *result, const char *report, bool checkpoint);
 
 #endif

@@ -1,91 +1,66 @@
 /*
- * Grades a class, a job to a core. Each student has a process of their own, so that a fault of the
- * grader's costs one row and not the class.
+ * Measures the attempts that have not been measured yet, a job to a core. Each has a process of its
+ * own, so that a fault of the grader's costs one row and not the class.
  */
-#include "grader/grader.h"
-
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "grader/box.h"
-#include "grader/copies.h"
-#include "util/util.h"
+#include "grader/grader.h"
 
-typedef void printer(FILE *out, const struct verdict *verdict, const struct row *row);
+/* ---- In a job's own process ---- */
 
-static void draft(const char *path, printer *print, const struct verdict *verdict,
-                  const struct row *row)
+static void add_single_report(struct candidate *candidate, const struct verdict *verdict,
+                              const struct grading_options *options)
 {
-    struct new_file file = file_begin(path);
-    print(file.stream, verdict, row);
-    file_finish(&file);
+    struct text_stream report;
+    struct record *record = candidate->owner;
+    FILE *out = text_open(&report);
+    score_candidate(candidate, options);
+    add_up(&(struct class){.records = &record, .count = 1}, options);
+    print_single(out, verdict, record, options);
+    text_close(&report);
+    fields_add(&candidate->stored, "single", "%s", report.text);
+    free(report.text);
 }
 
-static void publish(const struct store *store, const char *draft, const char *part,
-                    const struct student *student, const char *extension)
+/* Works in the current folder. The process ends with it, so nothing is freed. */
+static _Noreturn void measure(const struct course *course, const struct store *store,
+                              struct candidate *candidate)
 {
-    char *name = must_format("%s%s", student->stem, extension);
-    store_publish(store, draft, part, name);
-    free(name);
-}
-
-static void draft_reports(const struct course *course, struct verdict *verdict, struct row *row)
-{
-    if (verdict->is_hidden) {
-        row_set_status(row, verdict->status);
-        draft("private.txt", print_feedback, verdict, row);
-        redact(&verdict->graded, course->public.traces);
+    const struct handin *handin = candidate->handin;
+    struct verdict verdict = {.status = handin->status,
+                              .problem = *handin->problem ? handin->problem : NULL};
+    struct failure_folders folders = {must_format("%s.failures", candidate->owner->file_name),
+                                      must_format("%s.hidden", candidate->owner->file_name)};
+    if (!verdict.problem) {
+        size_t length;
+        char *text = handin_text(store, handin, &length);
+        if (!text)
+            fatal("its copy in sources/ is lost or damaged; give this student's work again");
+        reach_verdict(&verdict, course, text, length, folders);
     }
-    record_verdict(verdict, row);
-    draft("report.txt", print_feedback, verdict, row);
-    draft("report.json", print_feedback_json, verdict, row);
-    if (course->single) {
-        struct new_file file = file_begin("single");
-        print_single(file.stream, verdict, row, course->single);
-        file_finish(&file);
-    }
+    candidate->stored = verdict_fields(&verdict, course, folders);
+    if (course->options->single)
+        add_single_report(candidate, &verdict, course->options);
+    umask(S_IRWXG | S_IRWXO);
+    store_save(store, "measurements", candidate->key.text, &candidate->stored);
+    _exit(STATUS_PASSED);
 }
 
-/* Works in the current folder. The record comes last: once it is there, so is all the rest. */
-static void grade_student(const struct course *course, const struct store *store,
-                          struct student *student, const struct upload *upload, const char *key)
-{
-    static struct verdict verdict; /* lasts as long as the process */
-    char *failures = must_format("%s.failures", student->stem);
-    char *hidden_failures = must_format("%s.hidden", student->stem);
+/* ---- The pool ---- */
 
-    reach_verdict(&verdict, course, upload, (struct failure_folders){failures, hidden_failures});
-    draft_reports(course, &verdict, &student->row);
-    struct new_file record = file_begin("record");
-    store_print_record(record.stream, key, &student->row);
-    file_finish(&record);
-
-    publish(store, NULL, "records", student, "");
-    publish(store, "private.txt", "private", student, ".txt");
-    publish(store, hidden_failures, "private", student, ".hidden");
-    publish(store, failures, "reports", student, ".failures");
-    publish(store, "report.txt", "reports", student, ".txt");
-    publish(store, "report.json", "reports", student, ".json");
-    publish(store, "single", "reports", student, ".single");
-    publish(store, "record", "records", student, "");
-    free(hidden_failures);
-    free(failures);
-}
-
-/* A core, and the job that has it to itself: two that shared one would spoil each other's timing.
- */
+/* A core, and the job that has it to itself: two on one would spoil each other's timing. */
 struct slot {
     int core;
     pid_t pid; /* 0 while it is free */
-    struct student *student;
-    struct digest_text key;
+    struct candidate *candidate;
     char *workdir;
     int errors; /* the job's standard error */
 };
@@ -95,7 +70,8 @@ struct job_pool {
     const struct store *store;
     struct slot *slots;
     size_t size, busy;
-    size_t started, done, total;
+    size_t done, total;
+    bool needs_compiler;
 };
 
 /* From the current core on, so that two small runs at once are likely to keep apart. */
@@ -115,21 +91,16 @@ static void choose_cores(struct job_pool *pool, unsigned jobs)
             pool->slots[pool->size++].core = (first + i) % CPU_SETSIZE;
 }
 
-static char *workdir_path(const struct job_pool *pool, const char *label)
-{
-    return must_format("%s/%ld-%s", pool->store->work, (long)getpid(), label);
-}
-
 /* As fork. The child is on the slot's core and in its folder, and does not outlive us. */
-static pid_t fork_job(struct job_pool *pool, struct slot *slot, const char *label)
+static pid_t fork_job(struct job_pool *pool, struct slot *slot)
 {
     pid_t parent = getpid();
     cpu_set_t core;
     CPU_ZERO(&core);
     CPU_SET(slot->core, &core);
-    slot->workdir = workdir_path(pool, label);
+    slot->workdir = must_format("%s/%ld-%d", pool->store->work, (long)parent, slot->core);
     fflush(NULL);
-    if ((slot->errors = memfd_create("errors", MFD_CLOEXEC)) < 0 || (slot->pid = fork()) < 0)
+    if ((slot->errors = memory_file("errors")) < 0 || (slot->pid = fork()) < 0)
         fatal_errno("cannot start a job");
     if (slot->pid > 0)
         return slot->pid;
@@ -137,6 +108,7 @@ static pid_t fork_job(struct job_pool *pool, struct slot *slot, const char *labe
     if (dup2(slot->errors, STDERR_FILENO) < 0 || prctl(PR_SET_PDEATHSIG, (long)SIGKILL) != 0 ||
         getppid() != parent || sched_setaffinity(0, sizeof core, &core) != 0)
         fatal_errno("cannot set up a job");
+    umask(S_IWGRP | S_IWOTH); /* work/ is private, and a compiler may run as another user */
     box_enter(pool->course, slot->workdir);
     return 0;
 }
@@ -163,7 +135,7 @@ static char *end_job(struct slot *slot, int status)
 static void try_machine(struct job_pool *pool)
 {
     int status;
-    if (fork_job(pool, pool->slots, "trial") == 0) {
+    if (fork_job(pool, pool->slots) == 0) {
         box_try_control(pool->course);
         _exit(STATUS_PASSED);
     }
@@ -174,31 +146,33 @@ static void try_machine(struct job_pool *pool)
         fatal("refusing to grade, since %s", reason);
 }
 
-static void show_done(struct job_pool *pool, const struct row *row)
+static void show_done(struct job_pool *pool, const struct candidate *candidate)
 {
-    pool->done++;
-    if (!pool->course->single)
-        fprintf(stderr, "[%zu/%zu] %-13s %5s  %s\n", pool->done, pool->total,
-                row_text(row, COLUMN_STATUS), row_text(row, COLUMN_GRADE),
-                row_text(row, COLUMN_STUDENT));
+    if (pool->course->options->single)
+        return;
+    fprintf(stderr, "[%zu/%zu] %-13s %5s  ", ++pool->done, pool->total,
+            status_name(candidate->status), points_text(candidate->earned).text);
+    print_text(stderr, candidate->owner->name);
+    fputc('\n', stderr);
 }
 
-static void set_grader_error(struct job_pool *pool, struct row *row, const char *reason)
+static void set_grader_error(const struct course *course, struct candidate *candidate,
+                             const char *reason)
 {
-    row_set_status(row, ROW_GRADER_ERROR);
-    row_set(row, COLUMN_DETAIL, "%s", reason);
-    row_set(row, COLUMN_REPORT, "%s", "");
-    show_done(pool, row);
-    warning("%s has no grade: %s", row_text(row, COLUMN_STUDENT), reason);
+    fields_add(&candidate->stored, "status", "%s", status_name(ROW_GRADER_ERROR));
+    fields_add(&candidate->stored, "detail", "%s", reason);
+    score_candidate(candidate, course->options);
+    warning("%s has no grade: %s", candidate->owner->file_name, reason);
 }
 
-static bool recall(const struct job_pool *pool, struct student *student, const char *key)
+static bool recall(const struct job_pool *pool, struct candidate *candidate)
 {
-    struct row stored;
-    if (!store_recall(pool->store, student->stem, key, &stored))
+    if (store_load(pool->store, "measurements", candidate->key.text, &candidate->stored) !=
+        LOAD_WHOLE) {
+        fields_free(&candidate->stored);
         return false;
-    row_take_result(&student->row, &stored);
-    row_free(&stored);
+    }
+    score_candidate(candidate, pool->course->options);
     return true;
 }
 
@@ -222,72 +196,68 @@ static void finish_one(struct job_pool *pool)
         return;
 
     char *reason = end_job(slot, status);
-    if (!reason && recall(pool, slot->student, slot->key.text))
-        show_done(pool, &slot->student->row);
-    else
-        set_grader_error(pool, &slot->student->row, reason ? reason : "the result was not saved");
+    if (reason || !recall(pool, slot->candidate))
+        set_grader_error(pool->course, slot->candidate,
+                         reason ? reason : "the result was not saved");
+    show_done(pool, slot->candidate);
     free(reason);
     pool->busy--;
 }
 
-static void start_one(struct job_pool *pool, struct student *student, const struct upload *upload,
-                      struct digest_text key)
+static void start_one(struct job_pool *pool, struct candidate *candidate)
 {
-    if (pool->started++ == 0)
-        try_machine(pool);
     while (pool->busy == pool->size)
         finish_one(pool);
-
     struct slot *slot = find_slot(pool, 0);
-    if (fork_job(pool, slot, key.text) == 0) {
-        grade_student(pool->course, pool->store, student, upload, key.text);
-        _exit(STATUS_PASSED);
-    }
-    slot->student = student;
-    slot->key = key;
+    if (fork_job(pool, slot) == 0)
+        measure(pool->course, pool->store, candidate);
+    slot->candidate = candidate;
     pool->busy++;
 }
 
 /* Not the file's folder or date: a fresh download of the same work is not a change. */
-static struct digest_text key_of(const struct course *course, const struct student *student,
-                                 const struct upload *upload)
+static struct digest_text key_of(const struct course *course, const struct candidate *candidate)
 {
     struct digest digest = course->fingerprint;
-    digest_add_text(&digest, student->stem);
-    digest_add_text(&digest, row_text(&student->row, COLUMN_STUDENT));
-    digest_add_text(&digest, file_name(row_text(&student->row, COLUMN_FILE)));
-    digest_add_text(&digest, upload->problem ? upload->problem : "");
-    digest_add(&digest, upload->text, upload->length);
+    digest_add_text(&digest, candidate->owner->file_name);
+    digest_add_text(&digest, candidate->handin->problem);
+    digest_add_text(&digest, candidate->handin->hash.text);
+    digest_add_text(&digest, course->options->single ? file_name(candidate->handin->path) : "");
     return digest_text(digest);
 }
 
-static void take_up(struct job_pool *pool, const struct originals *originals,
-                    struct student *student)
+/* Loads what is stored, and returns the other candidates. `pool->total` counts them. */
+static struct candidate **list_unmeasured(struct job_pool *pool, struct class *class)
 {
-    struct upload upload = upload_read(student);
-    struct digest_text key = key_of(pool->course, student, &upload);
-    if (upload.text)
-        flag_copy(originals, upload.text, &student->row);
-    if (upload.status == ROW_GRADER_ERROR)
-        set_grader_error(pool, &student->row, upload.problem);
-    else if (recall(pool, student, key.text))
-        pool->done++;
-    else
-        start_one(pool, student, &upload, key);
-    upload_free(&upload);
+    struct candidate **waiting = NULL;
+    for (size_t i = 0; i < class->count; i++) {
+        for (size_t j = 0; j < class->records[i]->candidate_count; j++) {
+            struct candidate *candidate = &class->records[i]->candidates[j];
+            candidate->key = key_of(pool->course, candidate);
+            if (candidate->handin->status == ROW_GRADER_ERROR) {
+                set_grader_error(pool->course, candidate, candidate->handin->problem);
+            } else if (!recall(pool, candidate)) {
+                waiting = make_room(waiting, pool->total, sizeof(struct candidate *));
+                waiting[pool->total++] = candidate;
+                pool->needs_compiler |= candidate->handin->status == ROW_OK;
+            }
+        }
+    }
+    return waiting;
 }
 
-size_t grade_roster(const struct course *course, const struct store *store, struct roster *roster,
-                    unsigned jobs)
+size_t measure_class(const struct course *course, const struct store *store, struct class *class)
 {
-    struct job_pool pool = {.course = course, .store = store, .total = roster->count};
-    struct originals originals = originals_read(course->home);
-    choose_cores(&pool, jobs);
-    for (size_t i = 0; i < roster->count; i++)
-        take_up(&pool, &originals, &roster->students[i]);
+    struct job_pool pool = {.course = course, .store = store};
+    struct candidate **waiting = list_unmeasured(&pool, class);
+    choose_cores(&pool, course->options->jobs);
+    if (pool.needs_compiler)
+        try_machine(&pool);
+    for (size_t i = 0; i < pool.total; i++)
+        start_one(&pool, waiting[i]);
     while (pool.busy > 0)
         finish_one(&pool);
-    originals_free(&originals);
     free(pool.slots);
-    return pool.started;
+    free(waiting);
+    return pool.total;
 }

@@ -1,13 +1,11 @@
 /*
- * The columns of grades.csv, and a row as CSV and as a record.
+ * The columns of grades.csv, and the names of the statuses.
  */
-#include "grader/row.h"
-
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/util.h"
+#include "grader/grader.h"
 
 static const struct {
     const char *name;
@@ -34,23 +32,50 @@ static const struct {
     [COLUMN_COPY_SHARE] = {"copy_share", true},
     [COLUMN_NOTE] = {"note", false},
     [COLUMN_REPORT] = {"report", false},
+    [COLUMN_EARNED] = {"earned", true},
+    [COLUMN_DAYS_LATE] = {"days_late", true},
+    [COLUMN_TEAM] = {"team", false},
 };
 
-static const char *const status_names[] = {
+static const char *const status_names[ROW_STATUS_COUNT] = {
     [ROW_OK] = "ok",
     [ROW_RULES] = "rules",
     [ROW_CHECKER] = "checker",
     [ROW_FAILED] = "failed",
     [ROW_TIMEOUT] = "timeout",
     [ROW_COMPILE_ERROR] = "compile-error",
+    [ROW_STARTER] = "starter",
     [ROW_EMPTY] = "empty",
     [ROW_NOT_C] = "not-c",
     [ROW_TOO_LARGE] = "too-large",
     [ROW_MISSING] = "missing",
+    [ROW_ABSENT] = "absent",
+    [ROW_UNVERIFIED] = "unverified",
     [ROW_AMBIGUOUS] = "ambiguous",
     [ROW_NOT_A_FILE] = "not-a-file",
     [ROW_GRADER_ERROR] = "grader-error",
 };
+
+const char *status_name(enum row_status status)
+{
+    return status_names[status];
+}
+
+enum row_status status_named(const char *name)
+{
+    enum row_status status = 0;
+    while (status < ROW_STATUS_COUNT && strcmp(name, status_names[status]) != 0)
+        status++;
+    return status;
+}
+
+struct short_text points_text(double points)
+{
+    struct short_text text = {""};
+    if (isfinite(points))
+        snprintf(text.text, sizeof text.text, "%.*f", llround(points * 100) % 10 ? 2 : 1, points);
+    return text;
+}
 
 void row_set(struct row *row, enum column column, const char *format, ...)
 {
@@ -59,11 +84,11 @@ void row_set(struct row *row, enum column column, const char *format, ...)
     char *text = must_vformat(format, arguments);
     va_end(arguments);
 
-    size_t length;
-    free(row->cells[column]);
-    FILE *cell = open_memstream(&row->cells[column], &length);
-    if (!cell || print_text(cell, text) < 0 || fclose(cell) != 0)
-        fatal("out of memory");
+    struct text_stream cell;
+    FILE *out = text_open(&cell);
+    print_text(out, text);
+    text_close(&cell);
+    set_text(&row->cells[column], cell.text);
     free(text);
 }
 
@@ -71,11 +96,6 @@ void row_set_number(struct row *row, enum column column, double number, int deci
 {
     if (isfinite(number))
         row_set(row, column, "%.*f", decimals, number);
-}
-
-void row_set_status(struct row *row, enum row_status status)
-{
-    row_set(row, COLUMN_STATUS, "%s", status_names[status]);
 }
 
 const char *row_text(const struct row *row, enum column column)
@@ -88,40 +108,11 @@ double row_number(const struct row *row, enum column column)
     return *row_text(row, column) ? strtod(row->cells[column], NULL) : NAN;
 }
 
-bool row_has_status(const struct row *row, enum row_status status)
-{
-    return strcmp(row_text(row, COLUMN_STATUS), status_names[status]) == 0;
-}
-
-void row_take_result(struct row *row, const struct row *from)
-{
-    for (int column = COLUMN_STATUS; column <= COLUMN_DETAIL; column++)
-        row_set(row, column, "%s", row_text(from, column));
-}
-
 void row_free(struct row *row)
 {
     for (int column = 0; column < COLUMN_COUNT; column++)
         free(row->cells[column]);
     *row = (struct row){0};
-}
-
-/*
- * A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes
- * first. Where the decimal mark is a comma it splits lines at semicolons instead.
- */
-static void print_text_cell(FILE *out, const char *text)
-{
-    bool quoted = strpbrk(text, "\",;") != NULL;
-    fputs(quoted ? "\"" : "", out);
-    for (const char *at = text; *at; at++) {
-        if ((at == text || at[-1] == ';') && strspn(at + strspn(at, " "), "=+-@") > 0)
-            fputc('\'', out);
-        if (*at == '"')
-            fputc('"', out);
-        fputc(*at, out);
-    }
-    fputs(quoted ? "\"" : "", out);
 }
 
 static void end_cell(FILE *out, int column)
@@ -143,25 +134,22 @@ void print_csv_row(FILE *out, const struct row *row)
         if (columns[column].is_number)
             fputs(row_text(row, column), out);
         else
-            print_text_cell(out, row_text(row, column));
+            print_csv_cell(out, row_text(row, column));
         end_cell(out, column);
     }
 }
 
-void print_record(FILE *out, const struct row *row)
+bool row_from_fields(struct row *row, const struct fields *fields)
 {
-    for (int column = 0; column < COLUMN_COUNT; column++)
-        fprintf(out, "%s %s\n", columns[column].name, row_text(row, column));
-}
-
-struct row parse_record(char *text)
-{
-    struct row row = {0};
-    for (char *line; (line = strsep(&text, "\n"));) {
-        const char *name = strsep(&line, " ");
-        for (int column = 0; line && column < COLUMN_COUNT; column++)
-            if (strcmp(name, columns[column].name) == 0)
-                row_set(&row, column, "%s", line);
+    bool is_sound = true;
+    for (int column = 0; column < COLUMN_COUNT; column++) {
+        const char *text = fields_get(fields, columns[column].name);
+        double number;
+        row_set(row, column, "%s", text);
+        if (columns[column].is_number && *text)
+            is_sound &= !strchr(text, ',') && parse_decimal(text, &number);
     }
-    return row;
+    enum row_status status = status_named(row_text(row, COLUMN_STATUS));
+    return is_sound && status < ROW_STATUS_COUNT &&
+           has_grade(status) == !isnan(row_number(row, COLUMN_GRADE));
 }

@@ -7,10 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
 #include "util/util.h"
-
-#define FULL_MARKS (LAB_TRACE_POINTS + LAB_INDEX_POINTS + LAB_CHECKER_POINTS + LAB_CONTRACT_POINTS)
 
 /* More than the variants and the clock do to an honest allocator's index. */
 #define SUSPICIOUS_GAP 3
@@ -23,16 +20,16 @@ static int by_value(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-static void print_histogram(FILE *out, const double *grades, size_t count)
+static void print_histogram(FILE *out, const double *grades, size_t count, double full)
 {
     size_t bands[BANDS] = {0}, fullest = 1;
     for (size_t i = 0; i < count; i++) {
-        size_t *band = &bands[(int)fmin(grades[i] * BANDS / FULL_MARKS, BANDS - 1)];
+        size_t *band = &bands[(int)fmin(grades[i] * BANDS / full, BANDS - 1)];
         if (++*band > fullest)
             fullest = *band;
     }
     for (int band = BANDS - 1; band >= 0; band--) {
-        fprintf(out, "  from %3g %5zu%s", (double)FULL_MARKS * band / BANDS, bands[band],
+        fprintf(out, "  from %3g %5zu%s", full * band / BANDS, bands[band],
                 bands[band] ? "  " : "");
         for (size_t column = 0; column * fullest < bands[band] * BAR_COLUMNS; column++)
             fputc('#', out);
@@ -40,27 +37,31 @@ static void print_histogram(FILE *out, const double *grades, size_t count)
     }
 }
 
-static void print_distribution(FILE *out, const struct roster *roster)
+static void print_distribution(FILE *out, const struct class *class, double full)
 {
-    double *grades = must_calloc(roster->count, sizeof *grades), sum = 0;
-    size_t count = 0;
-    for (size_t i = 0; i < roster->count; i++) {
-        double grade = row_number(&roster->students[i].row, COLUMN_GRADE);
-        if (!isnan(grade))
-            sum += grades[count++] = grade;
+    double *grades = must_calloc(class->count, sizeof *grades), sum = 0;
+    size_t count = 0, absent = 0;
+    for (size_t i = 0; i < class->count; i++) {
+        const struct record *record = class->records[i];
+        absent += record->status == ROW_ABSENT;
+        if (!isnan(record->grade) && record->status != ROW_ABSENT)
+            sum += grades[count++] = record->grade;
     }
-    fprintf(out, "%zu student%s, %zu with a grade\n", roster->count, plural(roster->count), count);
+    fprintf(out, "%zu student%s, %zu with a grade", class->count, plural(class->count), count);
+    if (absent > 0)
+        fprintf(out, " and %zu absent", absent);
+    fputc('\n', out);
     if (count > 0) {
         qsort(grades, count, sizeof *grades, by_value);
         fprintf(out, "Grades: mean %.1f, median %.1f, lowest %.1f, highest %.1f\n\n",
                 sum / (double)count, (grades[(count - 1) / 2] + grades[count / 2]) / 2, grades[0],
                 grades[count - 1]);
-        print_histogram(out, grades, count);
+        print_histogram(out, grades, count, full);
     }
     free(grades);
 }
 
-struct cause_count {
+struct tally {
     struct word {
         char *text;
         size_t uses;
@@ -68,7 +69,7 @@ struct cause_count {
     size_t count;
 };
 
-static void count_word(struct cause_count *tally, const char *text)
+static void count_word(struct tally *tally, const char *text)
 {
     size_t i = 0;
     while (i < tally->count && strcmp(tally->words[i].text, text) != 0)
@@ -87,12 +88,12 @@ static int by_uses(const void *first, const void *second)
 }
 
 /* How many students have each word in `column`, the commonest first. */
-static void print_tally(FILE *out, const struct roster *roster, enum column column,
+static void print_tally(FILE *out, const struct class *class, enum column column,
                         const char *heading)
 {
-    struct cause_count tally = {0};
-    for (size_t i = 0; i < roster->count; i++) {
-        char *cell = must_copy(row_text(&roster->students[i].row, column)), *rest = cell;
+    struct tally tally = {0};
+    for (size_t i = 0; i < class->count; i++) {
+        char *cell = must_copy(row_text(&class->records[i]->row, column)), *rest = cell;
         for (const char *word; (word = strsep(&rest, " ")) && *word;)
             count_word(&tally, word);
         free(cell);
@@ -117,85 +118,160 @@ static void start_item(FILE *out, const char **heading)
     fputs("  ", out);
 }
 
-static void print_students(FILE *out, const struct roster *roster, const char *heading,
-                           bool (*is_listed)(const struct row *), enum column shown)
+/* Gives what to say of a student who belongs on a list, and otherwise "". */
+typedef const char *remark(const struct record *record);
+
+static void print_students(FILE *out, const struct class *class, const char *heading,
+                           remark *remark_on)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct row *row = &roster->students[i].row;
-        if (!is_listed(row))
+    for (size_t i = 0; i < class->count; i++) {
+        const struct record *record = class->records[i];
+        if (!*remark_on(record))
             continue;
         start_item(out, &heading);
-        fprintf(out, "%s: %s\n", row_text(row, COLUMN_STUDENT), row_text(row, shown));
+        fprintf(out, "%s: ", row_text(&record->row, COLUMN_STUDENT));
+        print_text(out, remark_on(record));
+        fputc('\n', out);
     }
 }
 
-static bool is_ungraded(const struct row *row)
+static const char *why_ungraded(const struct record *record)
 {
-    return !*row_text(row, COLUMN_GRADE);
+    return isnan(record->grade) ? row_text(&record->row, COLUMN_DETAIL) : "";
 }
 
-static bool is_copy(const struct row *row)
+static const char *original_copied(const struct record *record)
 {
-    return *row_text(row, COLUMN_COPY_OF);
+    return row_text(&record->row, COLUMN_COPY_OF);
 }
 
-static bool has_wide_gap(const struct row *row)
+static const char *wide_gap(const struct record *record)
 {
-    return row_number(row, COLUMN_GAP) >= SUSPICIOUS_GAP;
+    bool is_wide = row_number(&record->row, COLUMN_GAP) >= SUSPICIOUS_GAP;
+    return is_wide ? row_text(&record->row, COLUMN_GAP) : "";
 }
 
-static bool has_note(const struct row *row)
+static const char *figure_past_belief(const struct record *record)
 {
-    return *row_text(row, COLUMN_NOTE);
+    return record->counted ? fields_get(&record->counted->stored, "past_belief") : "";
 }
 
-static void print_path(FILE *out, const char **heading, const struct entry *entry)
+static const char *note_of(const struct record *record)
 {
-    start_item(out, heading);
-    print_text(out, entry->shown);
-    fputc('\n', out);
+    return row_text(&record->row, COLUMN_NOTE);
 }
 
-static bool is_passed_over(const struct student *student, size_t file)
+static const char *absence(const struct record *record)
 {
-    return (file > 0 || student->is_ambiguous) && rank_of(&student->files[file]) != RANK_NOTHING;
+    return record->status == ROW_ABSENT ? "no work was found" : "";
 }
 
-static void print_count_passed_over(FILE *out, const struct roster *roster)
+static const char *days_late(const struct record *record)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < roster->count; i++)
-        for (size_t j = 0; j < roster->students[i].file_count; j++)
-            count += is_passed_over(&roster->students[i], j);
-    if (count > 0)
-        fprintf(out,
-                "\nEarlier versions and other files of these students, not graded: %zu. "
-                "summary.txt lists them.\n",
-                count);
+    return record->days_late > 0 ? row_text(&record->row, COLUMN_DAYS_LATE) : "";
 }
 
-void print_class_summary(FILE *out, const struct roster *roster, const struct claims *claims)
+static void print_paths(FILE *out, const char **heading, const struct strings *paths)
+{
+    for (size_t i = 0; i < paths->count; i++) {
+        start_item(out, heading);
+        print_text(out, paths->list[i]);
+        fputc('\n', out);
+    }
+}
+
+void print_class_summary(FILE *out, const struct class *class,
+                         const struct grading_options *options)
 {
     const char *heading = "Not graded, since their names do not say whose they are:";
-    print_distribution(out, roster);
-    print_tally(out, roster, COLUMN_STATUS, "Status:");
-    print_tally(out, roster, COLUMN_CAUSES, "Commonest failures, by the students who have them:");
-    print_students(out, roster, "Copies of the lab's own allocators:", is_copy, COLUMN_COPY_OF);
-    print_students(out, roster,
-                   "Index points more on the public traces than on the hidden:", has_wide_gap,
-                   COLUMN_GAP);
-    print_students(out, roster, "To check:", has_note, COLUMN_NOTE);
-    print_students(out, roster, "Without a grade:", is_ungraded, COLUMN_DETAIL);
-    for (size_t i = 0; i < claims->unplaced_count; i++)
-        print_path(out, &heading, claims->unplaced[i]);
-    print_count_passed_over(out, roster);
+    print_distribution(out, class, full_marks(options));
+    print_tally(out, class, COLUMN_STATUS, "Status:");
+    print_tally(out, class, COLUMN_CAUSES, "Commonest failures, by the students who have them:");
+    print_students(out, class, "Days late:", days_late);
+    print_students(out, class, "Absent:", absence);
+    print_students(out, class, "Copies of the lab's own allocators:", original_copied);
+    print_students(out, class,
+                   "Index points more on the public traces than on the hidden:", wide_gap);
+    print_students(out, class,
+                   "Past belief, so read the file; the grade stands:", figure_past_belief);
+    print_students(out, class, "To check:", note_of);
+    print_students(out, class, "Without a grade:", why_ungraded);
+    print_paths(out, &heading, &class->download.unplaced);
 }
 
-void print_passed_over(FILE *out, const struct roster *roster)
+void print_passed_over(FILE *out, const struct class *class)
 {
-    const char *no_heading = NULL;
-    for (size_t i = 0; i < roster->count; i++)
-        for (size_t j = 0; j < roster->students[i].file_count; j++)
-            if (is_passed_over(&roster->students[i], j))
-                print_path(out, &no_heading, roster->students[i].files[j].entry);
+    const char *heading =
+        "Earlier versions and other files of these students, which did not count:";
+    for (size_t i = 0; i < class->count; i++) {
+        const struct record *record = class->records[i];
+        for (size_t j = 0; j < record->handins.count; j++) {
+            struct handin *handin = &record->handins.list[j];
+            if (strcmp(handin->path, row_text(&record->row, COLUMN_FILE)) != 0)
+                print_paths(out, &heading, &(struct strings){&handin->path, 1});
+        }
+    }
+    for (size_t i = 0; i < class->download.count; i++)
+        print_paths(out, &heading, &class->download.students[i].passed_over);
+}
+
+/* ---- What the grades rest on ---- */
+
+/* Any run shows what all of them had in common. */
+static const struct fields *any_run(const struct class *class)
+{
+    static const struct fields none;
+    for (size_t i = 0; i < class->count; i++)
+        if (class->records[i]->counted && class->records[i]->counted->was_run)
+            return &class->records[i]->counted->stored;
+    return &none;
+}
+
+static void print_suite(FILE *out, const struct course *course, const struct fields *run)
+{
+    const char *folder = kept_option(course->options, KEPT_TRACES);
+    fprintf(out, "Suite: %s %zu public trace%s",
+            is_seeded(course) ? "hidden variants of the" : "the", course->public.count,
+            plural(course->public.count));
+    if (folder) {
+        fputs(" in ", out);
+        print_text(out, folder);
+    }
+    fputs(is_seeded(course) ? ", from the seed.\n" : ", with no seed.\n", out);
+    for (size_t i = 0; i < run->count; i++) {
+        if (strcmp(run->list[i].name, "skipped") == 0) {
+            print_text(out, run->list[i].value);
+            fputs(" was skipped for everybody, since it does not fit the heap limit.\n", out);
+        }
+    }
+    if (*fields_get(run, "libc"))
+        fprintf(out, "Speed is measured against %s.\n", fields_get(run, "libc"));
+}
+
+static void print_count(FILE *out, size_t count, const char *what)
+{
+    if (count > 0)
+        fprintf(out, "%s: %zu.\n", what, count);
+}
+
+void print_conditions(FILE *out, const struct course *course, const struct class *class)
+{
+    const char *due = kept_option(course->options, KEPT_DUE);
+    size_t earlier = 0, unmeasured = 0, untimed = 0;
+    for (size_t i = 0; i < class->count; i++) {
+        const struct record *record = class->records[i];
+        earlier += !record->is_named && record->handins.count > 0;
+        unmeasured += record->is_unmeasured && record->status != ROW_GRADER_ERROR;
+        untimed += due && record->status != ROW_ABSENT && isnan(record->days_late);
+    }
+    for (size_t i = 0; i < class->download.layouts.count; i++)
+        print_paragraph(out, "", class->download.layouts.list[i]);
+    print_count(out, earlier, "Students whose work an earlier run was given");
+    print_count(out, unmeasured,
+                "Students whose grades an earlier release gave, and which stand until you give "
+                "their work again");
+    print_suite(out, course, any_run(class));
+    if (due)
+        fprintf(out, "Due: %s.\n", due);
+    print_count(out, untimed, "Taken as on time, since the download has no time for them");
 }

@@ -1,12 +1,16 @@
 /*
- * Builds one submission, runs it as mdriver -p would, and decides its status.
+ * Builds one submission, runs it as mdriver -p would, and puts what that found into fields to
+ * store.
  */
 #include "grader/grader.h"
 
-#include <math.h>
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "analysis/analysis.h"
 #include "driver/driver.h"
@@ -40,6 +44,13 @@ bool failed_to_start(const struct result *result)
     return has_fault(result, is_before_start);
 }
 
+static struct run start_run(const struct build_info *info)
+{
+    struct run run = box_run(info);
+    run.binary.source = "mm.c";
+    return run;
+}
+
 /* A doubtful failure stands if it happens again, just after the control has run well. */
 static struct result evaluate_fairly(const struct course *course, struct run *run,
                                      const struct suite *suite)
@@ -68,7 +79,7 @@ static bool passes_traces(const struct result *result)
 static struct result evaluate_public(const struct course *course, const struct run *hidden_run,
                                      const struct result *hidden, const char *failure_folder)
 {
-    struct run run = box_run(hidden_run->info);
+    struct run run = start_run(hidden_run->info);
     run.settings.graded = false;
     run.settings.timed = passes_traces(hidden);
     run.settings.level = result_is_valid(hidden) ? CHECK_PLACEMENT : CHECK_PAYLOADS;
@@ -94,7 +105,7 @@ static struct result evaluate_public(const struct course *course, const struct r
 static void run_both_suites(struct verdict *verdict, const struct course *course,
                             struct failure_folders folders)
 {
-    struct run run = box_run(&verdict->build.info);
+    struct run run = start_run(&verdict->build.info);
     verdict->graded = evaluate_fairly(course, &run, &course->hidden);
     verdict->is_hidden = true;
     if (result_timed_out(&verdict->graded))
@@ -113,18 +124,22 @@ static enum row_status status_of(const struct result *result)
         return ROW_TIMEOUT;
     if (!passes_traces(result))
         return ROW_FAILED;
+    if (result->unverified)
+        return ROW_UNVERIFIED;
     if (!result_is_valid(result))
         return ROW_CHECKER;
     return result_breaks_rules(result) ? ROW_RULES : ROW_OK;
 }
 
-void reach_verdict(struct verdict *verdict, const struct course *course,
-                   const struct upload *upload, struct failure_folders folders)
+void reach_verdict(struct verdict *verdict, const struct course *course, const char *text,
+                   size_t length, struct failure_folders folders)
 {
-    *verdict = (struct verdict){.status = upload->status, .problem = upload->problem};
-    if (upload->problem)
+    if (is_starter(course, text)) {
+        verdict->status = ROW_STARTER;
+        verdict->problem = "This is an allocator from the handout, with its code unchanged.";
         return;
-    verdict->build = box_build(course, upload->text, upload->length);
+    }
+    verdict->build = box_build(course, text, length);
     if (!verdict->build.succeeded) {
         verdict->status = ROW_COMPILE_ERROR;
         verdict->problem = "The file does not build.";
@@ -133,99 +148,17 @@ void reach_verdict(struct verdict *verdict, const struct course *course,
     if (is_seeded(course)) {
         run_both_suites(verdict, course, folders);
     } else {
-        struct run run = box_run(&verdict->build.info);
+        struct run run = start_run(&verdict->build.info);
         run.settings.failure_folder = folders.public;
         run.settings.failure_prefix = course->failure_prefix;
         verdict->graded = evaluate_fairly(course, &run, &course->public);
     }
     verdict->status = status_of(&verdict->graded);
-    if (verdict->status != ROW_OK && verdict->status != ROW_RULES)
+    if (!result_is_valid(&verdict->graded))
         verdict->refused_calls = find_refused_calls();
 }
 
-double gap_of(const struct verdict *verdict)
-{
-    return verdict->has_public ? verdict->public.scores.index - verdict->graded.scores.index : NAN;
-}
-
-/* Each cause once, with what was said of the first. */
-struct causes {
-    const char **names;
-    size_t count;
-    const char *detail;
-};
-
-static void add_cause(struct causes *causes, const char *name, const char *detail)
-{
-    for (size_t i = 0; i < causes->count; i++)
-        if (strcmp(causes->names[i], name) == 0)
-            return;
-    if (causes->count == 0)
-        causes->detail = detail;
-    causes->names = make_room(causes->names, causes->count, sizeof *causes->names);
-    causes->names[causes->count++] = name;
-}
-
-static void record_detail(struct row *row, const char *detail)
-{
-    enum { MAX_DETAIL = 300 };
-    size_t length = strcspn(detail, "\n");
-    row_set(row, COLUMN_DETAIL, "%.*s", length < MAX_DETAIL ? (int)length : MAX_DETAIL, detail);
-}
-
-static void record_causes(const struct result *result, struct row *row)
-{
-    struct causes causes = {.detail = ""};
-    for (size_t i = 0; i < result->trace_count; i++)
-        if (has_failure(&result->traces[i]))
-            add_cause(&causes, result->traces[i].failure.kind, result->traces[i].failure.message);
-    for (int rule = 0; rule < RULE_COUNT; rule++)
-        if (*result->info->broken[rule])
-            add_cause(&causes, rule_name(rule), result->info->broken[rule]);
-    for (size_t i = 0; i < causes.count; i++)
-        row_set(row, COLUMN_CAUSES, "%s%s%s", row_text(row, COLUMN_CAUSES), i ? " " : "",
-                causes.names[i]);
-    record_detail(row, causes.detail);
-    free(causes.names);
-}
-
-/* The line of the compiler's first error, or else the last line. */
-static const char *first_error(const char *messages)
-{
-    const char *found = strstr(messages, "error: ");
-    found = found ? found : messages + strlen(messages);
-    while (found > messages && strchr("\n", *found))
-        found--;
-    while (found > messages && found[-1] != '\n')
-        found--;
-    return found;
-}
-
-void record_verdict(const struct verdict *verdict, struct row *row)
-{
-    const struct scores *scores = &verdict->graded.scores;
-    row_set_status(row, verdict->status);
-    if (verdict->status < ROW_AMBIGUOUS) {
-        row_set_number(row, COLUMN_GRADE, scores->grade, 1);
-        row_set_number(row, COLUMN_CHECKPOINT, scores->checkpoint, 0);
-    }
-    if (verdict->problem) {
-        const char *messages = verdict->build.messages;
-        row_set(row, COLUMN_CAUSES, "%s", row_text(row, COLUMN_STATUS));
-        record_detail(row, messages ? first_error(messages) : verdict->problem);
-        return;
-    }
-    row_set_number(row, COLUMN_INDEX, scores->index, 1);
-    row_set_number(row, COLUMN_UTILIZATION, scores->utilization, 4);
-    row_set_number(row, COLUMN_SPEED, scored_speed(scores), 3);
-    row_set_number(row, COLUMN_TRACES_PASSED, scores->traces_passed, 0);
-    row_set_number(row, COLUMN_TRACES, scores->traces_run, 0);
-    if (scores->grade_parts[GRADE_CHECKER].possible > 0)
-        row_set_number(row, COLUMN_CHECKER, scores->grade_parts[GRADE_CHECKER].earned, 1);
-    row_set_number(row, COLUMN_PUBLIC_INDEX, scores->index + gap_of(verdict), 1);
-    row_set_number(row, COLUMN_GAP, gap_of(verdict), 1);
-    record_causes(&verdict->graded, row);
-}
+/* ---- Keeping the hidden traces hidden ---- */
 
 static const char *call_of(const struct trace_result *trace)
 {
@@ -245,6 +178,8 @@ static struct failure bare_failure(const struct trace_result *trace)
     return (struct failure){
         .fault = {.kind = full->fault.kind, .stage = full->fault.stage},
         .kind = full->kind,
+        .is_first = full->is_first,
+        .cause_kind = full->cause_kind,
         .message = must_format("%s (hidden variant): %s, at %s%s%.40s", trace->name, full->kind,
                                call_of(trace), source ? ", in " : "", source ? source : ""),
         .source = source ? must_format("%.40s", source) : NULL,
@@ -281,10 +216,170 @@ static void join_earlier(const struct trace_result *traces, struct trace_result 
             failure->same_as = traces->name;
 }
 
-void redact(struct result *result, const struct trace *public)
+/*
+ * Leaves which traces failed, how, and at which line of mm.c. Sizes, addresses, request numbers
+ * and all that the allocator printed go. `public` has the traces that the hidden ones stand for.
+ */
+static void redact(struct result *result, const struct trace *public)
 {
+    set_text(&result->notes, NULL);
     for (size_t i = 0; i < result->trace_count; i++) {
         redact_trace(&result->traces[i], &public[i]);
         join_earlier(result->traces, &result->traces[i]);
     }
+}
+
+/* ---- The verdict as fields ---- */
+
+/* Each cause once, with what was said of the first. */
+struct causes {
+    struct lookup seen;
+    FILE *names;
+    const char *detail;
+};
+
+static void add_cause(struct causes *causes, const char *name, const char *detail)
+{
+    if (lookup_find(&causes->seen, KEY_EXACT, name) == NOBODY)
+        fprintf(causes->names, "%s%s", causes->detail ? " " : "", name);
+    lookup_add(&causes->seen, KEY_EXACT, name, 0);
+    causes->detail = causes->detail ? causes->detail : detail;
+}
+
+static void list_causes(struct causes *causes, const struct result *result)
+{
+    if (result->unverified)
+        add_cause(causes, status_name(ROW_UNVERIFIED), result->unverified);
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (has_failure(&result->traces[i]))
+            add_cause(causes, result->traces[i].failure.kind, result->traces[i].failure.message);
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        if (*result->info->broken[rule])
+            add_cause(causes, rule_name(rule), result->info->broken[rule]);
+    for (size_t i = 0; i < result->probe_count; i++)
+        if (result->probes[i].problem)
+            add_cause(causes, "contract", result->probes[i].problem);
+}
+
+/* The line of the compiler's first error, or else the last line. */
+static const char *first_error(const char *messages)
+{
+    const char *found = strstr(messages, "error: ");
+    found = found ? found : messages + strlen(messages);
+    while (found > messages && strchr("\n", *found))
+        found--;
+    while (found > messages && found[-1] != '\n')
+        found--;
+    return found;
+}
+
+static void add_causes(struct fields *fields, const struct verdict *verdict)
+{
+    enum { MAX_DETAIL = 300 };
+    struct text_stream names;
+    struct causes causes = {.names = text_open(&names)};
+    const char *messages = verdict->build.messages;
+    if (verdict->problem)
+        add_cause(&causes, status_name(verdict->status),
+                  messages ? first_error(messages) : verdict->problem);
+    else
+        list_causes(&causes, &verdict->graded);
+    text_close(&names);
+
+    const char *detail = causes.detail ? causes.detail : "";
+    size_t length = strcspn(detail, "\n");
+    fields_add(fields, "causes", "%s", names.text);
+    fields_add(fields, "detail", "%.*s", length < MAX_DETAIL ? (int)length : MAX_DETAIL, detail);
+    lookup_free(&causes.seen);
+    free(names.text);
+}
+
+static void add_measurements(struct fields *fields, const char *name, const struct result *result)
+{
+    struct text_stream printed;
+    struct measurements measurements = measurements_of(result);
+    FILE *out = text_open(&printed);
+    print_measurements(out, &measurements);
+    text_close(&printed);
+    fields_add(fields, name, "%s", printed.text);
+    measurements_free(&measurements);
+    free(printed.text);
+}
+
+/* A hash of every address that it returned. On a small suite, unrelated allocators would agree. */
+static uint64_t behaviour_of(const struct result *result)
+{
+    enum { MIN_REQUESTS = 1000 };
+    uint64_t hash = 0, requests = 0;
+    for (const struct trace_result *t = result->traces; t < result->traces + result->trace_count;
+         t++)
+        for (uint32_t i = 0; t->layout && i < t->trace->count; i++, requests++)
+            hash = scramble(hash + t->layout[i] + 1);
+    return passes_traces(result) && requests >= MIN_REQUESTS ? hash : 0;
+}
+
+/* What is for the instructor alone. */
+static void add_figures(struct fields *fields, const struct verdict *verdict)
+{
+    const struct result *graded = &verdict->graded;
+    add_measurements(fields, "measurements", graded);
+    if (verdict->has_public)
+        add_measurements(fields, "public_measurements", &verdict->public);
+    fields_add(fields, "behaviour", "%" PRIu64, behaviour_of(graded));
+    fields_add(fields, "past_belief", "%s", graded->past_belief ? graded->past_belief : "");
+    fields_add(fields, "libc", "%s", graded->libc ? graded->libc : "");
+    for (int rule = 0; rule < RULE_COUNT; rule++)
+        fields_add(fields, rule_name(rule), "%s", graded->info->broken[rule]);
+    for (size_t i = 0; i < graded->trace_count; i++)
+        if (graded->traces[i].outcome == OUTCOME_SKIPPED)
+            fields_add(fields, "skipped", "%s", graded->traces[i].name);
+}
+
+/* Each file in `folder` becomes a field "file": where to publish it, and then its text. */
+static void add_files(struct fields *fields, const char *part, const char *folder)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    if (count < 0 && errno != ENOENT)
+        fatal_errno("cannot read %s", folder);
+    for (int i = 0; i < count; i++) {
+        char *path = must_format("%s/%s", folder, entries[i]->d_name);
+        char *text = read_file(path, SIZE_MAX / 4, NULL);
+        if (!text && errno != EISDIR)
+            fatal_errno("cannot read %s", path);
+        if (text)
+            fields_add(fields, "file", "%s/%s\n%s", part, path, text);
+        free(text);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+static void add_date(struct fields *fields)
+{
+    char date[64];
+    struct tm now;
+    if (!gmtime_r(&(time_t){time(NULL)}, &now) || !strftime(date, sizeof date, "%FT%TZ", &now))
+        fatal("cannot tell the date");
+    fields_add(fields, "date", "%s", date);
+}
+
+struct fields verdict_fields(struct verdict *verdict, const struct course *course,
+                             struct failure_folders folders)
+{
+    struct fields fields = {0};
+    fields_add(&fields, "status", "%s", status_name(verdict->status));
+    add_date(&fields);
+    if (!verdict->problem)
+        add_figures(&fields, verdict);
+    if (verdict->is_hidden) {
+        add_private_findings(&fields, verdict);
+        redact(&verdict->graded, course->public.traces);
+    }
+    add_causes(&fields, verdict);
+    add_findings(&fields, verdict);
+    add_files(&fields, "reports", folders.public);
+    add_files(&fields, "private", folders.hidden);
+    return fields;
 }

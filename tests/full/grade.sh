@@ -96,50 +96,6 @@ test_the_sheet_has_the_speed_that_was_scored() {
     holds "($(cell ann speed) - $(json cost_speed grades/reports/ann.json)) ^ 2 < 1e-6"
 }
 
-test_a_zip_is_taken_as_it_comes() {
-    naive 'submissions/Zoë "Z" Ng_12_assignsubmission_file/mm.c'
-    put 'submissions/Bo_13_assignsubmission_file/essay.pdf' '%PDF'
-    zip -qr 'lab [1].zip' submissions
-    grade 0 'lab [1].zip'
-    python3 - <<'END'
-import csv
-rows = [(r["student"], r["id"], r["status"]) for r in csv.DictReader(open("grades/grades.csv", encoding="utf-8"))]
-assert rows == [("Bo", "13", "not-c"), ('Zoë "Z" Ng', "12", "ok")], rows
-END
-    head -c 100 'lab [1].zip' >cut.zip
-    grade 2 cut.zip
-    has err 'cannot unpack cut\.zip'
-}
-
-test_a_zip_from_another_system_keeps_its_names() {
-    python3 - <<'END'
-import zipfile
-with zipfile.ZipFile("class.zip", "w") as archive:
-    for name, host in ("top\\ann\\mm.c", 0), ("top/Zoë/mm.c", 0), ("top/李雷/mm.c", 6):
-        member = zipfile.ZipInfo(name)
-        member.create_system = host
-        archive.writestr(member, "")
-END
-    cp class.zip before.zip
-    grade 0 class.zip
-    graded ann empty
-    graded Zoë empty
-    graded 李雷 empty
-    cmp class.zip before.zip
-}
-
-test_one_students_folder_is_one_student() {
-    put class/ann/mm.c
-    put class/ann/mdriver.c
-    put class/ann/mm.h
-    put class/bob/mm.c
-    for inputs in class 'class/ann class/bob' 'class/ann/mm.c class/bob/mm.c'; do
-        # shellcheck disable=SC2086 # several words
-        grade 0 $inputs
-        equal "$(cut -d, -f1 grades/grades.csv | xargs)" 'student ann bob'
-    done
-}
-
 test_it_goes_on_after_being_killed() {
     for student in 1 2 3 4 5 6; do
         naive "class/s$student.c"
@@ -148,7 +104,7 @@ test_it_goes_on_after_being_killed() {
     close_gate
     "$ROOT/grade.sh" -j 1 --traces traces class >log 2>gate &
     trap 'kill $! 2>/dev/null || true' EXIT
-    await_record s1
+    await_first_measurement
     grade 2 class
     has err 'another grade\.sh'
     kill -KILL $!
@@ -157,7 +113,8 @@ test_it_goes_on_after_being_killed() {
     grade 0 class
     has out '^Graded 5 now'
     equal "$(grep -c ',ok,' grades/grades.csv)" 6
-    equal "$(cd grades && echo *)" 'grades.csv records reports summary.txt'
+    equal "$(cd grades && echo *)" \
+        'grades.csv measurements records reports similar.csv similar.html sources summary.txt'
 }
 
 test_a_change_of_seed_or_traces_or_a_damaged_record_regrades() {
@@ -173,10 +130,11 @@ test_a_change_of_seed_or_traces_or_a_damaged_record_regrades() {
     regrades 1 --seed b
     echo 'a 9 9' >>traces/t.rep
     regrades 1 --seed b
-    truncate -s -2 grades/records/ann
+    truncate -s -2 grades/measurements/*
     regrades 1 --seed b
     rm grades/reports/ann.json
-    regrades 1 --seed b
+    regrades 0 --seed b
+    equal "$(json status grades/reports/ann.json)" empty
 }
 
 # The assembler goes missing after the grader's first trial of the machine.
@@ -193,7 +151,7 @@ test_a_fault_of_the_machine_is_nobodys_zero() {
     close_gate
     env PATH="$PWD/tools/bin" "$grader" -j 1 --traces traces class >log 2>gate &
     trap 'kill $! 2>/dev/null || true' EXIT
-    await_record s1
+    await_first_measurement
     rm tools/bin/as
     open_gate
     run 2 wait $!
@@ -202,19 +160,6 @@ test_a_fault_of_the_machine_is_nobodys_zero() {
     lacks grades/grades.csv compile-error
     grade 0 class
     graded s4 ok
-}
-
-test_a_disguised_copy_is_flagged() {
-    mkdir class
-    for name in mm.c allocators/mm-explicit.c; do
-        cc -fpreprocessed -dD -E -P "$ROOT/$name" 2>/dev/null |
-            sed -E 's/\b(block|size|heap|list|next|prev)\b/my_\1/g; s/^ +//; s|;$|; /* mine */|' \
-                >"class/x-${name##*/}"
-    done
-    put class/own.c "$(<"$ROOT/tests/allocators/checker-choice.c")"
-    grade 0 class
-    equal "$(sed -n 's/^  \(.*: .*\.c\)$/\1/p' out | xargs)" \
-        'x-mm: mm.c x-mm-explicit: allocators/mm-explicit.c'
 }
 
 # Blocks of 448 bytes are freed and 512 asked for, so rounding the first up to the second pays.

@@ -50,7 +50,7 @@ bool student_is_called(const struct student *student, const char *word)
 }
 
 /* Letters of any alphabet stay. What a shell or a file system would trip over does not. */
-static char *safe_file_name(const struct student *student)
+char *safe_file_name(const struct student *student)
 {
     enum { LONGEST = 120 };
     const char *id =

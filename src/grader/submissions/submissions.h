@@ -125,6 +125,9 @@ char *layout_names(void);
  */
 bool student_is_called(const struct student *student, const char *word);
 
+/* From the name and the id. The caller frees it. */
+char *safe_file_name(const struct student *student);
+
 static inline const struct attempt *last_attempt(const struct student *student)
 {
     return &student->attempts[student->attempt_count - 1];

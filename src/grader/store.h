@@ -1,4 +1,0 @@
-/*
- * For tree.c, until src/grader/submissions/ replaces it.
- */
-#include "grader/grader.h"
