@@ -1,20 +1,12 @@
 /*
  * Finds the tools and the traces, makes the hidden variants, and fingerprints them all.
  */
-#include "grader/course.h"
-
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "config.h"
-#include "driver/score.h"
-#include "trace/trace.h"
-#include "util/util.h"
-
-const char *const public_headers[] = {
-    "mm.h", "memlib.h", "config.h", "src/compile/include/contracts.h", NULL,
-};
+#include "grader/grader.h"
 
 static void add_file(struct digest *digest, const char *path)
 {

@@ -10,7 +10,6 @@
 
 #include "config.h"
 #include "driver/report.h"
-#include "grader/gradescope.h"
 #include "grader/jail/jail.h"
 #include "util/util.h"
 

@@ -4,13 +4,91 @@
 #ifndef GRADER_GRADER_H
 #define GRADER_GRADER_H
 
-#include "driver/result.h"
+#include "driver/driver.h"
 #include "driver/score.h"
-#include "grader/box.h"
-#include "grader/course.h"
+#include "grader/digest.h"
 #include "grader/submissions/submissions.h"
 
 #define SECONDS_PER_DAY (24 * 60 * 60)
+
+/*
+ * options.c: the command line.
+ */
+
+/* What to print for a single submission, in place of a class's summary. */
+enum single { SINGLE_NONE, SINGLE_TEXT, SINGLE_AUTOLAB, SINGLE_GRADESCOPE };
+
+/* The options that a folder of grades remembers, so that a rerun cannot forget one. */
+enum kept_option {
+    KEPT_TRACES,
+    KEPT_AGAINST, /* a path a line */
+    KEPT_ROSTER,
+    KEPT_ADJUST,
+    KEPT_COLUMN,
+    KEPT_OUT_OF,
+    KEPT_DUE,
+    KEPT_COUNT
+};
+
+struct grading_options {
+    const char *output;
+    const char *layout; /* NULL to decide by the names */
+    char *course;       /* absolute, or NULL */
+    char *seed;         /* or NULL */
+    bool public;        /* asked for by name */
+    bool checkpoint;
+    unsigned jobs; /* 0 for one a core */
+    enum single single;
+    char *kept[KEPT_COUNT]; /* NULL if it was not given, and "" if it was given as "none" */
+    char **inputs;
+    size_t input_count;
+};
+
+/* Exits after -h and --version, and on bad usage. */
+struct grading_options read_grading_options(int argc, char **argv);
+void grading_options_free(struct grading_options *options);
+
+/* As it is typed, without the dashes. */
+const char *kept_option_name(enum kept_option option);
+
+/* NULL if it is not in force. */
+static inline const char *kept_option(const struct grading_options *options, enum kept_option which)
+{
+    return options->kept[which] && *options->kept[which] ? options->kept[which] : NULL;
+}
+
+/* The path of a file in the course's folder, or NULL if there is none. The caller frees it. */
+char *course_file(const struct grading_options *options, const char *name);
+
+/*
+ * course.c: all that is the same for every student: the tools, the traces and the seed.
+ */
+
+struct course {
+    const struct grading_options *options;
+    char *home;          /* the lab's folder */
+    char *tools;         /* holds the programs and objects that build a submission */
+    char *jail_options;  /* one a line, as make wrote them */
+    char *build_options; /* likewise */
+    struct suite public;
+    struct suite hidden;     /* empty without a seed */
+    struct strings starters; /* a hash of the code of each allocator in the handout */
+    char *failure_prefix;    /* see struct settings; NULL if a report is read beside its traces */
+
+    /* Of everything that could change what is measured, and of nothing that only scores it. */
+    struct digest fingerprint;
+};
+
+struct course course_open(const struct grading_options *options);
+void course_close(struct course *course);
+
+static inline bool is_seeded(const struct course *course)
+{
+    return course->hidden.count > 0;
+}
+
+/* Whether `text` is an allocator of the handout's, but for its comments, strings and layout. */
+bool is_starter(const struct course *course, const char *text);
 
 /*
  * csv.c: spreadsheets, as programs and people save them.
@@ -415,6 +493,31 @@ void print_changes(FILE *out, const struct class *class, const struct fields *la
 size_t measure_class(const struct course *course, const struct store *store, struct class *class);
 
 /*
+ * workdir.c: builds a submission, confined, in a folder of its own.
+ */
+
+struct build {
+    bool succeeded;
+    char *messages; /* the compiler's, cut short if there are very many */
+    struct build_info info;
+};
+
+/* Makes the folder, and goes into it. The other functions work there. */
+void workdir_enter(const struct course *course, const char *folder);
+
+/* A failure here is the file's fault: one of the machine's is fatal. */
+struct build workdir_build(const struct course *course, const char *text, size_t length);
+
+/* How to run what was built, as `mdriver -p` would. Refers to `info`. */
+struct run workdir_run(const struct build_info *info);
+
+/* Fatal, with the reason, unless a file that is known to be good builds and runs here now. */
+void try_control(const struct course *course);
+
+/* A line for each function that the built file names and that grading makes fail; or NULL. */
+char *find_refused_calls(void);
+
+/*
  * verdict.c: all that running one submission finds out.
  */
 
@@ -466,6 +569,13 @@ void publish_reports(struct store *store, const struct record *record,
 /* The report with its short traces in it, for a platform that hands back one file. */
 void print_platform_feedback(FILE *out, const struct record *record,
                              const struct grading_options *options);
+
+/*
+ * gradescope.c: results.json.
+ */
+
+/* `result` is NULL if nothing was run, or there is no grade. A checkpoint lists no tests. */
+void print_gradescope(FILE *out, const struct result *result, const char *report, bool checkpoint);
 
 /*
  * feedback_zip.c: the reports, named as Canvas and Moodle take them back.

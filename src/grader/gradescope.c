@@ -1,10 +1,10 @@
-#include "grader/gradescope.h"
-
+/*
+ * A report as Gradescope's results.json: the score, a test for each part of it, and a leaderboard.
+ */
 #include <math.h>
 #include <stdlib.h>
 
-#include "driver/score.h"
-#include "util/util.h"
+#include "grader/grader.h"
 
 /* Gradescope takes output for HTML unless it is told otherwise. */
 static void write_output(struct json *json, const char *text)

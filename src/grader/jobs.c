@@ -109,7 +109,7 @@ static pid_t fork_job(struct job_pool *pool, struct slot *slot)
         getppid() != parent || sched_setaffinity(0, sizeof core, &core) != 0)
         fatal_errno("cannot set up a job");
     umask(S_IWGRP | S_IWOTH); /* work/ is private, and a compiler may run as another user */
-    box_enter(pool->course, slot->workdir);
+    workdir_enter(pool->course, slot->workdir);
     return 0;
 }
 
@@ -136,7 +136,7 @@ static void try_machine(struct job_pool *pool)
 {
     int status;
     if (fork_job(pool, pool->slots) == 0) {
-        box_try_control(pool->course);
+        try_control(pool->course);
         _exit(STATUS_PASSED);
     }
     if (TEMP_FAILURE_RETRY(waitpid(pool->slots->pid, &status, 0)) < 0)

@@ -5,7 +5,7 @@
  *     gradebook, adjustments    the roster, and the instructor's own marks
  *     grades                    which attempts may count, given the deadline
  *     jobs                      a process and a core for each one not yet measured, in which:
- *       box, jail/              the file is built, confined, into a worker
+ *       workdir, jail/          the file is built, confined, into a worker
  *       verdict                 the worker is put through the stages of mdriver -p
  *     grades                    the stored measurements are scored, and the sum is made
  *     feedback, summary, similar    what is published in the store

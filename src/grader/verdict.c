@@ -15,7 +15,6 @@
 #include "analysis/analysis.h"
 #include "driver/driver.h"
 #include "driver/score.h"
-#include "grader/refusals.h"
 #include "util/util.h"
 
 static bool has_fault(const struct result *result, bool (*test)(const struct fault *))
@@ -46,7 +45,7 @@ bool failed_to_start(const struct result *result)
 
 static struct run start_run(const struct build_info *info)
 {
-    struct run run = box_run(info);
+    struct run run = workdir_run(info);
     run.binary.source = "mm.c";
     return run;
 }
@@ -61,7 +60,7 @@ static struct result evaluate_fairly(const struct course *course, struct run *ru
         fatal("there is nothing to grade: every trace is too big for the heap limit");
     if (!has_fault(&result, is_doubtful))
         return result;
-    box_try_control(course);
+    try_control(course);
     result_free(&result);
     *run = fresh;
     return evaluate(run, suite);
@@ -139,7 +138,7 @@ void reach_verdict(struct verdict *verdict, const struct course *course, const c
         verdict->problem = "This is an allocator from the handout, with its code unchanged.";
         return;
     }
-    verdict->build = box_build(course, text, length);
+    verdict->build = workdir_build(course, text, length);
     if (!verdict->build.succeeded) {
         verdict->status = ROW_COMPILE_ERROR;
         verdict->problem = "The file does not build.";

@@ -1,5 +1,7 @@
-#include "grader/box.h"
-
+/*
+ * Builds a submission in a folder of its own, which is all that the jailed compiler can write, and
+ * is the current folder of the process that grades it.
+ */
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -7,9 +9,17 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "driver/driver.h"
 #include "driver/supervise.h"
-#include "util/util.h"
+#include "grader/grader.h"
+#include "util/symbols.h"
+
+/* The files of the lab that a compiler may read. */
+static const char *const public_files[] = {
+    "mm.h",
+    "memlib.h",
+    "config.h",
+    "src/compile/include/contracts.h",
+};
 
 enum { MESSAGE_BYTES = 16 * 1024 };
 
@@ -17,7 +27,7 @@ enum { MESSAGE_BYTES = 16 * 1024 };
 #define AMPLE_DISK ((uint64_t)256 << 20)
 
 /* The links keep this machine's paths out of commands, and so out of students' reports. */
-void box_enter(const struct course *course, const char *folder)
+void workdir_enter(const struct course *course, const char *folder)
 {
     if (mkdir(folder, S_IRWXU) != 0 || chdir(folder) != 0 || symlink(course->home, "lab") != 0 ||
         symlink(course->tools, "tools") != 0)
@@ -34,8 +44,8 @@ static struct command build_command(const struct course *course)
 {
     struct command command = {0};
     command_add_words(&command, "tools/mmjail --hide lab --hide .. --read tools --write .");
-    for (const char *const *header = public_headers; *header; header++)
-        command_add(&command, "--read=lab/%s", *header);
+    for (size_t i = 0; i < COUNT_OF(public_files); i++)
+        command_add(&command, "--read=lab/%s", public_files[i]);
     add_lines(&command, course->jail_options);
     command_add_words(&command, "-- tools/mmbuild");
     add_lines(&command, course->build_options);
@@ -44,13 +54,13 @@ static struct command build_command(const struct course *course)
     return command;
 }
 
-static struct build_info read_facts(void)
+static struct build_info read_build_info(void)
 {
     struct build_info info;
     size_t length;
     char *bytes = read_file("build/info", sizeof info, &length);
     if (!bytes || length != sizeof info)
-        fatal("the build left no facts");
+        fatal("the build left no build/info");
     memcpy(&info, bytes, sizeof info);
     free(bytes);
     return info;
@@ -77,7 +87,7 @@ static struct build build_once(const struct course *course, const char *text, si
     build.succeeded = tool_run(&command, &build.messages);
     build.messages = shorten(build.messages);
     if (build.succeeded)
-        build.info = read_facts();
+        build.info = read_build_info();
     return build;
 }
 
@@ -99,12 +109,12 @@ static bool speaks_of_passing_trouble(const struct build *build)
            strstr(build->messages, "temporarily unavailable");
 }
 
-struct build box_build(const struct course *course, const char *text, size_t length)
+struct build workdir_build(const struct course *course, const char *text, size_t length)
 {
     struct build build = build_once(course, text, length);
     if (build.succeeded && build.info.has_instrumented)
         return build;
-    box_try_control(course);
+    try_control(course);
     if (build.succeeded || speaks_of_passing_trouble(&build)) {
         free(build.messages);
         build = build_once(course, text, length);
@@ -114,7 +124,7 @@ struct build box_build(const struct course *course, const char *text, size_t len
     return build;
 }
 
-struct run box_run(const struct build_info *info)
+struct run workdir_run(const struct build_info *info)
 {
     static char program[] = "./worker";
     return (struct run){
@@ -142,7 +152,7 @@ struct run box_run(const struct build_info *info)
 static void start_control(const struct build_info *info)
 {
     static const struct trace no_trace;
-    struct run run = box_run(info);
+    struct run run = workdir_run(info);
     struct worker *worker = worker_start(&run.supervisor, &no_trace, (struct job){0});
     if (!worker_do(worker, TASK_CHECK, 0)) {
         const char *said = output_text(&worker->output);
@@ -156,14 +166,14 @@ static void start_control(const struct build_info *info)
     worker_stop(worker);
 }
 
-void box_try_control(const struct course *course)
+void try_control(const struct course *course)
 {
     size_t length;
     char *text = read_file("lab/src/grader/control/mm.c", SIZE_MAX / 4, &length);
     if (!text)
         fatal_errno("cannot read %s/src/grader/control/mm.c", course->home);
 
-    box_enter(course, "control");
+    workdir_enter(course, "control");
     struct build build = build_once(course, text, length);
     if (!build.succeeded)
         fatal("a file that is known to be good cannot be built here:\n%s", build.messages);
@@ -174,4 +184,58 @@ void box_try_control(const struct course *course)
         fatal_errno("cannot clear the control's folder");
     free(build.messages);
     free(text);
+}
+
+/* ---- Calls that grading refuses ---- */
+
+#define OBJECT "build/plain.raw.o"
+
+/* Each of these needs a system call that driver/confine.c refuses. Names end with a space. */
+static const struct {
+    const char *action, *names;
+} refusals[] = {
+    {"open a file", "fopen freopen open openat creat tmpfile mkstemp opendir "},
+    {"change a file or folder", "remove unlink rename mkdir rmdir truncate "},
+    {"start a process",
+     "system popen fork vfork posix_spawn posix_spawnp execl execle execlp execv execve execvp "},
+    {"start a thread", "pthread_create thrd_create "},
+    {"use the network", "socket socketpair connect bind listen accept "},
+};
+
+/* The headers turn open into open64, __open_2 or __open64_2, as the compiler's options decide. */
+static bool is_listed(const struct symbol_table *table, const char *name)
+{
+    static const char *const forms[][2] = {{"", ""}, {"", "64"}, {"__", "_2"}, {"__", "64_2"}};
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(forms) && !found; i++) {
+        char *spelling = must_format("%s%s%s", forms[i][0], name, forms[i][1]);
+        const struct symbol *symbol = find_symbol(table, spelling);
+        found = symbol && !symbol->defined;
+        free(spelling);
+    }
+    return found;
+}
+
+static void add_calls(char **lines, const struct symbol_table *table, const char *action,
+                      const char *names)
+{
+    for (const char *end; (end = strchr(names, ' ')); names = end + 1) {
+        char *name = must_format("%.*s", (int)(end - names), names);
+        if (is_listed(table, name))
+            append(lines, "%s: a submission may not %s\n", name, action);
+        free(name);
+    }
+}
+
+char *find_refused_calls(void)
+{
+    struct command command = {0};
+    struct symbol_table table;
+    char *lines = NULL;
+    command_add_words(&command, "tools/mmjail --tool objdump --read " OBJECT " -- objdump");
+    read_symbols(&command, OBJECT, &table);
+    for (size_t i = 0; i < COUNT_OF(refusals); i++)
+        add_calls(&lines, &table, refusals[i].action, refusals[i].names);
+    free_symbols(&table);
+    return lines;
 }
