@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -136,36 +137,37 @@ static pid_t launch_worker(const struct supervisor *supervisor, const struct wor
 }
 
 /* Sealed, so that the worker can neither grow it nor shrink it under us. */
-static int share_trace(struct worker *worker, const struct trace *trace)
+static void share_memory(struct worker *worker)
 {
-    int fd = memfd_create("mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = worker->mailbox = memfd_create("mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0 || ftruncate(fd, (off_t)shared_size(&worker->job)) != 0 ||
         fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)
         fatal_errno("cannot share memory with a worker");
-
     worker->shared = shared_map(fd, &worker->job);
-    worker->shared.box->job = worker->job;
-    worker->shared.box->progress.request = NO_BLOCK;
-    for (uint32_t i = 0; i < trace->count; i++) {
+}
+
+void worker_reveal(struct worker *worker, const struct trace *trace, uint32_t from, uint32_t to)
+{
+    struct step *steps = worker->shared.steps;
+    for (uint32_t i = from; i < to; i++) {
         const struct request *request = &trace->requests[i];
-        worker->shared.steps[i] = (struct step){
+        steps[i] = (struct step){
             .size = (uint32_t)request->size,
             .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
             .kind = request->kind,
         };
     }
-    return fd;
 }
 
-static void spawn(struct worker *worker, int mailbox)
+static void spawn(struct worker *worker)
 {
     int channel[2], output[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel) != 0 ||
         pipe2(output, O_CLOEXEC) != 0 || fcntl(output[0], F_SETFL, O_NONBLOCK) != 0)
         fatal_errno("cannot start a worker");
-    worker->pid =
-        launch_worker(worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
-                      (struct worker_files){channel[1], mailbox, output[1], highest_descriptor()});
+    worker->pid = launch_worker(
+        worker->supervisor, worker->trusted ? worker->code : NULL, &worker->job,
+        (struct worker_files){channel[1], worker->mailbox, output[1], highest_descriptor()});
     if (worker->pid < 0)
         fatal_errno("cannot start a worker");
 
@@ -188,6 +190,35 @@ static void spawn(struct worker *worker, int mailbox)
     }
 }
 
+static void open_process(struct worker *worker)
+{
+    worker->shared.box->job = worker->job;
+    worker->shared.box->progress.request = NO_BLOCK;
+    if (worker->supervisor->in_process && !worker->trusted) {
+        worker->session = must_calloc(1, sizeof *worker->session);
+        session_open(worker->session, worker->mailbox, worker->code);
+    } else {
+        spawn(worker);
+    }
+}
+
+static void close_process(struct worker *worker)
+{
+    if (worker->pid)
+        worker_kill(worker);
+    if (worker->session)
+        session_close(worker->session);
+    else
+        close(worker->channel);
+    free(worker->session);
+    worker->session = NULL;
+    if (worker->output.fd >= 0)
+        close(worker->output.fd);
+    worker->output.fd = -1;
+    worker->supervisor->cpu_used_ns += worker->cpu_ns;
+    worker->cpu_ns = 0;
+}
+
 static struct worker *start(struct supervisor *supervisor, struct limits limits,
                             const struct worker_code *code, const struct trace *trace,
                             struct job job)
@@ -203,14 +234,10 @@ static struct worker *start(struct supervisor *supervisor, struct limits limits,
     worker->job = job;
     worker->output.fd = -1;
 
-    int mailbox = share_trace(worker, trace);
-    if (supervisor->in_process && !code) {
-        worker->session = must_calloc(1, sizeof *worker->session);
-        session_open(worker->session, mailbox, worker->code);
-    } else {
-        spawn(worker, mailbox);
-    }
-    close(mailbox);
+    share_memory(worker);
+    if (!job.hides_trace)
+        worker_reveal(worker, trace, 0, trace->count);
+    open_process(worker);
     return worker;
 }
 
@@ -232,18 +259,18 @@ struct worker *worker_start_trusted(struct supervisor *supervisor, const struct 
     return start(supervisor, supervisor->limits, code, trace, job);
 }
 
+void worker_renew(struct worker *worker)
+{
+    char *start = (char *)worker->shared.box;
+    close_process(worker);
+    memset(start, 0, (size_t)((char *)worker->shared.scratch - start));
+    open_process(worker);
+}
+
 void worker_stop(struct worker *worker)
 {
-    if (worker->pid)
-        worker_kill(worker);
-    if (worker->session)
-        session_close(worker->session);
-    else
-        close(worker->channel);
-    if (worker->output.fd >= 0)
-        close(worker->output.fd);
-    worker->supervisor->cpu_used_ns += worker->cpu_ns;
+    close_process(worker);
+    close(worker->mailbox);
     shared_unmap(&worker->shared);
-    free(worker->session);
     free(worker);
 }

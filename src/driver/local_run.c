@@ -11,6 +11,7 @@
 
 #include "config.h"
 #include "driver/report.h"
+#include "driver/timing.h"
 #include "util/util.h"
 #include "worker/worker.h"
 
@@ -78,6 +79,7 @@ static struct run set_up(const struct options *options, const struct build_info 
 
 void local_run_open(struct local_run *local, int argc, char **argv)
 {
+    ignore_malloc_settings(argv);
     local->options = read_options(argc, argv);
     local->info = linked_info();
     local->run = set_up(&local->options, &local->info);

@@ -16,45 +16,47 @@ enum { REQUESTS_PER_SAMPLE = 10000, MAX_PASSES_PER_SAMPLE = 200 };
 /* But the heap is cleared between passes, and that must stay a small part of the sample. */
 #define CLEARED_PER_SAMPLE ((uint64_t)1 << 20)
 
-/* Generous bounds on an honest worker's untimed work, beyond what the reference shows. */
-#define ALLOWANCE_NS 5000.0
+/* Generous bounds on what an honest worker does around repeated passes. */
+#define UNTIMED_NS 5000.0
+#define UNTIMED_NS_PER_PASS 300.0
 #define CLEARING_NS_PER_BYTE 0.1
-
-/*
- * An allocator could note its answers in its first pass and recite them in the rest. So in a full
- * test, warming up may explain only this much: one start-up cost, and then half the time.
- */
-#define START_UP_NS 1e6
-#define MAX_WARMING 2.0
 
 /* Calling a function takes longer than this on any machine. */
 #define MIN_NS_PER_REQUEST 0.25
 
-/* What the worker says that its passes took, and what the kernel says that the whole task did. */
 struct reading {
-    double claimed_ns, charged_ns;
+    double task_ns;    /* the whole task, by the kernel's clocks */
+    double claimed_ns; /* its passes alone, as the worker has it */
     uint32_t passes;
 };
 
-static uint32_t choose_batch(const struct trace_result *result)
+static uint64_t cleared_bytes(const struct run *run, const struct trace_result *result)
+{
+    return result->heap_bytes + run->info->static_bytes;
+}
+
+static uint32_t choose_batch(const struct run *run, const struct trace_result *result)
 {
     uint64_t for_clock = REQUESTS_PER_SAMPLE / result->trace->count;
-    uint64_t for_clearing = CLEARED_PER_SAMPLE / (result->heap_bytes + 1);
+    uint64_t for_clearing = CLEARED_PER_SAMPLE / (cleared_bytes(run, result) + 1);
     uint64_t batch = for_clock < for_clearing ? for_clock : for_clearing;
     return batch < MAX_PASSES_PER_SAMPLE ? (uint32_t)batch + 1 : MAX_PASSES_PER_SAMPLE;
 }
 
 struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool on_one_core)
 {
-    struct job job = {.unguarded = true};
+    struct job job = {.unguarded = true}, blind = {.unguarded = true, .hides_trace = true};
+    bool repeats = is_too_short_to_time(result->trace);
     return (struct timing_run){
         .run = run,
         .result = result,
         .libc = worker_start_trusted(&run->supervisor, &reference_code, result->trace, job),
-        .allocator = worker_start(&run->supervisor, result->trace, job),
+        .allocator = worker_start(&run->supervisor, result->trace, blind),
         .on_one_core = on_one_core,
-        .batch = choose_batch(result),
+        .repeats = repeats,
+        .batch = repeats ? choose_batch(run, result) : 1,
         .verified_heap_bytes = result->heap_bytes,
+        .idle_ns = INFINITY,
     };
 }
 
@@ -63,12 +65,6 @@ void timing_run_close(struct timing_run *timing_run)
     worker_stop(timing_run->allocator);
     worker_stop(timing_run->libc);
     free(timing_run->verified);
-}
-
-/* So that a worker cannot pass off the last sample's pointers as this one's. */
-static void wipe_pointers(const struct timing_run *timing_run, struct worker *worker)
-{
-    memset(worker->shared.pointers, 0, timing_run->result->trace->count * sizeof(void *));
 }
 
 /* Nearly always the pointers are the ones that were verified before, and comparing is enough. */
@@ -92,60 +88,79 @@ static struct fault verify_pass(struct timing_run *timing_run)
     return verify_layout(result->trace, timing_run->verified, heap_bytes);
 }
 
-static struct fault time_worker(struct timing_run *timing_run, struct worker *worker,
-                                struct reading *reading)
+/*
+ * CPU time leaves out what other programs took. But it is up to date only while the worker is off
+ * its core, and some kernels count it in ticks, so elapsed time stands in wherever it is less.
+ */
+static struct fault time_task(struct timing_run *timing_run, struct worker *worker, uint32_t passes,
+                              struct reading *reading)
 {
-    if (!worker_do(worker, TASK_PREPARE, timing_run->result->heap_bytes))
+    int64_t cpu_start = worker_cpu_ns(worker), start = now_ns();
+    if (!worker_do(worker, TASK_TIME, passes))
         return worker->fault;
-    wipe_pointers(timing_run, worker);
+    int64_t elapsed = now_ns() - start;
 
-    int64_t start = worker_cpu_ns(worker);
-    if (!worker_do(worker, TASK_TIME, timing_run->batch))
-        return worker->fault;
     /* The pointers are read before the clock, in case the worker answered before it was done. */
     struct fault fault = worker == timing_run->allocator ? verify_pass(timing_run) : worker->fault;
+    int64_t charged = worker_cpu_ns(worker) - cpu_start;
+    bool is_charged = timing_run->on_one_core && charged > 0;
     *reading = (struct reading){
+        .task_ns = (double)(is_charged && charged < elapsed ? charged : elapsed),
         .claimed_ns = (double)worker->answer.timed_ns,
-        .charged_ns = (double)(worker_cpu_ns(worker) - start),
         .passes = worker->answer.passes,
     };
-    if (!fault.kind && (reading->passes == 0 || reading->passes > timing_run->batch))
+    if (!fault.kind && passes > 0 && (reading->passes == 0 || reading->passes > passes))
         fault = fault_of_kind(FAULT_TAMPERED);
     return fault;
 }
 
-/*
- * The worker's own clock is finer than ours, but a submission can reach it. So its claim stands
- * only within what the kernel charged: no more, which drops the time that other programs took,
- * and no less than the charge minus `allowance`.
- */
-static double clamp_to_cpu_time(const struct timing_run *timing_run, struct reading reading,
-                                double allowance)
+/* The worker sees the trace only as the clock starts, and cannot pass off old pointers as new. */
+static struct fault take_reading(struct timing_run *timing_run, struct worker *worker,
+                                 struct reading *reading)
 {
-    double ns = reading.claimed_ns;
-    if (timing_run->on_one_core && reading.charged_ns > 0)
-        ns = fmin(ns, reading.charged_ns);
-    ns = fmax(ns, reading.charged_ns - allowance) / reading.passes;
-    return fmax(ns, MIN_NS_PER_REQUEST * timing_run->result->trace->count);
+    const struct trace *trace = timing_run->result->trace;
+    const struct step *steps = timing_run->libc->shared.steps;
+    if (!worker_do(worker, TASK_PREPARE, timing_run->result->heap_bytes))
+        return worker->fault;
+    memset(worker->shared.pointers, 0, trace->count * sizeof(void *));
+    if (worker == timing_run->allocator)
+        memcpy(worker->shared.steps, steps, trace->count * sizeof *steps);
+    else
+        warm(steps, trace->count * sizeof *steps);
+    return time_task(timing_run, worker, timing_run->batch, reading);
+}
+
+/*
+ * A submission can reach its worker's clock. So that is used only to leave out the work between
+ * repeated passes, and for no more than `untimed_ns` of it.
+ */
+static double ns_per_pass(const struct timing_run *timing_run, struct reading reading,
+                          double untimed_ns)
+{
+    double ns = reading.task_ns - timing_run->idle_ns;
+    if (timing_run->repeats)
+        ns = fmin(reading.task_ns, fmax(reading.claimed_ns, ns - untimed_ns));
+    return fmax(ns / reading.passes, MIN_NS_PER_REQUEST * timing_run->result->trace->count);
 }
 
 double sample_libc(struct timing_run *timing_run)
 {
-    struct reading reading = {0};
-    struct fault fault = time_worker(timing_run, timing_run->libc, &reading);
+    struct reading reading = {0}, idle = {0};
+    struct fault fault = take_reading(timing_run, timing_run->libc, &reading);
+    if (!fault.kind)
+        fault = time_task(timing_run, timing_run->libc, 0, &idle);
     if (fault.kind)
         fatal("the C library's malloc %s on %s",
               describe_fault(timing_run->run, timing_run->result->trace, &fault),
               timing_run->result->name);
-    timing_run->overhead_ns = fmax(reading.charged_ns - reading.claimed_ns, 0);
-    return clamp_to_cpu_time(timing_run, reading, INFINITY);
+    timing_run->idle_ns = fmin(timing_run->idle_ns, idle.task_ns);
+    return ns_per_pass(timing_run, reading, INFINITY);
 }
 
 static void record_timed_failure(struct timing_run *timing_run, struct fault fault)
 {
     struct trace_result *result = timing_run->result;
-    uint32_t earlier = timing_run->allocator->shared.box->answer.passes % timing_run->batch;
-    record_failure(timing_run->run, result, fault, timing_run->passes + earlier + 1);
+    record_failure(timing_run->run, result, fault, 1);
     free(result->output);
     result->output = output_text(&timing_run->allocator->output);
 }
@@ -153,17 +168,18 @@ static void record_timed_failure(struct timing_run *timing_run, struct fault fau
 bool sample_allocator(struct timing_run *timing_run, double *ns)
 {
     struct reading reading = {0};
-    struct fault fault = time_worker(timing_run, timing_run->allocator, &reading);
+    if (timing_run->passes > 0 && !timing_run->repeats)
+        worker_renew(timing_run->allocator);
+    struct fault fault = take_reading(timing_run, timing_run->allocator, &reading);
     if (fault.kind && fault.kind != FAULT_TIMEOUT)
         record_timed_failure(timing_run, fault);
     if (fault.kind)
         return false;
 
-    double cleared = (double)timing_run->result->heap_bytes * (reading.passes - 1);
-    double allowance = ALLOWANCE_NS + 2 * timing_run->overhead_ns + CLEARING_NS_PER_BYTE * cleared;
-    *ns = fmax(clamp_to_cpu_time(timing_run, reading, allowance), timing_run->min_ns);
-    if (timing_run->passes == 0 && timing_run->run->settings.graded)
-        timing_run->min_ns = (*ns - START_UP_NS / reading.passes) / MAX_WARMING;
+    double clearing_ns =
+        CLEARING_NS_PER_BYTE * (double)cleared_bytes(timing_run->run, timing_run->result);
+    *ns = ns_per_pass(timing_run, reading,
+                      UNTIMED_NS + (UNTIMED_NS_PER_PASS + clearing_ns) * (reading.passes - 1));
     timing_run->passes += reading.passes;
     return true;
 }

@@ -113,7 +113,7 @@ struct worker {
     struct job job;
     struct session *session; /* only when running in this process */
     pid_t pid;               /* 0 once it is gone */
-    int channel;
+    int mailbox, channel;
     bool busy;
     clockid_t cpu_clock;
     int64_t cpu_ns;
@@ -134,6 +134,15 @@ struct worker *worker_start_within(struct supervisor *supervisor, struct limits 
 /* The same for a worker of our own, such as the reference. The run's time limits spare it. */
 struct worker *worker_start_trusted(struct supervisor *supervisor, const struct worker_code *code,
                                     const struct trace *trace, struct job job);
+
+/*
+ * Replaces its process with a new one. Of all that the old one wrote, only the scratch memory is
+ * left. The job must hide the trace, and it is hidden again.
+ */
+void worker_renew(struct worker *worker);
+
+/* Lets it see the requests from `from` up to `to`. */
+void worker_reveal(struct worker *worker, const struct trace *trace, uint32_t from, uint32_t to);
 
 /* Kills and frees it. */
 void worker_stop(struct worker *worker);

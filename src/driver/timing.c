@@ -1,5 +1,5 @@
 /*
- * Schedules the timed passes, and turns their noisy times into one figure for each trace.
+ * Schedules the timed passes: which trace is timed next, and when the figures have settled.
  */
 #include <sched.h>
 #include <stdlib.h>
@@ -10,72 +10,21 @@
 #include "driver/timing.h"
 #include "util/util.h"
 
-/* With fewer timing runs than this, their scatter says little. */
-enum { TIMING_RUNS_FOR_SCATTER = 3 };
-
-void add_sample(struct quickest *quickest, double ns)
-{
-    quickest->second = fmin(quickest->second, fmax(quickest->best, ns));
-    quickest->best = fmin(quickest->best, ns);
-}
-
-static double log_ratio(const struct timings *timing_run)
-{
-    return log(timing_run->libc.best / timing_run->allocator.best);
-}
-
-static int by_ratio(const void *a, const void *b)
-{
-    return (log_ratio(a) > log_ratio(b)) - (log_ratio(a) < log_ratio(b));
-}
-
-/* When the two quickest samples are far apart, a still quicker one was probably missed. */
-static double gap_within(const struct timings *timing_run)
-{
-    double gap = hypot(log(timing_run->allocator.second / timing_run->allocator.best),
-                       log(timing_run->libc.second / timing_run->libc.best));
-    return isfinite(gap) ? gap : NAN;
-}
-
-static double scatter_between(const struct timings *timing_runs, unsigned count)
-{
-    double mean = 0, squares = 0;
-    for (unsigned i = 0; i < count; i++)
-        mean += log_ratio(&timing_runs[i]) / count;
-    for (unsigned i = 0; i < count; i++)
-        squares += pow(log_ratio(&timing_runs[i]) - mean, 2);
-    return sqrt(squares / (count - 1));
-}
-
-void estimate_speed(struct timings *timing_runs, unsigned count, struct speed *speed)
-{
-    qsort(timing_runs, count, sizeof *timing_runs, by_ratio);
-    const struct timings *low = &timing_runs[(count - 1) / 2], *high = &timing_runs[count / 2];
-    double scatter = count >= TIMING_RUNS_FOR_SCATTER ? scatter_between(timing_runs, count)
-                                                      : (gap_within(low) + gap_within(high)) / 2;
-
-    speed->seconds = sqrt(low->allocator.best * high->allocator.best) / NS_PER_SECOND;
-    speed->libc_seconds = sqrt(low->libc.best * high->libc.best) / NS_PER_SECOND;
-    speed->uncertainty = scatter / sqrt(count);
-}
-
 /*
  * Always this many, because the processor goes on learning a trace's branches, and a number that
- * depended on the noise would shift the result. More certainty comes from more timing runs.
+ * depended on the noise would shift the result. More certainty comes from more timing runs. The C
+ * library's heap keeps growing for a pass or two, so it gets a start.
  */
-enum { SAMPLES_PER_TIMING_RUN = 6, MAX_TIMING_RUNS = 9 };
-
-/* Enough for the ten passes that a full test promises, on a trace whose speed is not scored. */
-enum { UNSCORED_TIMING_RUNS = 2 };
+enum { LIBC_WARM_UPS = 2, SAMPLES_PER_TIMING_RUN = 3, MAX_TIMING_RUNS = 9 };
 
 struct effort {
-    unsigned min_timing_runs;
+    unsigned min_rounds;
     double settled;     /* the uncertainty of the mean speed at which to stop */
     double cpu_seconds; /* no further round starts that would end after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 0.011, 0.9};
-static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
+static const struct effort usual_effort = {1, 0.015, 0.7};
+static const struct effort graded_effort = {2, 0.005, LAB_TIMING_SECONDS};
 
 struct record {
     struct trace_result *result;
@@ -107,13 +56,19 @@ static int64_t budget_left_ns(const struct schedule *schedule)
 static struct timings take_samples(struct timing_run *timing_run, int64_t share_ns)
 {
     struct timings timings = {NO_SAMPLES, NO_SAMPLES};
+    const struct supervisor *account = &timing_run->run->supervisor;
+    int64_t before = account->cpu_used_ns;
     bool going = true;
+
+    for (int i = 0; i < LIBC_WARM_UPS; i++)
+        sample_libc(timing_run);
     for (int i = 1; i <= SAMPLES_PER_TIMING_RUN && counts_as_passed(timing_run->result); i++) {
         double ns;
         add_sample(&timings.libc, sample_libc(timing_run));
         if (going && (going = sample_allocator(timing_run, &ns)))
             add_sample(&timings.allocator, ns);
-        going = going && worker_cpu_ns(timing_run->allocator) / i * (i + 1) < share_ns;
+        int64_t used = account->cpu_used_ns - before + worker_cpu_ns(timing_run->allocator);
+        going = going && used / i * (i + 1) < share_ns;
     }
     return timings;
 }
@@ -166,19 +121,27 @@ static bool deserves_another(const struct schedule *schedule, const struct recor
 {
     const struct trace_result *result = record->result;
     bool was_cut = result->speed.passes < SAMPLES_PER_TIMING_RUN * record->count;
-    return counts_as_passed(result) && !was_cut &&
+    return counts_as_passed(result) && !was_cut && record->count < MAX_TIMING_RUNS &&
            record->timing_run_ns < budget_left_ns(schedule) &&
            record->timing_run_ns < run_time_left_ns(schedule->run) &&
-           (record->count < UNSCORED_TIMING_RUNS ||
-            counts_towards(schedule->result, result, WEIGHT_SPEED));
+           counts_towards(schedule->result, result, WEIGHT_SPEED);
+}
+
+/* A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. */
+static unsigned runs_in_later_round(const struct record *record)
+{
+    enum { SMALL_TRACE = 25000 };
+    return record->result->trace->count < SMALL_TRACE ? 3 : 1;
 }
 
 static void later_round(const struct schedule *schedule)
 {
     for (size_t i = 0; i < schedule->count; i++) {
         report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
-        if (deserves_another(schedule, &schedule->records[i]))
-            time_once(schedule, &schedule->records[i], ns_of(LAB_TIMING_SECONDS));
+        struct record *record = &schedule->records[i];
+        for (unsigned n = runs_in_later_round(record); n > 0 && deserves_another(schedule, record);
+             n--)
+            time_once(schedule, record, ns_of(LAB_TIMING_SECONDS));
     }
 }
 
@@ -190,12 +153,12 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
 
     /* Once a trace has failed, speed earns nothing, and certainty about it is not worth a wait. */
     if (scores->traces_passed < scores->traces_run)
-        return rounds >= effort->min_timing_runs || rounds >= UNSCORED_TIMING_RUNS;
+        return true;
     if (rounds == MAX_TIMING_RUNS || run_time_left_ns(schedule->run) <= 0)
         return true;
     int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
-    return rounds >= effort->min_timing_runs && (scores->speed_uncertainty <= effort->settled ||
-                                                 after_another_ns > ns_of(effort->cpu_seconds));
+    return rounds >= effort->min_rounds && (scores->speed_uncertainty <= effort->settled ||
+                                            after_another_ns > ns_of(effort->cpu_seconds));
 }
 
 static int by_checked_time(const void *a, const void *b)
@@ -227,6 +190,8 @@ void time_traces(struct run *run, struct result *result)
         .on_one_core = stay_on_this_core(&all_cores),
         .start_cpu_ns = run->supervisor.cpu_used_ns,
     };
+    result->libc = libc_name();
+    result->emulated = is_emulated();
     for (size_t i = 0; i < result->trace_count; i++)
         if (counts_as_passed(&result->traces[i]) && result->traces[i].trace->count > 0)
             schedule.records[schedule.count++].result = &result->traces[i];

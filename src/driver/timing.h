@@ -15,8 +15,24 @@
 void time_traces(struct run *run, struct result *result);
 
 /*
- * One timing run of timed samples: the allocator and the C library on one trace, each in a fresh
- * worker. What the allocator's worker claims is checked here, from outside.
+ * What speed is measured against, and on.
+ */
+
+/*
+ * The C library reads settings for its malloc as a program loads, and they would move every speed.
+ * If there are any, this starts the program again without them. Call it first.
+ */
+void ignore_malloc_settings(char **argv);
+
+/* "glibc 2.36" */
+const char *libc_name(void);
+
+/* Whether the processor is QEMU's or Rosetta's, under which a ratio of times means little. */
+bool is_emulated(void);
+
+/*
+ * One timing run: samples of the allocator and of the C library on one trace. Unless the trace is
+ * too short, each sample of the allocator is one pass in a new process, on the kernel's clock.
  */
 
 struct timing_run {
@@ -24,12 +40,12 @@ struct timing_run {
     struct trace_result *result;
     struct worker *allocator, *libc;
     bool on_one_core;
+    bool repeats;        /* one process makes all the passes, several to a sample */
     uint32_t batch;      /* passes in a sample */
     uint32_t passes;     /* of the allocator's, so far */
     uintptr_t *verified; /* the last layout that differed from the checked pass's; or NULL */
     uint64_t verified_heap_bytes;
-    double min_ns;      /* for a pass, going by the first sample */
-    double overhead_ns; /* what the last sample of the C library was charged beyond its passes */
+    double idle_ns; /* the least that a task with no passes has taken */
 };
 
 /* `on_one_core` says that this process and its children cannot run at the same time. */

@@ -102,6 +102,7 @@ struct attempt {
     struct trace_result *result;
     uint32_t stop;
     bool with_checker;
+    bool rechecking;
 };
 
 struct check_pool {
@@ -127,7 +128,7 @@ static void begin(struct check_pool *pool, size_t slot, struct trace_result *res
 
     if (pool->run->settings.record_growth)
         ask_for_growth(&job, trace);
-    pool->attempts[slot] = (struct attempt){result, stop, with_checker};
+    pool->attempts[slot] = (struct attempt){result, stop, with_checker, false};
     pool->workers[slot] = worker_start(&pool->run->supervisor, trace, job);
     worker_begin(pool->workers[slot], TASK_CHECK, stop);
 }
@@ -164,7 +165,8 @@ static struct fault take_layout(const struct run *run, struct worker *worker,
     return fault;
 }
 
-static void conclude(const struct run *run, struct trace_result *result, struct fault fault)
+static void conclude(const struct run *run, struct trace_result *result, struct fault fault,
+                     uint32_t pass)
 {
     bool checker_failed = result->outcome == OUTCOME_FAILED;
     if (!fault.kind) {
@@ -172,7 +174,7 @@ static void conclude(const struct run *run, struct trace_result *result, struct 
         return;
     }
     uint32_t objected_at = result->failure.line;
-    record_failure(run, result, fault, 0);
+    record_failure(run, result, fault, pass);
     if (checker_failed && fault.kind != FAULT_TIMEOUT)
         append(&result->failure.message, " (mm_checkheap had failed first, at line %u)",
                objected_at);
@@ -238,33 +240,60 @@ static char *take_output(const struct check_pool *pool, const struct worker *wor
     return output_text(&worker->output);
 }
 
+static void finish(struct check_pool *pool, size_t slot, struct fault fault)
+{
+    const struct attempt *attempt = &pool->attempts[slot];
+    struct trace_result *result = attempt->result;
+
+    worker_stop(pool->workers[slot]);
+    pool->workers[slot] = NULL;
+    conclude(pool->run, result, fault, attempt->rechecking ? 2 : 0);
+    if (fault.kind && fault.stage == STAGE_CHECKER && attempt->with_checker)
+        begin(pool, slot, result, false);
+    else
+        pool->work_done += result->trace->count;
+}
+
+/* A global that mm_init does not reset does its harm early in the next pass. */
+enum { RECHECKED_REQUESTS = 5000 };
+
 /* The worker in `slot` has finished a task. */
 static void advance(struct check_pool *pool, size_t slot)
 {
     struct worker *worker = pool->workers[slot];
     struct attempt *attempt = &pool->attempts[slot];
     struct trace_result *result = attempt->result;
-    struct fault fault =
-        worker->fault.kind ? worker->fault : take_layout(pool->run, worker, attempt);
+    uint32_t count = result->trace->count;
+    struct fault fault = worker->fault;
 
-    if (!fault.kind && attempt->stop < result->trace->count) {
-        attempt->stop = result->trace->count;
-        worker_begin(worker, TASK_CHECK, attempt->stop);
+    if (attempt->rechecking) {
+        if (fault.kind) {
+            free(result->output);
+            result->output = output_text(&worker->output);
+        } else if (worker->answer.heap_bytes > result->heap_bytes) {
+            result->heap_bytes = worker->answer.heap_bytes;
+        }
+        finish(pool, slot, fault);
+        return;
+    }
+    if (!fault.kind)
+        fault = take_layout(pool->run, worker, attempt);
+    if (!fault.kind && attempt->stop < count) {
+        attempt->stop = count;
+        worker_begin(worker, TASK_CHECK, count);
         return;
     }
     if (!result->output)
         result->output = take_output(pool, worker, result->trace);
     if (!fault.kind && pool->run->settings.record_growth)
-        result->growth = take_growth(worker, result->trace->count);
+        result->growth = take_growth(worker, count);
     result->checked_ns = worker_cpu_ns(worker);
-    worker_stop(worker);
-    pool->workers[slot] = NULL;
 
-    conclude(pool->run, result, fault);
-    if (fault.kind && fault.stage == STAGE_CHECKER && attempt->with_checker)
-        begin(pool, slot, result, false);
+    attempt->rechecking = !fault.kind && pool->run->settings.timed;
+    if (attempt->rechecking)
+        worker_begin(worker, TASK_RECHECK, count < RECHECKED_REQUESTS ? count : RECHECKED_REQUESTS);
     else
-        pool->work_done += result->trace->count;
+        finish(pool, slot, fault);
 }
 
 static void show_progress(const struct check_pool *pool)

@@ -63,10 +63,18 @@ void filter_add_if(struct filter *filter, uint32_t call, const struct condition 
     emit(filter, BPF_RET | BPF_K, verdict, 0);
 }
 
+/* One instruction a call: the time that installing a filter takes grows with its length. */
 void filter_add(struct filter *filter, const uint32_t *calls, size_t count, uint32_t verdict)
 {
-    for (size_t i = 0; i < count; i++)
-        filter_add_if(filter, calls[i], NULL, 0, verdict);
+    if (count > UINT8_MAX)
+        fatal("too many calls for one rule of a seccomp filter");
+    emit(filter, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr), 0);
+    for (size_t i = 0; i < count; i++) {
+        emit(filter, BPF_JMP | BPF_JEQ | BPF_K, calls[i], 0);
+        filter->code[filter->length - 1].jt = (uint8_t)(count - i);
+    }
+    emit(filter, BPF_JMP | BPF_JA, 1, 0);
+    emit(filter, BPF_RET | BPF_K, verdict, 0);
 }
 
 /*

@@ -191,3 +191,11 @@ void check_restart(struct session *session)
     session->started = false;
     session->done = 0;
 }
+
+void check_again(struct session *session, uint32_t stop)
+{
+    check_restart(session);
+    session->job.use_checker = false;
+    if (check_until(session, stop) && has_payloads(session))
+        are_all_intact(session);
+}

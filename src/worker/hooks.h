@@ -74,9 +74,12 @@ static inline bool is_local_variable(uintptr_t address, size_t size, uintptr_t s
 bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top);
 
 /*
- * Restarts the checked pass with the globals as a new process has them, whatever mm_init forgets.
- * The first call must come before any of the allocator has run.
+ * Puts the globals back as a new process has them, whatever mm_init forgets. The first call must
+ * come before any of the allocator has run.
  */
+void reset_globals(struct session *session);
+
+/* The same, and restarts the checked pass. */
 void restart_as_new(struct session *session);
 
 /*

@@ -20,7 +20,7 @@ bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top)
            is_local_variable(address, size, stack_top) || is_within(thread, address, size);
 }
 
-void restart_as_new(struct session *session)
+void reset_globals(struct session *session)
 {
     const struct range globals[] = {instrumented_data(), instrumented_zeroed()};
     static void *initial[COUNT_OF(globals)];
@@ -33,6 +33,11 @@ void restart_as_new(struct session *session)
             initial[i] = memcpy(pages_map(size), (const void *)globals[i].start, size);
     }
     session->constructed = false;
+}
+
+void restart_as_new(struct session *session)
+{
+    reset_globals(session);
     check_restart(session);
 }
 

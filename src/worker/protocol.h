@@ -107,6 +107,7 @@ struct job {
     uint8_t build;          /* enum build_kind */
     bool unguarded;         /* no canary and no checks: for timing */
     bool notes_growth;      /* the scratch memory gets the heap's size after 0, 1, 2... requests */
+    bool hides_trace;       /* the steps are all zero until worker_reveal */
     uint64_t scratch_bytes; /* shared memory for a task's own questions and answers */
     uint64_t extra_memory;  /* address space that the task needs beyond the heap */
 
@@ -119,6 +120,7 @@ struct job {
 enum task {
     TASK_CHECK,    /* go on with the checked pass until `argument` requests are done */
     TASK_RESTART,  /* empty the heap, so that the next TASK_CHECK starts over with mm_init */
+    TASK_RECHECK,  /* restart, and check `argument` requests and every payload that they leave */
     TASK_PREPARE,  /* get ready to time a pass that needs `argument` bytes of heap */
     TASK_TIME,     /* time up to `argument` passes */
     TASK_CONTRACT, /* run probe number `argument` */

@@ -113,7 +113,6 @@ static void prepare_library_heap(struct session *session)
     const char *end = used_end(session);
     empty_library_heap(session);
     warm(fresh_start, (size_t)(end - fresh_start));
-    warm(session->shared.steps, session->job.count * sizeof(struct step));
 }
 
 static void perform(struct session *session, enum task task, uint64_t argument)

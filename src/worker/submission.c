@@ -131,6 +131,9 @@ static void perform(struct session *session, enum task task, uint64_t argument)
     case TASK_RESTART:
         check_restart(session);
         break;
+    case TASK_RECHECK:
+        check_again(session, (uint32_t)argument);
+        break;
     case TASK_PREPARE:
         prepare_simulated_heap(session, argument);
         break;

@@ -6,6 +6,7 @@
 #include "memlib.h"
 #include "util/util.h"
 #include "worker/heap.h"
+#include "worker/hooks.h"
 #include "worker/worker.h"
 
 void warm(const void *start, size_t bytes)
@@ -17,21 +18,48 @@ void warm(const void *start, size_t bytes)
 
 void empty_simulated_heap(struct session *session)
 {
-    (void)session;
+    reset_globals(session);
     mem_reset_brk();
+}
+
+/* A new process faults once on each page that it uses, and that must not happen on the clock. */
+static void touch_pages(struct range range, bool writing)
+{
+    enum { PAGE = 4096, MAX_TOUCHED = 16 << 20 };
+    uintptr_t end = range.end - range.start < MAX_TOUCHED ? range.end : range.start + MAX_TOUCHED;
+    for (uintptr_t address = range.start; address < end; address = (address | (PAGE - 1)) + 1) {
+        volatile char *byte = (volatile char *)address, value = *byte;
+        if (writing)
+            *byte = value;
+    }
+}
+
+/* Out of line, so that its buffer lies where the allocator's frames will. */
+__attribute__((noinline, no_sanitize_address)) static void touch_program(void)
+{
+    static void *(*volatile const move)(void *, const void *, size_t) = memmove;
+    char stack[16 * 1024];
+
+    memset(stack, 0, sizeof stack);
+    move(stack, stack + sizeof stack / 2, sizeof stack / 2);
+    touch_pages(instrumented_code(), false);
+    touch_pages(instrumented_data(), true);
+    touch_pages(instrumented_zeroed(), true);
+    (void)now_ns();
 }
 
 void prepare_simulated_heap(struct session *session, uint64_t bytes)
 {
-    if (!stayed_inside(session, SIZE_MAX))
+    if (session->passes == 0)
+        touch_program();
+    else if (!stayed_inside(session, SIZE_MAX))
         return;
     while (session->passes == 0 && mem_heapsize() < bytes) {
         uint64_t missing = bytes - mem_heapsize();
         if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
             break; /* the pass itself will run into this, and report it */
     }
-    mem_reset_brk();
-    warm(session->shared.steps, session->job.count * sizeof(struct step));
+    empty_simulated_heap(session);
 }
 
 /*
@@ -94,9 +122,11 @@ static int64_t clock_overhead_ns(void)
 /* Adds the pass's time to the answer, less the cost of reading the clock. */
 static bool time_pass(struct session *session)
 {
-    uint32_t salt = (uint32_t)scramble(++session->passes);
     int64_t overhead = clock_overhead_ns();
     int64_t start = now_ns();
+    uint32_t salt = (uint32_t)scramble((uint64_t)start);
+
+    session->passes++;
     if (!start_allocator(session))
         return false;
     enter_stage(session, STAGE_REQUEST, 0);
@@ -127,7 +157,7 @@ void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_h
                  enum pass_trust trust)
 {
     session->shared.box->answer = (struct answer){0};
-    while (time_pass(session) && --passes > 0 &&
+    while (passes > 0 && time_pass(session) && --passes > 0 &&
            (trust == PASSES_TRUSTED || repeats_last_pass(session)))
         empty_heap(session);
 }

@@ -135,6 +135,9 @@ bool check_until(struct session *session, uint32_t stop);
 /* Empties the heap and forgets every block, but leaves the allocator's globals as they are. */
 void check_restart(struct session *session);
 
+/* Restarts, and checks `stop` requests and what they leave. Finds globals that mm_init forgets. */
+void check_again(struct session *session, uint32_t stop);
+
 /*
  * Timed passes: the bare requests, as fast as the allocator will serve them. Each pass leaves its
  * pointers in the mailbox, for the supervisor to verify.
@@ -146,7 +149,7 @@ void warm(const void *start, size_t bytes);
 /* Returns the heap to empty, outside the timed region. */
 typedef void heap_emptier(struct session *session);
 
-/* Empties the simulated heap. */
+/* Empties the simulated heap and resets the globals, so that a pass remembers no other. */
 heap_emptier empty_simulated_heap;
 
 /* Empties it too, and makes sure that no page of its first `bytes` will fault. */

@@ -100,8 +100,6 @@ test_behaving_differently_when_timed() {
     has <(json traces.0.error.message) 'in timed pass'
     fails no-copy-when-timed realloc-lost-data 4 'in timed pass'
     fails stashes-when-timed write-outside-heap 8 'in timed pass'
-    FAULT=quick-once-learned run 0 ./mdriver -p --json t.rep
-    holds "$(json speed) < 0.05"
     FAULT=wasteful-when-timed run 0 ./mdriver --json t.rep
     holds "$(json traces.0.heap_bytes) > 4000000"
 }

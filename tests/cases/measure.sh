@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# --cost, --latency and make profile.
+# Timing, --cost, --latency, make profile, and what an allocator prints.
 # shellcheck source=tests/measure_lib.sh
 source "$ROOT/tests/measure_lib.sh"
 
@@ -89,4 +89,18 @@ test_grading_folds_repeated_lines_and_cuts_at_line_ends() {
     equal "$(grep -vE '^(byte [0-9]+\.)?$' printed | sed -n '3,$s/[0-9]\+/N/p')" '[N bytes left out]'
     has printed '^byte 1999\.$'
     holds "$(wc -c <printed) < 2100"
+}
+
+test_the_timing_estimate_on_known_samples() {
+    run 0 "$PROGRAMS/estimate"
+}
+
+test_the_environment_cannot_tune_the_c_library() {
+    build_with_prelude '' 'printf("%d\n", getenv("MALLOC_PERTURB_") || getenv("GLIBC_TUNABLES") ||
+        getenv("LD_PRELOAD") || !getenv("KEPT"))'
+    echo 'a 0 8' >t.rep
+    MALLOC_PERTURB_=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 LD_PRELOAD=libm.so.6 KEPT=1 \
+        run 0 ./mdriver --json t.rep
+    equal "$(json traces.0.output | sed -n 2p)" 0
+    equal "$(json libc)" "$(getconf GNU_LIBC_VERSION)"
 }

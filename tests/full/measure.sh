@@ -102,8 +102,8 @@ test_a_course_can_score_the_counted_speed() {
 
 # Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.
 test_latency_keeps_a_slow_request_and_drops_an_interruption() {
-    build_with_prelude 'static int visits; static void stall(int n) { for (volatile int i = n; i--;); }' \
-        'if (size == 77) stall(1000000); if (size == 99 && ++visits == 2) stall(50000000)'
+    build_with_prelude 'static void stall(int n) { for (volatile int i = n; i--;); }' \
+        'if (size == 77) stall(1000000); if (size == 99 && rand() % 3 == 1) stall(50000000)'
     printf '%s\n' 'a 0 8' 'a 1 99' 'a 2 77' 'a 3 8' >t.rep
     run 0 ./mdriver --json --latency t.rep
     equal "$(json traces.0.latency.malloc.worst_line)" 3
