@@ -36,6 +36,7 @@ struct measurements measurements_of(const struct result *result)
         .trace_count = result->trace_count,
         .graded = result->graded,
         .unverified = result->unverified != NULL,
+        .failed_huge = result->failed_huge,
         .static_bytes = (double)result->info->static_bytes,
         .planted = result->checker.planted,
         .caught = result->checker.caught,

@@ -126,6 +126,7 @@ struct result {
     struct contract_probe *probes;
     size_t probe_count;
     struct checker_result checker;
+    bool failed_huge;           /* the test of 64-bit sizes was run, and the allocator failed it */
     char *notes;                /* paragraphs on bugs that pass in silence */
     char *costly_lines;         /* from cost/: lines of text */
     struct finding findings[3]; /* the largest gain first */
