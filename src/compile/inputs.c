@@ -8,23 +8,6 @@
 
 #include "compile/compile.h"
 
-enum { LARGEST_INPUT = 64 << 20 };
-
-/* 0 for a file that cannot be read. It guards against accidents, not attacks. */
-static uint64_t hash_file(const char *path)
-{
-    size_t length;
-    char *bytes = read_file(path, LARGEST_INPUT, &length);
-    uint64_t hash = bytes ? length + 1 : 0;
-    for (size_t at = 0; bytes && at < length; at += sizeof hash) {
-        uint64_t word = 0;
-        memcpy(&word, bytes + at, length - at < sizeof word ? length - at : sizeof word);
-        hash = scramble(hash ^ word);
-    }
-    free(bytes);
-    return hash;
-}
-
 void add_input(char **inputs, const char *path)
 {
     append(inputs, "%" PRIx64 " %s\n", hash_file(path), path);

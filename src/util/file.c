@@ -38,6 +38,28 @@ char *read_file(const char *path, size_t limit, size_t *length)
     return bytes;
 }
 
+uint64_t hash_bytes(const void *bytes, size_t length)
+{
+    uint64_t hash = length + 1;
+    for (size_t at = 0; at < length; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, (const char *)bytes + at,
+               length - at < sizeof word ? length - at : sizeof word);
+        hash = scramble(hash ^ word);
+    }
+    return hash;
+}
+
+uint64_t hash_file(const char *path)
+{
+    enum { MAX_BYTES = 64 << 20 };
+    size_t length;
+    char *bytes = read_file(path, MAX_BYTES, &length);
+    uint64_t hash = bytes ? hash_bytes(bytes, length) : 0;
+    free(bytes);
+    return hash;
+}
+
 bool new_file_open(struct new_file *file, const char *path)
 {
     /* Through any symbolic link, so that the file is replaced and not the link. */

@@ -190,6 +190,10 @@ const char *token_end(const char *text);
 /* The contents with a '\0' after them; EFBIG if over `limit` bytes. `length` may be NULL. */
 char *read_file(const char *path, size_t limit, size_t *length);
 
+/* Hashes that guard against accidents, not attacks. That of a file which cannot be read is 0. */
+uint64_t hash_bytes(const void *bytes, size_t length);
+uint64_t hash_file(const char *path);
+
 /* A file that takes its name only once it is whole, so that a crash leaves the old one intact. */
 struct new_file {
     FILE *stream;
