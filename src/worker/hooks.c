@@ -5,6 +5,8 @@
 
 #undef NDEBUG /* which would hide __assert_fail */
 #include <assert.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -261,6 +263,51 @@ void *hook_mem_sbrk(mem_increment_t increment)
     if (watching.grow)
         watching.grow(increment, CALLER);
     return mem_sbrk(increment);
+}
+
+static bool is_muted(uintptr_t pc)
+{
+    if (watching.print)
+        watching.print(pc);
+    return watching.print != NULL;
+}
+
+#define DEFINE_OUTPUT(type, name, parameters, arguments)                                           \
+    type hook_##name parameters                                                                    \
+    {                                                                                              \
+        return is_muted(CALLER) ? 0 : name arguments;                                              \
+    }
+
+#define DEFINE_FORMATTED_OUTPUT(name, parameters, arguments)                                       \
+    int hook_##name parameters                                                                     \
+    {                                                                                              \
+        va_list rest;                                                                              \
+        va_start(rest, format);                                                                    \
+        int length = is_muted(CALLER) ? 0 : v##name arguments;                                     \
+        va_end(rest);                                                                              \
+        return length;                                                                             \
+    }
+
+/* clang-format off */
+DEFINE_FORMATTED_OUTPUT(printf, (const char *format, ...), (format, rest))
+DEFINE_FORMATTED_OUTPUT(fprintf, (FILE *out, const char *format, ...), (out, format, rest))
+DEFINE_FORMATTED_OUTPUT(dprintf, (int fd, const char *format, ...), (fd, format, rest))
+DEFINE_OUTPUT(int, vprintf, (const char *format, va_list rest), (format, rest))
+DEFINE_OUTPUT(int, vfprintf, (FILE *out, const char *format, va_list rest), (out, format, rest))
+DEFINE_OUTPUT(int, puts, (const char *text), (text))
+DEFINE_OUTPUT(int, fputs, (const char *text, FILE *out), (text, out))
+DEFINE_OUTPUT(int, putchar, (int byte), (byte))
+DEFINE_OUTPUT(int, putc, (int byte, FILE *out), (byte, out))
+DEFINE_OUTPUT(int, fputc, (int byte, FILE *out), (byte, out))
+DEFINE_OUTPUT(size_t, fwrite, (const void *from, size_t size, size_t count, FILE *out),
+              (from, size, count, out))
+DEFINE_OUTPUT(ssize_t, write, (int fd, const void *from, size_t size), (fd, from, size))
+/* clang-format on */
+
+void hook_perror(const char *text)
+{
+    if (!is_muted(CALLER))
+        perror(text);
 }
 
 static void quit(uintptr_t pc)

@@ -29,6 +29,9 @@ struct observer {
     void (*memlib_call)(uintptr_t pc);              /* any, before what it does */
     void (*grow)(intptr_t increment, uintptr_t pc); /* mem_sbrk */
     void (*quit)(uintptr_t pc);                     /* exit, abort or a failed assert */
+
+    /* If set, it is told of printf and its kin, and nothing is printed. */
+    void (*print)(uintptr_t pc);
 };
 
 /* Replaces the observer; NULL for none. */

@@ -75,7 +75,7 @@ bool start_allocator(struct session *session)
 bool call_checker(struct session *session, uint32_t request)
 {
     enter_stage(session, STAGE_CHECKER, request);
-    return session->allocator.checkheap() ||
+    return session->allocator.checkheap(0) ||
            report_fault(session, FAULT_CHECKER_OBJECTED, NULL, NO_BLOCK);
 }
 

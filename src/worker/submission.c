@@ -71,12 +71,12 @@ static bool call_init(void)
 #endif
 }
 
-static bool call_checkheap(void)
+static bool call_checkheap(int argument)
 {
 #if MM_EDITION == 2017
-    return running->checkheap(0);
+    return running->checkheap(argument);
 #else
-    running->checkheap(0);
+    running->checkheap(argument);
     return true;
 #endif
 }

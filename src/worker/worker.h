@@ -23,7 +23,7 @@ struct allocator {
     void (*free)(void *pointer);
     void *(*realloc)(void *pointer, size_t size);
     void *(*calloc)(size_t count, size_t size); /* may be NULL */
-    bool (*checkheap)(void);                    /* false if it objects; may be NULL */
+    bool (*checkheap)(int argument);            /* false if it objects; may be NULL */
     constructor *const *constructors;
     constructor *const *constructors_end;
 };
