@@ -39,7 +39,8 @@ if [ -n "$course" ]; then
 fi
 
 [ -d "$place/build" ] || echo "grade.sh: building the grader, this once" >&2
-grader=$(make -s --no-print-directory -C "$place" -f "$makefile" COURSE="$course" grader-path) || {
+grader=$(make -s --no-print-directory -C "$place" -f "$makefile" COURSE="$course" \
+    FORMULA="${FORMULA:-}" grader-path) || {
     echo "grade.sh: cannot build the grader" >&2
     exit 2
 }

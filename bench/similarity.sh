@@ -13,7 +13,7 @@ echo '| Files | Copies | Pairs found | Seconds | Against 250 files | MiB |'
 echo '|---|---|---|---|---|---|'
 for count in 250 1000 2000; do
     mapfile -t files < <(seq -f %g.c 0 $((count - 1)))
-    compare=("$TOOLS/tests/programs/compare_files" lab "${files[@]}")
+    compare=("$TOOLS/tests/programs/compare_files" lab lab/allocators/mm-naive.c "${files[@]}")
     read -r seconds mib < <("$TOOLS/bench/stopwatch" 3 "${compare[@]}")
     least=${least:-$seconds}
     printf '| %d | %d | %d | %.2f | %s | %d |\n' "$count" $(((count + 18) / 20)) \

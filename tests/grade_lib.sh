@@ -9,9 +9,11 @@ grade() {
     run "$1" ${KERNEL:+"$PROGRAMS/old_kernel" "$KERNEL"} "$ROOT/grade.sh" --traces traces "${@:2}"
 }
 
-# cell STUDENT COLUMN: from grades/grades.csv, for rows with no comma in a cell up to that one.
+# cell STUDENT COLUMN: from grades/grades.csv, with any comma in a cell as a semicolon.
 cell() {
     STUDENT=$1 awk -F, -v name="$2" '
+        { n = split($0, parts, "\""); $0 = parts[1]
+          for (i = 2; i <= n; i++) { if (i % 2 == 0) gsub(/,/, ";", parts[i]); $0 = $0 parts[i] } }
         NR == 1 { for (i = 1; i <= NF; i++) if ($i == name) column = i }
         NR > 1 && $1 == ENVIRON["STUDENT"] { print $column; rows++ }
         END { if (!column || rows != 1) print "(" rows + 0 " rows)" }' grades/grades.csv
@@ -32,6 +34,10 @@ put() {
 # naive FILE [LINE...]: a sound allocator that is not quite the starter, with those lines after it.
 naive() {
     put "$1" "$(<"$ROOT/allocators/mm-naive.c")" 'extern int own_work;' "${@:2}"
+}
+
+textbook() {
+    awk -f "$ROOT/tools/package/textbook.awk" "$ROOT/allocators/mm-implicit.c"
 }
 
 # faulty FILE FAULT: a graded worker has no environment, so the fault is written into the file.

@@ -34,6 +34,14 @@ void handins_free(struct handins *handins)
     *handins = (struct handins){0};
 }
 
+struct handin *own_handin(const struct record *record)
+{
+    for (size_t i = record->handins.count; i-- > 0;)
+        if (!record->handins.list[i].is_replacement)
+            return &record->handins.list[i];
+    return NULL;
+}
+
 char *handin_text(const struct store *store, const struct handin *handin, size_t *length)
 {
     char *path = store_path(store, "sources", handin->hash.text);
@@ -412,7 +420,9 @@ static void take_student(struct record *record, const struct store *store,
         attempt.is_replacement |= replaces;
         handins_add(&given, store, &attempt);
     }
+    size_t earlier = record->handins.count;
     handins_merge(&record->handins, &given);
+    record->has_new_work = earlier > 0 && record->handins.count > earlier;
     if (!replaces)
         take_identity(record, student);
     record->is_named = true;

@@ -54,7 +54,7 @@ bool is_starter(const struct course *course, const char *text)
 {
     struct digest_text hash = hash_of_code(text);
     for (size_t i = 0; i < course->starters.count; i++)
-        if (strcmp(hash.text, course->starters.list[i]) == 0)
+        if (strcmp(hash.text, hash_of_code(course->starters.list[i]).text) == 0)
             return true;
     return false;
 }
@@ -64,10 +64,11 @@ bool is_starter(const struct course *course, const char *text)
 static void add_starter(struct course *course, const char *folder, const char *name)
 {
     char *text = read_part(folder, name);
-    if (*text)
-        strings_add(&course->starters, must_copy(hash_of_code(text).text));
     digest_add_text(&course->fingerprint, text);
-    free(text);
+    if (*text)
+        strings_add(&course->starters, text);
+    else
+        free(text);
 }
 
 /* make leaves them beside this program. */

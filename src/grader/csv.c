@@ -172,7 +172,7 @@ static char find_separator(const char *text)
 
 struct csv csv_read(const char *path)
 {
-    struct csv csv = {.path = must_copy(path)};
+    struct csv csv = {.path = must_copy(short_path(path))};
     read_text(&csv);
     struct reader reader = {&csv, csv.text, 1};
     if (starts_with(reader.at, BYTE_ORDER_MARK))
@@ -185,7 +185,7 @@ struct csv csv_read(const char *path)
     while (*reader.at)
         read_row(&reader);
     if (csv.count == 0)
-        fatal("%s is empty", path);
+        fatal("%s is empty", csv.path);
     return csv;
 }
 

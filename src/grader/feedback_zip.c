@@ -125,13 +125,22 @@ void publish_feedback_zip(struct store *store, const struct class *class,
 {
     struct text_stream members, directory;
     struct zip_writer zip = {text_open(&members), text_open(&directory), 0};
+    struct strings names = {0};
+    bool is_taken_back = false;
     for (size_t i = 0; i < class->count; i++) {
-        const struct record *record = class->records[i];
-        char *name = member_name(record, roster);
-        if (name && record->counted && record->status != ROW_GRADER_ERROR)
-            add_report(&zip, name, record, options);
-        free(name);
+        strings_add(&names, member_name(class->records[i], roster));
+        is_taken_back |= names.list[i] != NULL;
     }
+    for (size_t i = 0; i < class->count && is_taken_back; i++) {
+        struct record *record = class->records[i];
+        if (!record->counted || record->status == ROW_GRADER_ERROR)
+            continue;
+        if (names.list[i])
+            add_report(&zip, names.list[i], record, options);
+        else
+            add_note(record, "not in feedback.zip, as the platform has no file to attach it to");
+    }
+    strings_free(&names);
     text_close(&directory);
     zip_end(&zip, &directory);
     text_close(&members);

@@ -10,7 +10,10 @@
 
 #include "grader/grader.h"
 
-/* Patterns are the shell's, with its extensions, and match in any letter case. */
+/*
+ * Patterns are the shell's, with its extensions, and match in any letter case. Within @(...), only
+ * brackets make a sign stand for itself: a backslash does not.
+ */
 struct roster_format {
     const char *name;
     const char *marks[2];   /* headings that it always has */
@@ -36,8 +39,8 @@ static const struct roster_format formats[] = {
                      .maximum = "MaxPoints:",
                      .new_column = "%s Points Grade"},
     [BLACKBOARD] = {"Blackboard's grades",
-                    {"username", "@(last access|availability|*\\|+([0-9]))"},
-                    .assignment = "!(*total \\[*)\\|+([0-9])",
+                    {"username", "@(last access|availability|*[|]+([0-9]))"},
+                    .assignment = "!(*total [[]*)[|]+([0-9])",
                     .maximum = "Total Pts:",
                     .new_column = "%s"},
     [MOODLE] = {"Moodle's worksheet",
@@ -133,7 +136,7 @@ static size_t find_constant_column(const struct csv *csv)
 static bool is_translated_worksheet(const struct roster *roster)
 {
     size_t maximum = find_constant_column(&roster->csv);
-    size_t bracketed = find_column(roster, "*@(\\)|\xef\xbc\x89)");
+    size_t bracketed = find_column(roster, "*@([)]|\xef\xbc\x89)");
     return lists_participants(&roster->csv) && bracketed != NOBODY && maximum < bracketed;
 }
 
@@ -143,10 +146,7 @@ static void take_moodle_time(const struct roster *roster, size_t row, struct rec
     static const char *const time_formats[] = {"%A, %d %B %Y, %I:%M %p", "%A, %B %d, %Y, %I:%M %p",
                                                "%A, %d %B %Y, %H:%M"};
     const char *text = cell_under(roster, row, "last modified (submission)");
-    size_t last = record->handins.count;
-    while (last > 0 && record->handins.list[last - 1].is_replacement)
-        last--;
-    struct handin *handin = last > 0 ? &record->handins.list[last - 1] : NULL;
+    struct handin *handin = own_handin(record);
     for (size_t i = 0; i < COUNT_OF(time_formats) && handin; i++) {
         struct tm time = {0};
         const char *end = strptime(text, time_formats[i], &time);
@@ -242,7 +242,7 @@ static _Noreturn void ask_for_column(const struct roster *roster, const char *pr
 static bool has_title(const char *heading, const char *title)
 {
     return strncasecmp(heading, title, strlen(title)) == 0 &&
-           matches(heading + strlen(title), "?( @(\\(+([0-9])\\)|\\[*|\\|*|points grade*))");
+           matches(heading + strlen(title), "?( @([(]+([0-9])[)]|[[|]*|points grade*))");
 }
 
 static size_t named_column(const struct roster *roster, const char *pattern, const char *name)
@@ -473,10 +473,10 @@ static void add_absent(struct roster *roster, size_t row, struct class *class)
     free(name);
 }
 
-static struct roster_index index_rows(const struct roster *roster)
+static struct roster_index index_rows(const struct roster *roster, size_t start, size_t end)
 {
     struct roster_index index = {0};
-    for (size_t row = 0; row < roster->csv.count; row++) {
+    for (size_t row = start; row < end; row++) {
         if (!is_student_row(roster, row))
             continue;
         lookup_add(&index.ids, KEY_NUMBER, platform_id(roster, row), row);
@@ -485,9 +485,28 @@ static struct roster_index index_rows(const struct roster *roster)
     return index;
 }
 
+static void index_free(struct roster_index *index)
+{
+    lookup_free(&index->others);
+    lookup_free(&index->ids);
+}
+
+/* A row is not given an absentee's 0 while there is work that could be its student's. */
+static void settle_unclaimed(struct roster *roster, size_t row, struct class *class)
+{
+    struct roster_index index = index_rows(roster, row, row + 1);
+    for (size_t i = 0; i < class->count; i++)
+        if (class->records[i]->roster_row == NOBODY &&
+            find_row(roster, &index, class->records[i]) == row)
+            roster->records[row] = class->records[i];
+    if (!roster->records[row])
+        add_absent(roster, row, class);
+    index_free(&index);
+}
+
 static void match_students(struct roster *roster, struct class *class)
 {
-    struct roster_index index = index_rows(roster);
+    struct roster_index index = index_rows(roster, 0, roster->csv.count);
     size_t matched = 0;
     for (size_t i = 0; i < class->count; i++) {
         struct record *record = class->records[i];
@@ -504,8 +523,7 @@ static void match_students(struct roster *roster, struct class *class)
     if (matched == 0)
         fatal("nobody who handed in work, such as %s, is in %s; is it this class's roster?",
               class->records[0]->name, roster->csv.path);
-    lookup_free(&index.others);
-    lookup_free(&index.ids);
+    index_free(&index);
 }
 
 struct roster roster_read(const struct grading_options *options, struct class *class)
@@ -525,7 +543,7 @@ struct roster roster_read(const struct grading_options *options, struct class *c
     match_students(&roster, class);
     for (size_t row = 0; row < roster.csv.count; row++)
         if (is_student_row(&roster, row) && !roster.records[row])
-            add_absent(&roster, row, class);
+            settle_unclaimed(&roster, row, class);
     free(path);
     return roster;
 }
@@ -551,8 +569,7 @@ void print_roster_line(FILE *out, const struct roster *roster)
     fputs(".\n", out);
 }
 
-/* What the platform already has stands if it excuses the student, or if we have no work to go by.
- */
+/* What the platform has stands if it excuses the student, or if we have no work to go by. */
 static bool keeps_cell(const struct record *record, size_t row, const char *cell)
 {
     bool is_overridden = !isnan(record->adjustment.grade);

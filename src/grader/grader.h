@@ -57,6 +57,9 @@ static inline const char *kept_option(const struct grading_options *options, enu
     return options->kept[which] && *options->kept[which] ? options->kept[which] : NULL;
 }
 
+/* The end of an absolute path that leads to it from the current folder, or else all of it. */
+const char *short_path(const char *path);
+
 /* The path of a file in the course's folder, or NULL if there is none. The caller frees it. */
 char *course_file(const struct grading_options *options, const char *name);
 
@@ -72,7 +75,7 @@ struct course {
     char *build_options; /* likewise */
     struct suite public;
     struct suite hidden;     /* empty without a seed */
-    struct strings starters; /* a hash of the code of each allocator in the handout */
+    struct strings starters; /* the text of each allocator in the handout */
     char *failure_prefix;    /* see struct settings; NULL if a report is read beside its traces */
 
     /* Of everything that could change what is measured, and of nothing that only scores it. */
@@ -371,7 +374,8 @@ struct candidate {
 struct record {
     char *name, *id, *login, *team, *file_name, *layout, *repository; /* as in struct student */
     struct handins handins;
-    bool is_named; /* by this run's inputs */
+    bool is_named;     /* by this run's inputs */
+    bool has_new_work; /* which they add to an earlier run's */
 
     /* A grade from the first release has no handins or measurements: only its row. */
     bool is_unmeasured;
@@ -415,6 +419,9 @@ void add_note(struct record *record, const char *format, ...) PRINTF_LIKE(2, 3);
 /* Reads the attempt's file into the store, and adds it as the last. */
 void handins_add(struct handins *handins, const struct store *store, const struct attempt *attempt);
 void handins_free(struct handins *handins);
+
+/* The last that the student handed in themselves, and that is no replacement; or NULL. */
+struct handin *own_handin(const struct record *record);
 
 /* The file's text, which the caller frees; NULL if the store has lost it. */
 char *handin_text(const struct store *store, const struct handin *handin, size_t *length);

@@ -109,7 +109,7 @@ static const struct handin *last_handin(const struct record *record)
 /* The last commit of each day from the deadline on, in place of the files as they are now. */
 static void read_commits(struct record *record, const struct store *store, struct deadline deadline)
 {
-    struct student student = {.repository = record->repository};
+    struct student student = {.repository = (char *)short_path(record->repository)};
     struct attempt *commits = NULL, commit;
     size_t count = 0;
     int64_t due = deadline.time + (int64_t)(extension_of(record) * SECONDS_PER_DAY);
@@ -157,16 +157,13 @@ static void add_candidate(struct record *record, const struct handin *handin, do
         (struct candidate){.owner = record, .handin = handin, .days_late = days_late};
 }
 
-/* Of the last work that the student handed in themselves. */
+/* A replacement is as late as the work that it stands in for. */
 static double own_days_late(const struct record *record, struct deadline deadline)
 {
-    size_t count = record->handins.count;
+    const struct handin *own = own_handin(record);
     if (!isnan(record->adjustment.late_days))
         return fmax(0, ceil(record->adjustment.late_days - extension_of(record)));
-    while (count > 0 && record->handins.list[count - 1].is_replacement)
-        count--;
-    return count ? days_late_of(&record->handins.list[count - 1], deadline, extension_of(record))
-                 : NAN;
+    return own ? days_late_of(own, deadline, extension_of(record)) : NAN;
 }
 
 /* The last attempt, and before it the last that cost less, and so on to one that cost nothing. */
@@ -291,7 +288,8 @@ static void record_scores(struct row *row, const struct candidate *candidate)
 
 static void note_lateness(struct record *record, const struct candidate *counted)
 {
-    const struct handin *handin = counted->handin;
+    const struct handin *own = own_handin(counted->owner);
+    const struct handin *handin = counted->handin->is_replacement && own ? own : counted->handin;
     bool is_known = !isnan(counted->days_late) || handin->late != LATE_UNKNOWN;
     bool is_late = isnan(counted->days_late) ? handin->late == LATE_YES : counted->days_late > 0;
     row_set(&record->row, COLUMN_LATE, "%s", !is_known ? "" : is_late ? "yes" : "no");

@@ -23,8 +23,7 @@
 #define SETTINGS ".settings"
 #define LAST_GRADES ".grades"
 
-/* ---- What a folder of grades remembers, so that no rerun undoes an earlier one by accident ----
- */
+/* ---- What a folder of grades remembers, so that no rerun undoes an earlier one ---- */
 
 static bool was_seeded(const struct store *store, const struct fields *settings)
 {
@@ -86,12 +85,12 @@ static void save_settings(const struct store *store, const struct grading_option
     fields_free(&settings);
 }
 
-/* Work for one deadline must not be taken for a student's work for the other. */
+/* One deadline's grades must not be lost to the other's, nor its work count towards the other. */
 static void check_same_deadline(const struct class *class, const struct fields *settings,
                                 const struct grading_options *options)
 {
     for (size_t i = 0; i < class->count && changes_deadline(settings, options); i++)
-        if (!class->records[i]->is_named)
+        if (!class->records[i]->is_named || class->records[i]->has_new_work)
             fatal("%s holds the grades of %s; %s --checkpoint, or choose another folder with -o",
                   options->output, options->checkpoint ? "a final deadline" : "a checkpoint",
                   options->checkpoint ? "leave out" : "give");
@@ -120,7 +119,7 @@ static void adjust(FILE *summary, struct class *class, const struct roster *rost
         return;
     adjustments_read(given ? given : courses, teams_only, class, roster, store);
     fputs(teams_only ? "Teams, and no other adjustments: " : "Adjustments: ", summary);
-    print_text(summary, given ? given : courses);
+    print_text(summary, short_path(given ? given : courses));
     fputs(".\n", summary);
     free(courses);
 }

@@ -36,6 +36,7 @@ static const char help[] =
     "  --traces DIR      use every *.rep in DIR in place of the course's traces\n"
     "\n"
     "Run it again to go on after an interruption, to add late work, or to rescore.\n"
+    "FORMULA=2002, 2015 or 2017 in the environment scores by that year's formula.\n"
     "Exits with 0 whatever the grades, and with 2 if the grader itself failed.\n"
     "--single text exits with 1 unless the status is ok. docs/grading.md is the guide.\n"
     "\n"
@@ -83,6 +84,14 @@ static char *absolute_path(const char *path)
     if (!absolute && access(path, R_OK) != 0)
         fatal_errno("cannot read %s", path);
     return absolute ? absolute : must_copy(path); /* a pipe has no other name */
+}
+
+const char *short_path(const char *path)
+{
+    char *here = getcwd(NULL, 0);
+    size_t length = here && starts_with(path, here) ? strlen(here) : 0;
+    free(here);
+    return length > 0 && path[length] == '/' ? path + length + 1 : path;
 }
 
 static unsigned read_jobs(const char *text)

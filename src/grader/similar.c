@@ -17,22 +17,26 @@ static bool is_compared(const struct record *record)
            *record->counted->handin->hash.text && record->status != ROW_STARTER;
 }
 
-/* Those of --against, and the course's archive. */
+static void add_folder(struct strings *folders, const char *path)
+{
+    for (size_t i = 0; i < folders->count; i++)
+        if (strcmp(folders->list[i], short_path(path)) == 0)
+            return;
+    strings_add(folders, must_copy(short_path(path)));
+}
+
+/* The course's archive, and those of --against. */
 static struct strings list_folders(const struct grading_options *options)
 {
     struct strings folders = {0};
-    char *archive = course_file(options, "archive");
+    const char *against = kept_option(options, KEPT_AGAINST);
+    char *archive = course_file(options, "archive"), *lines = must_copy(against ? against : "");
     if (archive)
-        strings_add(&folders, archive);
-    for (const char *at = kept_option(options, KEPT_AGAINST); at && *at;) {
-        size_t length = strcspn(at, "\n");
-        char *folder = must_format("%.*s", (int)length, at);
-        if (archive && strcmp(folder, archive) == 0)
-            free(folder);
-        else
-            strings_add(&folders, folder);
-        at += length + (at[length] == '\n');
-    }
+        add_folder(&folders, archive);
+    for (char *rest = lines, *path; (path = strsep(&rest, "\n")) && *path;)
+        add_folder(&folders, path);
+    free(lines);
+    free(archive);
     return folders;
 }
 
@@ -101,9 +105,7 @@ static void compare(struct store *store, const struct course *course, const stru
             files[count++] = file_of(store, class->records[i]);
 
     struct similarity similarity = find_similar(
-        files, count,
-        (struct comparison_settings){
-            .home = course->home, .against = folders->list, .against_count = folders->count});
+        files, count, (struct comparison_settings){course->home, course->starters, *folders});
     publish_pairs(store, &similarity);
     fields_add(found, "pairs", "%zu", similarity.pair_count);
     for (size_t i = 0; i < count; i++)

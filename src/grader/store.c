@@ -15,7 +15,6 @@
 /* Raise this only for a change that an older release would misread. New fields are not one. */
 #define FORMAT_LINE "format 1\n"
 
-#define MARKER ".malloclab-grades"
 #define PUBLISHED ".published" /* in records/ */
 #define CHECKSUM_LINE "sha256 %s\n"
 #define FILE_LIMIT ((size_t)1 << 30)
@@ -267,7 +266,7 @@ void publish_finish(struct store *store)
 
 bool is_store(const char *path)
 {
-    char *marker = must_format("%s/" MARKER, path);
+    char *marker = must_format("%s/" GRADES_MARKER, path);
     bool exists = access(marker, F_OK) == 0;
     free(marker);
     return exists;
@@ -288,7 +287,7 @@ static bool is_empty(const char *folder)
 /* The kernel drops the lock however we die. An empty marker is one whose writer was killed. */
 static int take_marker(const char *folder)
 {
-    char *path = must_format("%s/" MARKER, folder), text[64] = "";
+    char *path = must_format("%s/" GRADES_MARKER, folder), text[64] = "";
     int marker = open(path, O_RDWR | O_CLOEXEC | (is_empty(folder) ? O_CREAT : 0), 0666);
     if (marker < 0 && errno == ENOENT)
         fatal("%s holds files that are not grade.sh's; choose another folder with -o", folder);

@@ -235,7 +235,7 @@ static void print_suite(FILE *out, const struct course *course, const struct fie
             plural(course->public.count));
     if (folder) {
         fputs(" in ", out);
-        print_text(out, folder);
+        print_text(out, short_path(folder));
     }
     fputs(is_seeded(course) ? ", from the seed.\n" : ", with no seed.\n", out);
     for (size_t i = 0; i < run->count; i++) {
@@ -271,6 +271,10 @@ void print_conditions(FILE *out, const struct course *course, const struct class
                 "Students whose grades an earlier release gave, and which stand until you give "
                 "their work again");
     print_suite(out, course, any_run(class));
+    if (scoring_policy()->formula)
+        fprintf(out, "Formula: that of %d.\n", scoring_policy()->formula);
+    if (course->options->checkpoint)
+        fputs("Each grade is the checkpoint's score.\n", out);
     if (due)
         fprintf(out, "Due: %s.\n", due);
     print_count(out, untimed, "Taken as on time, since the download has no time for them");

@@ -16,7 +16,8 @@ classmates() {
 
 # finds FILE[:TEAM[:BEHAVIOUR]]...: compares them and the others.
 finds() {
-    run 0 "$PROGRAMS/compare_files" "$ROOT" "$@" others/*.c
+    textbook | cat "$ROOT/allocators/mm-naive.c" - >handout
+    run 0 "$PROGRAMS/compare_files" "$ROOT" handout "$@" others/*.c
 }
 
 pairs() {
@@ -83,7 +84,7 @@ test_the_likeliest_pair_is_first_and_three_copies_are_three_pairs() {
 
 test_building_on_the_handout_is_not_copying() {
     classmates 1
-    awk -f "$ROOT/tools/package/textbook.awk" "$ROOT/allocators/mm-implicit.c" | tee a.c b.c >textbook
+    textbook | tee a.c b.c >textbook
     own_work 1 2 | cat textbook - >c.c
     own_work 2 2 | cat textbook - >d.c
     cp "$ROOT/allocators/mm-naive.c" e.c

@@ -1,7 +1,7 @@
 /*
  * Runs the grader's comparison on files that it has not graded, which takes far longer:
  *
- *     compare_files LAB FILE[:TEAM[:BEHAVIOUR]]...
+ *     compare_files LAB HANDOUT FILE[:TEAM[:BEHAVIOUR]]...
  *
  * It prints each pair and each copy of the lab's allocators, and writes similar.html.
  */
@@ -23,15 +23,16 @@ static struct compared_file file_of(char *argument)
 
 int main(int argc, char **argv)
 {
-    if (argc < 2)
-        fatal("usage: compare_files LAB FILE[:TEAM[:BEHAVIOUR]]...");
-    size_t count = (size_t)argc - 2;
+    if (argc < 3)
+        fatal("usage: compare_files LAB HANDOUT FILE[:TEAM[:BEHAVIOUR]]...");
+    size_t count = (size_t)argc - 3;
     struct compared_file *files = must_calloc(count, sizeof *files);
     for (size_t i = 0; i < count; i++)
-        files[i] = file_of(argv[2 + i]);
+        files[i] = file_of(argv[3 + i]);
 
+    char *handout = (char *)file_of(argv[2]).text;
     struct similarity found =
-        find_similar(files, count, (struct comparison_settings){.home = argv[1]});
+        find_similar(files, count, (struct comparison_settings){argv[1], .handout = {&handout, 1}});
     for (const struct similar_pair *pair = found.pairs; pair < found.pairs + found.pair_count;
          pair++)
         printf("%s %s %.2f%s\n", pair->first, pair->second, pair->share,
@@ -49,6 +50,7 @@ int main(int argc, char **argv)
         free((char *)files[i].text);
     }
     similarity_free(&found);
+    free(handout);
     free(files);
     finish_output();
     return STATUS_PASSED;

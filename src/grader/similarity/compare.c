@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "grader/similarity/internal.h"
-#include "grader/submissions/submissions.h"
 
 /* Shorter phrases are written alike by chance. */
 enum { MIN_PHRASE_TOKENS = 9, MAX_PHRASE_STATEMENTS = 3 };
@@ -47,29 +46,6 @@ static struct document *add_document(struct corpus *corpus, const char *path, ch
     return document;
 }
 
-/* An installed lab may keep its solutions from this user, and a handout has none. */
-static void add_lab_file(struct corpus *corpus, const char *home, const char *name)
-{
-    char *path = must_format("%s/%s", home, name), *text = read_file(path, SOURCE_LIMIT, NULL);
-    if (text)
-        add_document(corpus, name, text);
-    free(path);
-}
-
-/* Made as `make handout` makes it. */
-static void add_textbook_allocator(struct corpus *corpus, const char *home)
-{
-    struct command command = {0};
-    char *text;
-    command_add_words(&command, "env awk -f");
-    command_add(&command, "%s/tools/package/textbook.awk", home);
-    command_add(&command, "%s/allocators/mm-implicit.c", home);
-    if (tool_run(&command, &text))
-        add_document(corpus, "mm-textbook.c", text);
-    else
-        free(text);
-}
-
 static void add_lab_allocator(void *corpus, const char *path, char *text)
 {
     char *name = must_format("allocators/%s", file_name(path));
@@ -77,18 +53,17 @@ static void add_lab_allocator(void *corpus, const char *path, char *text)
     free(name);
 }
 
-static void add_lab(struct corpus *corpus, const char *home)
+/* An installed lab may keep its solutions from this user, and a handout has none. */
+static void add_lab_allocators(struct corpus *corpus, const char *home)
 {
-    add_lab_file(corpus, home, "allocators/mm-naive.c");
-    add_textbook_allocator(corpus, home);
-    corpus->first_of_lab = corpus->count;
-    char *folder = must_format("%s/allocators", home);
-    if (access(folder, R_OK | X_OK) == 0) {
+    char *folder = must_format("%s/allocators", home), *best = must_format("%s/mm.c", home);
+    char *text = read_file(best, SOURCE_LIMIT, NULL);
+    if (text && access(folder, R_OK | X_OK) == 0)
         read_sources(folder, add_lab_allocator, corpus);
-        add_lab_file(corpus, home, "mm.c");
-    }
+    if (text)
+        add_document(corpus, "mm.c", text);
+    free(best);
     free(folder);
-    corpus->first_of_class = corpus->count;
 }
 
 static void add_reference(void *corpus, const char *path, char *text)
@@ -447,7 +422,11 @@ struct similarity find_similar(struct compared_file *files, size_t count,
                                struct comparison_settings settings)
 {
     struct corpus *corpus = must_calloc(1, sizeof *corpus);
-    add_lab(corpus, settings.home);
+    for (size_t i = 0; i < settings.handout.count; i++)
+        add_document(corpus, "the handout", must_copy(settings.handout.list[i]));
+    corpus->first_of_lab = corpus->count;
+    add_lab_allocators(corpus, settings.home);
+    corpus->first_of_class = corpus->count;
     for (struct compared_file *file = files; count-- > 0; file++) {
         struct document *document = add_document(corpus, file->path, must_copy(file->text));
         set_text(&document->name, must_copy(file->name));
@@ -455,11 +434,11 @@ struct similarity find_similar(struct compared_file *files, size_t count,
         file->copy_of = NULL;
         file->copy_share = 0;
     }
-    for (size_t i = 0; i < settings.against_count; i++) {
+    for (size_t i = 0; i < settings.against.count; i++) {
         size_t before = corpus->count;
-        read_sources(settings.against[i], add_reference, corpus);
+        read_sources(settings.against.list[i], add_reference, corpus);
         if (corpus->count == before)
-            warning("%s has no C file to compare with", settings.against[i]);
+            warning("%s has no C file to compare with", settings.against.list[i]);
     }
     build_index(corpus);
 

@@ -13,6 +13,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "grader/submissions/submissions.h"
+
 /* One student's graded file. The strings are the caller's, and must outlive the result. */
 struct compared_file {
     const char *name; /* as in grades.csv */
@@ -44,9 +46,9 @@ struct similarity {
 
 /* What to compare with, besides each other. */
 struct comparison_settings {
-    const char *home; /* the lab's folder, for the handout and our allocators */
-    char *const *against;
-    size_t against_count;
+    const char *home;       /* the lab's folder, for our allocators */
+    struct strings handout; /* the text of each file that students may build on */
+    struct strings against; /* folders and archives */
 };
 
 struct similarity find_similar(struct compared_file *files, size_t count,

@@ -60,8 +60,8 @@ bool is_clutter(const struct entry *entry)
 
 bool is_our_driver(const struct entry *folder)
 {
-    return child_named(folder, "grade.sh") && child_named(folder, "mdriver.c") &&
-           !child_named(folder, "mm.c");
+    return is_named(folder->name, "driver") && child_named(folder, "grade.sh") &&
+           child_named(folder, "mdriver.c");
 }
 
 /* ---- Reading the file ---- */

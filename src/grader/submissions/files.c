@@ -102,11 +102,15 @@ static int is_child(const struct dirent *found)
     return strcmp(found->d_name, ".") != 0 && strcmp(found->d_name, "..") != 0;
 }
 
-/* The marker alone is not enough, or a student's stray copy of it would cost them their row. */
+/* The marker's name is not enough, or a student's stray file would cost them their row. */
 static bool holds_grades(const struct entry *folder)
 {
-    return child_named(folder, ".malloclab-grades") && child_named(folder, "records") &&
-           child_named(folder, "reports") && !child_named(folder, "*.c");
+    const struct entry *marker = child_named(folder, GRADES_MARKER);
+    char *text =
+        marker && marker->kind == ENTRY_FILE ? entry_read(marker, LONGEST_NAME, NULL) : NULL;
+    bool is_marked = text && starts_with(text, "format ");
+    free(text);
+    return is_marked && child_named(folder, "records") && !child_named(folder, "*.c");
 }
 
 static void list_folder(struct entry *folder, int depth)

@@ -173,7 +173,7 @@ bool is_hidden(const struct entry *entry);
 /* A hidden entry that nobody would miss, such as .git. */
 bool is_clutter(const struct entry *entry);
 
-/* The handout's driver/, which comes back in students' folders, and has an mm.c deep inside. */
+/* The handout's driver/, which comes back in students' folders with C files that are ours. */
 bool is_our_driver(const struct entry *folder);
 
 struct choice {

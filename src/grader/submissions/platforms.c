@@ -342,8 +342,7 @@ void complete_items(struct items *items)
 /* ---- The platforms ---- */
 
 const struct platform platforms[MAX_PLATFORMS] = {
-    /* Jane Doe_4711_assignsubmission_file/mm.c, or flat: Jane Doe_4711_assignsubmission_file_mm.c
-     */
+    /* Jane Doe_4711_assignsubmission_file/mm.c, or flat: ..._assignsubmission_file_mm.c */
     {"moodle", "(_([0-9]+))?_assignsubmission_((onlinetext)|[a-z]+)_?", .id = 2, .receipt = 4,
      .complete = complete_moodle},
 

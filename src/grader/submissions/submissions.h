@@ -20,6 +20,9 @@
 /* Tens of times the length of any real mm.c. */
 #define SOURCE_LIMIT ((size_t)2 << 20)
 
+/* The file that tells a folder of grades from a student's. */
+#define GRADES_MARKER ".malloclab-grades"
+
 /* As strcmp, for numbers. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
