@@ -1,5 +1,6 @@
 /*
  * The simulated heap: the only memory that mm.c may use. It only grows, and new memory is zero.
+ * A submission can link against the functions that are declared here, and no others of the driver.
  */
 #ifndef LAB_MEMLIB_H
 #define LAB_MEMLIB_H
@@ -7,18 +8,16 @@
 #include <stddef.h>
 #include <unistd.h>
 
-#ifndef MM_EDITION
-#include "src/config.h"
-#define MM_EDITION LAB_EDITION
-#endif
+#define IN_MEMLIB_H
+#include "editions/include/edition_defaults.h"
+#undef IN_MEMLIB_H
 
 #if MM_EDITION == 2017
 #include <stdbool.h>
 #include <stdint.h>
-typedef intptr_t mem_increment_t;
-#else
-typedef int mem_increment_t;
 #endif
+
+typedef MM_INCREMENT mem_increment_t;
 
 /* Adds `increment` bytes, 0 or more, and returns the first; or (void *)-1, with errno ENOMEM. */
 void *mem_sbrk(mem_increment_t increment);
@@ -36,15 +35,6 @@ void mem_write(void *address, uint64_t value, size_t length);
 
 void *mem_memcpy(void *to, const void *from, size_t length);
 void *mem_memset(void *to, int byte, size_t length);
-
-/* The same functions, as Penn State's variant of this edition names them. */
-void *mm_sbrk(intptr_t increment);
-void *mm_heap_lo(void);
-void *mm_heap_hi(void);
-size_t mm_heapsize(void);
-size_t mm_pagesize(void);
-void *mm_memcpy(void *to, const void *from, size_t length);
-void *mm_memset(void *to, int byte, size_t length);
 
 #endif
 

@@ -1,5 +1,5 @@
 /*
- * The table of editions.
+ * The table of what the driver does differently for each of the three years.
  */
 #include "editions/edition.h"
 
@@ -10,21 +10,23 @@
 
 #define STRICT_WARNINGS "-Wall -Wextra -Wno-unused-function -Wno-unused-parameter"
 
-/* In the order in which they are tried on a file that does not build. */
 const struct edition editions[EDITION_COUNT] = {
     {
         .year = 2015,
         .warnings = STRICT_WARNINGS,
         .own_options = "v:",
+        .forbids_warnings = true,
         .has_checker = true,
         .has_calloc = true,
         .has_corner_cases = true,
+        .frees_scalars = true,
         .accepts_2002_files = true,
     },
     {
         .year = 2017,
         .warnings = STRICT_WARNINGS,
         .own_options = "v:CT",
+        .forbids_warnings = true,
         .has_checker = true,
         .has_calloc = true,
         .has_corner_cases = true,
@@ -34,6 +36,7 @@ const struct edition editions[EDITION_COUNT] = {
         .warnings = "-Wall",
         .own_options = "vga",
         .has_classic_index = true,
+        .frees_scalars = true,
         .has_narrow_pointers = true,
     },
 };

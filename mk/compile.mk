@@ -4,13 +4,13 @@
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -I$(ROOT)src -I$(ROOT)tools -I$(ROOT). \
             -I$(HOST)/include
-EDITION_FLAGS := -DMM_EDITION=$(EDITION) -DMM_ALIGNMENT=$(ALIGNMENT)
+EDITION_FLAGS := -DMM_EDITION_NAME=$(EDITION) -DMM_ALIGNMENT=$(ALIGNMENT)
 
 # Only the code that every request of a trace goes through repays the time that optimizing takes.
 HOT_SOURCES := memlib src/worker/% src/trace/% src/driver/verify src/driver/sample \
                src/analysis/layout% src/grader/similarity/% bench/%
 OPTIMIZATION = $(if $(filter $(HOT_SOURCES),$*),-O2,-Og)
-COMMON_FLAGS = $(LANGUAGE) $(WARNINGS) $(OPTIMIZATION) $(if $(SANITIZE),-g) $(SANITIZERS) $(CFLAGS)
+COMMON_FLAGS = $(LANGUAGE) $(WARNINGS) $(OPTIMIZATION) $(if $(SANITIZE),-g) $(SANITIZERS) $(LAB_CFLAGS)
 
 # $(call atomically,COMMAND): COMMAND writes $(DRAFT), which becomes the target only once it is
 # whole. So a make that is killed, or that runs beside another, leaves nothing broken.
@@ -32,7 +32,7 @@ TARGET_LINK = $(call link,$(TARGET_CC) -no-pie)
 # miss an older file that was put back. So each file has a stamp, which holds its checksum.
 STAMPS := $(CACHE)/stamps
 contents = $(addprefix $(STAMPS)/,$(subst /,@,$1))
-ifneq ($(filter-out clean help,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out clean help,$(GOALS)),)
 $(shell mkdir -p $(STAMPS) && (cd $(ROOT). && find *.[ch] editions mk src tools tests/programs \
     bench -type f ! -name '.*' -exec cksum {} + 2>/dev/null) | awk '{ gsub("/", "@", $$3); \
     stamp = "$(STAMPS)/" $$3; old = ""; getline old <stamp; close(stamp); \
@@ -82,13 +82,15 @@ $(HOST)/%.o: $(call contents,mk/compile.mk) | $(ROOT)%.c $(COURSE_CONFIG)
 $(TARGET)/%.o: $(call contents,mk/compile.mk) | $(ROOT)%.c $(COURSE_CONFIG) $(TARGET)/toolchain-works
 	$(call compile,$(TARGET_CC) -fno-pie $(EDITION_FLAGS),TARGET)
 
+NO_32_BITS := On x86, install gcc-multilib (Debian, Ubuntu) or glibc-devel.i686 (Fedora). On ARM, \
+    use a container with --platform linux/amd64. Or make the file work with 8-byte pointers.
+
 $(TARGET)/toolchain-works:
 	@mkdir -p $(@D)
 	@printf '#include <errno.h>\nint main(void) { return errno; }\n' | \
 	    $(TARGET_CC) -x c -o $@ - 2>$@.log || { cat $@.log; \
 	    echo $(call quote,$(strip $(TARGET_CC)) cannot build a $(BITS)-bit program.); \
-	    [ $(BITS) = $(NATIVE_BITS) ] || echo 'Install gcc-multilib (Debian, Ubuntu) or' \
-	        'glibc-devel.i686 (Fedora), or try: make BITS=$(NATIVE_BITS)'; exit 1; } >&2
+	    [ $(BITS) = $(NATIVE_BITS) ] || echo '$(NO_32_BITS)'; exit 1; } >&2
 
 # Every host program may use the base and the trace library.
 HOST_LIBRARY := $(call objects,$(HOST),src/util/*.c src/trace/*.c)

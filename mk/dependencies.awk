@@ -4,6 +4,8 @@
     for (i = 1; i <= NF; i++) {
         path = substr($i, length(root) + 1)
         sub(/^(\.\/)+/, "", path)
+        while (sub(/[^\/.]+\/\.\.\//, "", path))
+            continue
         if ($i ~ /course_config\.h$/)
             config = " $(COURSE_CONFIG)"
         else if ($i != ":" && $i != "\\")

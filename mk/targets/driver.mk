@@ -1,5 +1,9 @@
 # ./mdriver: the harness, compiled once for each configuration, and linked with $(MM).
 
+##make debug          build ./mdriver for gdb, with -O0 -g3
+##make settings       print the edition, word size, alignment and compiler for MM
+
+.PHONY: debug settings
 all: mdriver
 
 OBJDUMP ?= $(shell $(CC) -print-prog-name=objdump)
@@ -33,21 +37,62 @@ MMBUILD := $(HOST)/mmbuild
 $(MMBUILD): $(call objects,$(HOST),src/compile/*.c src/util/*.c editions/edition.c)
 	$(Q)$(HOST_LINK)
 
-# mmbuild's options for this configuration, and what it links beside an object whose symbols are hidden.
-MMBUILD_OPTIONS = --home $(call quote,$(HOME_FOLDER)) --cc $(call quote,$(strip $(TARGET_CC))) \
-    --objcopy $(call quote,$(OBJCOPY)) --objdump $(call quote,$(OBJDUMP)) \
-    --edition $(EDITION) --alignment $(ALIGNMENT)
+# mmbuild's options for this configuration, which are all that grading uses.
+TOOL_OPTIONS = --home $(call quote,$(HOME_FOLDER)) --objcopy $(call quote,$(OBJCOPY)) \
+    --objdump $(call quote,$(OBJDUMP))
+MMBUILD_OPTIONS = $(TOOL_OPTIONS) --cc $(call quote,$(TARGET_CC)) --edition $(EDITION) \
+    --alignment $(ALIGNMENT)
 
-# $(call build_driver,SOURCE,FOLDER,PROGRAM), for a rule that has DRIVER_PARTS as prerequisites.
-# Only mmbuild knows which files a submission reads, so it decides whether there is work to do.
+IS_DEBUG = $(filter-out 0,$(DEBUG))$(filter debug,$(GOALS))
+USER_FLAGS = $(filter-out -m32 -m64,$(CFLAGS)) $(if $(filter-out 0,$(DEBUG)),-DDEBUG)
+
+# $(call mmbuild,FOLDER), before more options. Only mmbuild knows which files $(MM) reads, so it
+# decides whether there is work to do, and a rule that uses it depends on FORCE.
+mmbuild = mkdir -p $1 && flock $1 $(MMBUILD) --source $(call quote,$(MM)) --folder $1 \
+    $(if $(SUPPLIED),--supplied $(call quote,$(SUPPLIED))) $(if $(FIT),--fit $(FIT)) \
+    $(if $(IS_DEBUG),--debug) $(if $(CHOICE),$(if $(filter --edition,$(CHOOSE_OPTIONS)),,--chosen))
+
+# If this changes the file, make starts again with the new settings.
+ifeq ($(MAKE_RESTARTS),)
+$(CHOICE): $(MMBUILD) FORCE
+	$(Q)$(call mmbuild,$(@D)) $(TOOL_OPTIONS) --cc $(call quote,$(GIVEN_CC)) --choose \
+	    $(CHOOSE_OPTIONS) --if-changed '' -- $(USER_FLAGS) -- -o $@
+endif
+
+settings:
+	@printf '%s\n' $(SETTINGS_OF_MM)
+
+SETTINGS_OF_MM = $(foreach name,EDITION BITS ALIGNMENT CC,$(call quote,$(name)=$($(name))))
+
+# Even a silent make says what it chose, if that is not the usual.
+IS_UNUSUAL = $(filter-out 2015 $(NATIVE_BITS) 8, \
+    $(CHOSEN_EDITION) $(CHOSEN_BITS) $(CHOSEN_ALIGNMENT) $(CHOSEN_CC))
+CHOICE_TEXT = : chose the $(EDITION) edition, $(BITS)-bit, $(ALIGNMENT)-byte alignment, $(CC)
+ANNOUNCEMENT = $(if $(if $(TERSE),$(IS_UNUSUAL),1),  CC       $(MM)$(if $(IS_CHOSEN),$(CHOICE_TEXT)))
+IS_CHOSEN = $(CHOSEN_EDITION)$(CHOSEN_BITS)$(CHOSEN_CC)
+NOTE = $(CHOSEN_NOTE)$(if $(LACKS_32_BITS),This file seems to need 32 bits$(COMMA) which this \
+    machine cannot build or run. $(NO_32_BITS))
+COMMA := ,
+
+# The words of a make that builds under these same settings, for ./mdriver --compare.
+MAKE_WORDS = make -s -C $(call quote,$(CURDIR)) -f $(call quote,$(firstword $(MAKEFILE_LIST))) \
+    PINNED=1 $(SETTINGS_OF_MM) $(foreach name,CACHE CFLAGS COURSE FORMULA HOST_CC LAB_CFLAGS \
+    LDFLAGS SANITIZE,$(call quote,$(name)=$(subst $$,$$$$,$($(name)))))
+
+# $(call build_driver,FOLDER), for a rule that has DRIVER_PARTS as prerequisites.
 DRIVER_PARTS := $(MMBUILD) $(TARGET)/mdriver.hidden.o $(IGNORED_CALLS) FORCE
-build_driver = mkdir -p $2 && flock $2 $(MMBUILD) --source $(call quote,$1) --folder $2 \
-    $(MMBUILD_OPTIONS) --course $(call quote,$(COURSE_FOLDER)) $(if $(FIT),--fit $(FIT)) \
-    $(if $(filter-out 0,$(DEBUG)),--debug) --if-changed $(call quote,$(if $(TERSE),,  CC       $1)) \
-    -- $(DRIVER_EXTRAS) $(filter %.o,$(DRIVER_PARTS)) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o $3
+build_driver = $(call mmbuild,$1) $(MMBUILD_OPTIONS) --course $(call quote,$(COURSE_FOLDER)) \
+    --make "$$(printf '%s\n' $(MAKE_WORDS))" --note $(call quote,$(NOTE)) \
+    --if-changed $(call quote,$(ANNOUNCEMENT)) -- $(USER_FLAGS) -- $(DRIVER_EXTRAS) \
+    $(filter %.o,$^) -no-pie $(SANITIZERS) $(filter -fsanitize=%,$(CFLAGS)) $(LDFLAGS) -lm -o $@
 
 mdriver: $(DRIVER_PARTS)
-	$(Q)$(call build_driver,$(MM),build/submission,$@)
+	$(Q)$(call build_driver,build/submission)
+
+build/other/mdriver: $(DRIVER_PARTS)
+	$(Q)$(call build_driver,build/other)
+
+debug: all
 
 # A sanitizer would bring its own declarations of the names that the hooks define.
 $(TARGET)/src/worker/hooks.o: EXTRA_FLAGS := -fno-sanitize=all

@@ -27,7 +27,7 @@ grader-tools: $(GRADER_TOOLS)
 else
 grader-tools:
 	@$(MAKE) -f $(ROOT)Makefile SANITIZE= GRADER_FOLDER=$(GRADER_FOLDER) \
-	    CFLAGS=$(call quote,$(CFLAGS) -DSUPERVISOR_HAS_ASAN) $@
+	    LAB_CFLAGS=$(call quote,$(LAB_CFLAGS) -DSUPERVISOR_HAS_ASAN) $@
 endif
 
 $(GRADER_TOOLS): | $(GRADER_FOLDER)/tools
@@ -58,7 +58,7 @@ NOTE_starter-course = $(if $(COURSE),cat $(call quote,$(COURSE_FOLDER)/mm.c) 2>/
 
 # All that measures a submission. A config.h is not among it: the grader knows which settings count.
 NOTE_checksums = $(CC) --version; getconf GNU_LIBC_VERSION; \
-    echo $(call quote,$(EDITION) $(ALIGNMENT) $(BITS) $(CFLAGS)); \
+    echo $(call quote,$(EDITION) $(ALIGNMENT) $(BITS) $(LAB_CFLAGS)); \
     { (cd $(ROOT). && find mm.h memlib.[ch] editions mk src -type f ! -name config.h -exec cksum {} +); \
     $(if $(COURSE),(cd $(call quote,$(COURSE_FOLDER)) && find supplied -type f -exec cksum {} +);) \
     } 2>/dev/null | LC_ALL=C sort

@@ -1,64 +1,98 @@
 /*
- * Runs the compiler on a submission.
+ * Runs the compiler on a submission: once to preprocess it, and then once for each build.
  */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "compile/compile.h"
+#include "compile/interface.h"
 #include "config.h"
-#include "util/util.h"
-
-#define STAGED_FILE "%s/source/submission.c"
-
-/* Files were written for the compilers of their day, whose warnings must not turn into errors. */
-#define DIALECT                                                                                    \
-    "-std=gnu17 -fno-common -Wno-error=implicit-function-declaration "                             \
-    "-Wno-error=implicit-int -Wno-error=int-conversion -Wno-error=incompatible-pointer-types"
 
 #define ROW(constant, name, ...) {#name, __VA_ARGS__},
 const struct build_row build_rows[BUILD_COUNT] = {FOR_EACH_BUILD(ROW)};
 
-/* Frees `text`. */
-static void stage_header(const struct build_options *options, const char *name, char *text)
+/* Asks it, since cc may be either. */
+struct compiler find_compiler(const char *command)
 {
-    char *path = must_format("%s/source/%s", options->folder, name);
-    if (!write_file(path, text, strlen(text)))
-        fatal_errno("cannot write %s", path);
-    free(text);
-    free(path);
-}
+    struct command probe = {0};
+    char *macros;
+    command_add_words(&probe, command);
+    command_add_words(&probe, "-E -dM -x c /dev/null");
+    tool_run(&probe, &macros);
 
-/* A file that includes config.h wants these two names from the old labs' one. */
-static void stage_headers(const struct build_options *options)
-{
-    stage_header(options, "mm.h", must_format("#include \"%s/mm.h\"\n", options->home));
-    stage_header(options, "memlib.h", must_format("#include \"%s/memlib.h\"\n", options->home));
-    stage_header(options, "config.h",
-                 must_format("#ifndef ALIGNMENT\n#define ALIGNMENT %s\n#endif\n"
-                             "#ifndef MAX_HEAP\n#define MAX_HEAP (%d * (1L << 20))\n#endif\n",
-                             options->alignment, LAB_HEAP_LIMIT_MIB));
+    const char *clang = strstr(macros, "__clang_major__ "), *gcc = strstr(macros, "__GNUC__ ");
+    const char *version = clang ? clang : gcc;
+    struct compiler compiler = {command, clang != NULL,
+                                version ? (int)strtol(strchr(version, ' '), NULL, 10) : 0};
+    free(macros);
+    return compiler;
 }
 
 /*
- * A compiler looks for "mm.h" beside the file first, and a file in an old lab's folder would get
- * that lab's header whatever the edition. So it is compiled through a link, beside ours.
+ * Files were written for the compilers of their day, whose warnings must not turn into errors, and
+ * under which a plain `inline` function always links.
  */
-void stage_source(const struct build_options *options)
+static void add_dialect(struct command *command, const struct compiler *compiler)
 {
-    char *stage = must_format("%s/source", options->folder);
-    char *link = must_format(STAGED_FILE, options->folder);
-    char *target = realpath(options->source, NULL);
+    command_add_words(command, "-std=gnu11 -fgnu89-inline -fno-common -fno-strict-aliasing");
+    if (compiler->is_clang)
+        command_add_words(command,
+                          "-Qunused-arguments -Wno-unknown-warning-option -Wno-error=implicit-int "
+                          "-Wno-error=implicit-function-declaration -Wno-error=int-conversion "
+                          "-Wno-error=incompatible-pointer-types -Wno-error=return-type "
+                          "-Wno-error=incompatible-function-pointer-types "
+                          "-Wno-error=return-mismatch");
+    else
+        command_add_words(command, compiler->version >= 14 ? "-fmax-errors=20 -fpermissive"
+                                                           : "-fmax-errors=20");
+}
 
-    if (!target || access(target, R_OK) != 0)
-        fatal_errno("cannot read %s", options->source);
-    if (!remove_tree(stage) || !make_folders(stage) || symlink(target, link) != 0)
-        fatal_errno("cannot prepare %s", stage);
-    stage_headers(options);
-    free(target);
-    free(link);
-    free(stage);
+/* It borrows ThreadSanitizer's calls, without its runtime. */
+static void add_instrumentation(struct command *command, const struct compiler *compiler)
+{
+    /*
+     * Lines are kept from sharing code, such as a call of exit, which would be blamed on just one.
+     * gcc would expand some calls of memcpy out of the hooks' sight. addr2line loses inlined
+     * functions in clang's DWARF 5, and clang's driver refuses the sanitizer at 32 bits.
+     */
+    command_add_words(command, compiler->is_clang
+                                   ? "-mllvm -enable-tail-merge=false -mllvm "
+                                     "-sink-common-insts=false -mllvm -hoist-common-insts=false "
+                                     "-gdwarf-4 -mllvm -tsan-instrument-read-before-write -Xclang"
+                                   : "-fno-crossjumping -fno-tree-tail-merge -fno-builtin "
+                                     "-fno-var-tracking");
+    command_add_words(command, "-fsanitize=thread -fsanitize-coverage=trace-pc -w");
+    /* So that every caller stays on the stack. */
+    command_add(command, "-fno-optimize-sibling-calls");
+}
+
+static struct command start_command(const struct build_options *options, enum build_kind build)
+{
+    const struct compiler *compiler = &options->compiler;
+    struct command command = {0};
+
+    command_add_words(&command, compiler->command);
+    add_dialect(&command, compiler);
+    command_add_words(&command, options->product == PRODUCT_TRIAL ? "-O0" : "-g");
+    if (options->product != PRODUCT_TRIAL)
+        command_add_words(&command, options->debug ? "-O0 -g3" : build_rows[build].optimization);
+    command_add_words(&command,
+                      options->product == PRODUCT_LIBRARY ? "-fPIC -fvisibility=hidden" : "-fno-pie");
+    /* A section for each, so that the linker can drop what nothing uses. */
+    command_add_words(&command, "-ffunction-sections -fdata-sections -fdiagnostics-color=never");
+    command_add_words(&command, options->header->edition->warnings);
+    for (char *const *flag = options->flags; *flag; flag++)
+        command_add(&command, "%s", *flag);
+    if (build == BUILD_PLAIN)
+        return command;
+
+    /* The user's flags must not undo what this build is for. */
+    command_add(&command, "%s", build_rows[build].optimization);
+    add_instrumentation(&command, compiler);
+    if (build == BUILD_UNOPTIMIZED && compiler->version >= (compiler->is_clang ? 8 : 12))
+        command_add(&command, "-ftrivial-auto-var-init=pattern");
+    return command;
 }
 
 static void add_fit(struct command *command, const char *fit)
@@ -70,222 +104,199 @@ static void add_fit(struct command *command, const char *fit)
     free(name);
 }
 
-/*
- * The dialect in which a plain `inline` function always links is the one in which an `extern
- * inline` function need not. So each file gets the one that suits its habit.
- */
-static bool says_extern_inline(const struct build_options *options)
-{
-    enum { LONGEST_SEARCHED = 2 << 20 };
-    size_t length;
-    char *text = read_file(options->source, LONGEST_SEARCHED, &length);
-    bool says = text && memmem(text, length, "extern inline", strlen("extern inline"));
-    free(text);
-    return says;
-}
-
-static struct command start_command(const struct build_options *options, enum build_kind build)
-{
-    struct command command = {0};
-    command_add_words(&command, options->cc);
-    command_add(&command, "%s",
-                options->debug && build != BUILD_UNOPTIMIZED ? "-Og"
-                                                             : build_rows[build].optimization);
-    command_add_words(&command,
-                      "-g -fno-strict-aliasing -fno-pie -fdiagnostics-color=never " DIALECT);
-    if (!says_extern_inline(options))
-        command_add(&command, "-fgnu89-inline");
-    command_add(&command, "-ffile-prefix-map=" STAGED_FILE "=%s", options->folder, options->source);
-    return command;
-}
-
-struct command compiler_command(const struct build_options *options)
+/* A header is looked for beside the file, then among the course's files, and then among ours. */
+static struct command source_command(const struct build_options *options, const struct unit *unit)
 {
     struct command command = start_command(options, BUILD_PLAIN);
-    char *own_folder = folder_of(options->source);
 
     /* Without fortification, memcpy keeps its name, and is timed the same on every system. */
     command_add_words(&command, "-DDRIVER -U_FORTIFY_SOURCE");
-    if (options->debug)
-        command_add(&command, "-DDEBUG");
-    command_add(&command, "-DMM_EDITION=%d", options->edition->year);
-    command_add(&command, "-DMM_ALIGNMENT=%s", options->alignment);
+    /* There is one thread, and the driver must know where all of the file's variables are. */
+    command_add_words(&command, "-D__thread= -D_Thread_local=");
+    command_add(&command, "-DMM_EDITION_NAME=%s", options->header->name);
+    command_add(&command, "-DMM_ALIGNMENT=%d", options->alignment);
+    command_add(&command, "-DMM_HEAP_LIMIT_MIB=%d", LAB_HEAP_LIMIT_MIB);
     if (options->fit)
         add_fit(&command, options->fit);
-    command_add(&command, "-iquote%s", own_folder);
+    command_add(&command, "-include");
+    command_add(&command, "%s/editions/%s.h", options->home, options->header->name);
+    if (options->supplied)
+        command_add(&command, "-I%s", options->supplied);
+    command_add(&command, "-I%s/editions/include", options->home);
     command_add(&command, "-I%s", options->home);
-    command_add(&command, "-I%s/src/compile/include", options->home);
-    command_add(&command, STAGED_FILE, options->folder);
-    free(own_folder);
+    for (size_t i = 0; i < unit->flags.count; i++)
+        command_add(&command, "%s", unit->flags.words[i]);
+    command_add_words(&command, "-x c");
+    command_add(&command, "%s%s", *unit->source == '-' ? "./" : "", unit->source);
     return command;
 }
 
-static char *text_path(const struct build_options *options, enum build_kind build)
+/* FOLDER/NAME.EXTENSION. A supporting source has its number after the name. */
+static char *unit_path(const struct build_options *options, size_t unit, const char *name,
+                       const char *extension)
+{
+    return unit == 0 ? must_format("%s/%s.%s", options->folder, name, extension)
+                     : must_format("%s/%s-%zu.%s", options->folder, name, unit, extension);
+}
+
+static char *text_path(const struct build_options *options, size_t unit, enum build_kind build)
 {
     const struct build_row *row = &build_rows[build];
-    return must_format("%s/%s.i", options->folder, row->definition ? row->name : "submission");
+    return unit_path(options, unit, row->definition ? row->name : "submission", "i");
 }
 
-struct running_tool start_preprocessor(const struct build_options *options, enum build_kind build)
+char *object_path(const struct build_options *options, size_t unit, enum build_kind build)
 {
-    struct command command = compiler_command(options);
-    char *path = text_path(options, build);
+    return unit_path(options, unit, build_rows[build].name, "raw.o");
+}
+
+static bool run_preprocessor(const struct build_options *options, struct unit *unit,
+                             enum build_kind build, char **messages)
+{
+    struct command command = source_command(options, unit);
+    char *path = text_path(options, unit->number, build);
     if (build_rows[build].definition)
         command_add(&command, "-D%s", build_rows[build].definition);
-    command_add_words(&command, options->edition->warnings);
     command_add_words(&command, "-E -o");
     command_add(&command, "%s", path);
-    free(path);
-    return tool_start(&command);
-}
 
-char *read_preprocessed(const struct build_options *options, enum build_kind build)
-{
-    char *path = text_path(options, build), *text = read_file(path, SIZE_MAX / 4, NULL);
-    if (!text)
+    bool succeeded = tool_run(&command, messages);
+    char *all = succeeded ? read_file(path, SIZE_MAX / 4, NULL) : must_copy("");
+    if (!all)
         fatal_errno("cannot read %s", path);
+    text_free(&unit->text);
+    unit->text = text_parse(all, options->home);
     free(path);
-    return text;
+    return succeeded;
 }
 
-struct running_tool start_compiling(const struct build_options *options, enum build_kind build)
+/* A file may write bool before anything has defined it. */
+static const char *type_at(const char *code, regmatch_t part)
+{
+    if (part.rm_so < 0)
+        return "";
+    return code[part.rm_so] == 'v' ? "void" : (code[part.rm_so] == 'i' ? "int" : "_Bool");
+}
+
+/* Lets mm.h declare mm_checkheap as the file defines it, whatever the edition expects. */
+static void follow_checker(struct unit *unit)
+{
+#define TYPE "(void|int|bool|_Bool)"
+    char *code = squeeze(unit->text.own);
+    regmatch_t parts[4];
+    if (matches(code, "(static )?\\b" TYPE " mm_checkheap ?\\( ?" TYPE "?( \\w+)? ?\\) ?\\{", parts))
+        command_add(&unit->flags, "-DMM_OWN_CHECKER=%s%s mm_checkheap(%s)",
+                    parts[1].rm_so < 0 ? "" : "static ", type_at(code, parts[2]),
+                    type_at(code, parts[3]));
+    free(code);
+}
+
+/* A file in the lab's root that asks for the old labs' config.h finds the course's instead. */
+static void follow_config(const struct build_options *options, struct unit *unit)
+{
+    char *config = must_format("%s/config.h", options->home), *real = realpath(config, NULL);
+    for (size_t i = 0; real && i < unit->text.file_count; i++) {
+        char *included = unit->text.files[i].is_own ? realpath(unit->text.files[i].path, NULL) : NULL;
+        if (included && strcmp(included, real) == 0) {
+            command_add(&unit->flags, "-include");
+            command_add(&unit->flags, "%s/editions/include/config.h", options->home);
+        }
+        free(included);
+    }
+    free(real);
+    free(config);
+}
+
+/* In the dialect in which `inline` always links, `extern inline` never does. */
+static void drop_extern_before_inline(struct text *text)
+{
+    for (char *word = text->own; (word = strstr(word, "extern")); word += strlen("extern")) {
+        const char *next = word + strlen("extern");
+        next += strspn(next, " \t");
+        next += starts_with(next, "__") ? 2 : 0;
+        if (word > text->own && !is_word_character(word[-1]) && starts_with(next, "inline") &&
+            (!is_word_character(next[strlen("inline")]) || starts_with(next, "inline__")))
+            memset(text->all + (word - text->own), ' ', strlen("extern"));
+    }
+}
+
+/* Defines the constant that interface.h reads. */
+static void add_return_type(FILE *out, const struct text *text, const char *function)
+{
+    static const char *const arguments[] = {"void", "int", "_Bool"};
+    char *word = must_format("\\b%s\\s*\\(", function);
+    const char *first = strstr(text->own, function);
+    if (first && matches(first, word, NULL)) {
+        fprintf(out, "const unsigned char %s_returns = 0", function);
+        for (size_t i = 0; i < COUNT_OF(arguments); i++)
+            fprintf(out, " | _Generic(&%s, _Bool (*)(%s): %d, void (*)(%s): %d, default: 0)",
+                    function, arguments[i], RETURNS_BOOL, arguments[i], RETURNS_VOID);
+        fputs(";\n", out);
+    }
+    free(word);
+}
+
+static void save_text(const struct build_options *options, struct unit *unit, enum build_kind build)
+{
+    char *path = text_path(options, unit->number, build);
+    FILE *out = fopen(path, "we");
+    if (!out)
+        fatal_errno("cannot write %s", path);
+    drop_extern_before_inline(&unit->text);
+    fprintf(out, "%s\n# 1 \"<built-in>\" 3\n", unit->text.all);
+    if (unit->number == 0)
+        add_return_type(out, &unit->text, "mm_init");
+    if (unit->number == 0 && options->header->edition->has_checker)
+        add_return_type(out, &unit->text, "mm_checkheap");
+    if (ferror(out) || fclose(out) != 0)
+        fatal_errno("cannot write %s", path);
+    free(path);
+}
+
+bool preprocess(const struct build_options *options, struct unit *unit, enum build_kind build,
+                char **messages)
+{
+    bool is_first = !unit->text.all;
+    size_t flags = unit->flags.count;
+    if (!run_preprocessor(options, unit, build, messages))
+        return false;
+    if (is_first) {
+        follow_checker(unit);
+        follow_config(options, unit);
+    }
+    if (unit->flags.count > flags && !run_preprocessor(options, unit, build, NULL))
+        return false;
+    save_text(options, unit, build);
+    return true;
+}
+
+void unit_free(struct unit *unit)
+{
+    for (size_t i = 0; i < unit->flags.count; i++)
+        free(unit->flags.words[i]);
+    free(unit->flags.words);
+    free(unit->source);
+    text_free(&unit->text);
+}
+
+struct running_tool start_compiling(const struct build_options *options, const struct unit *unit,
+                                    enum build_kind build)
 {
     struct command command = start_command(options, build);
-    char *path = text_path(options, build);
-    if (build == BUILD_PLAIN)
-        command_add_words(&command, options->edition->warnings);
-    else
-        add_instrumentation(&command, options);
-    command_add(&command, "%s", path);
+    char *text = text_path(options, unit->number, build);
+    char *object = object_path(options, unit->number, build);
+    command_add(&command, "%s", text);
     command_add_words(&command, "-pipe -c -o");
-    command_add(&command, "%s/%s.raw.o", options->folder, build_rows[build].name);
-    free(path);
+    command_add(&command, "%s", object);
+    free(object);
+    free(text);
     return tool_start(&command);
 }
 
-char *source_messages(const struct build_options *options)
+struct running_tool start_checking(const struct build_options *options, const struct unit *unit,
+                                   bool quick)
 {
-    struct command command = compiler_command(options);
-    char *messages;
-    command_add_words(&command, options->edition->warnings);
-    command_add_words(&command, "-g0 -S -o /dev/null");
-    tool_run(&command, &messages);
-    return unstage_messages(options, messages);
-}
-
-char *unstage_messages(const struct build_options *options, char *messages)
-{
-    char *staged = must_format(STAGED_FILE, options->folder);
-    char *result, *rest = messages;
-    size_t length;
-    FILE *out = open_memstream(&result, &length);
-    if (!out)
-        fatal("out of memory");
-
-    for (char *found; (found = strstr(rest, staged)); rest = found + strlen(staged))
-        fprintf(out, "%.*s%s", (int)(found - rest), rest, options->source);
-    fputs(rest, out);
-    if (fclose(out) != 0)
-        fatal("out of memory");
-    free(staged);
-    free(messages);
-    return result;
-}
-
-/* Asks the compiler, which sees through comments and into included files. */
-bool offers_fit(const struct build_options *options)
-{
-    struct build_options without_fit = *options;
-    without_fit.fit = NULL;
-    char *texts[2];
-
-    for (int i = 0; i < 2; i++) {
-        struct command command = compiler_command(&without_fit);
-        command_add_words(&command, "-E -w");
-        /* A value that changes the output of any line that uses it. */
-        if (i == 1)
-            command_add(&command, "-DMM_FIT=)");
-        tool_run(&command, &texts[i]);
-    }
-    bool differs = strcmp(texts[0], texts[1]) != 0;
-    free(texts[0]);
-    free(texts[1]);
-    return differs;
-}
-
-static bool compiles(const struct build_options *options)
-{
-    struct command command = compiler_command(options);
-    command_add(&command, "-fsyntax-only");
-    return tool_run(&command, NULL);
-}
-
-static char *describe(const struct build_options *given, const struct build_options *working)
-{
-    int year = working->edition->year;
-    char *settings = must_format("EDITION=%d%s", year, working->cc != given->cc ? " CC=clang" : "");
-    char *advice = suggest_make(settings, given->source);
-    char *hint =
-        working->edition == given->edition
-            ? must_format("This file compiles with clang, so %s", advice)
-            : must_format("This file compiles under the %d edition. If that is your lab, %s", year,
-                          advice);
-    free(advice);
-    free(settings);
-    return hint;
-}
-
-static char *try_editions(const struct build_options *given, const char *cc)
-{
-    struct build_options other = *given;
-    other.cc = cc;
-    if (cc != given->cc && compiles(&other))
-        return describe(given, &other);
-    for (int i = 0; i < EDITION_COUNT; i++) {
-        other.edition = &editions[i];
-        if (other.edition != given->edition && compiles(&other))
-            return describe(given, &other);
-    }
-    return NULL;
-}
-
-char *find_build_hint(const struct build_options *options)
-{
-    /* If its syntax is fine as it is, then the trouble lies elsewhere. */
-    if (compiles(options))
-        return NULL;
-    char *hint = try_editions(options, options->cc);
-    if (!hint && !strstr(options->cc, "clang") && tool_exists("clang"))
-        hint = try_editions(options, "clang");
-    return hint;
-}
-
-/* The text of a string literal that starts after its opening quote. */
-static char *unquote(const char *text, const char *end)
-{
-    char *result = must_calloc((size_t)(end - text) + 1, 1), *out = result;
-    for (; text < end; text++) {
-        unsigned code;
-        int digits = 0;
-        if (*text == '\\' && sscanf(++text, "%3o%n", &code, &digits) == 1)
-            text += digits - 1;
-        *out++ = digits ? (char)code : *text;
-    }
-    return result;
-}
-
-/* A line marker, # 1 "path" 1, tells of each header. A system header's has a 3 as well. */
-char *list_inputs(const struct build_options *options)
-{
-    static const char start[] = "# 1 \"", finish[] = "\" 1";
-    char *text = read_preprocessed(options, BUILD_PLAIN), *inputs = must_copy("");
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        if (!starts_with(line, start) || !ends_with(line + strlen(start), finish))
-            continue;
-        char *path = unquote(line + strlen(start), line + strlen(line) - strlen(finish));
-        add_input(&inputs, path);
-        free(path);
-    }
-    free(text);
-    return inputs;
+    struct command command = source_command(options, unit);
+    command_add_words(&command, quick ? "-fsyntax-only" : "-g0 -S -o /dev/null");
+    return tool_start(&command);
 }

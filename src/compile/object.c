@@ -1,38 +1,19 @@
 /*
  * Lists the sections, symbols and code of an object file.
  */
-#include "compile/compile.h"
-
 #include <ctype.h>
-#include <inttypes.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/util.h"
+#include "compile/compile.h"
 
-static char *dump(const struct object *object, const char *flags)
+struct object object_read(const struct build_options *options, char *path)
 {
-    struct command command = {0};
-    char *output;
-    command_add_words(&command, object->options->objdump);
-    command_add_words(&command, flags);
-    command_add(&command, "%s", object->path);
-    if (!tool_run(&command, &output))
-        fatal("cannot list %s: %.500s", object->path, output);
-    return output;
-}
-
-struct object object_read(const struct build_options *options, enum build_kind build)
-{
-    struct object object = {
-        .options = options,
-        .path = must_format("%s/%s.raw.o", options->folder, build_rows[build].name),
-    };
+    struct object object = {.options = options, .path = path};
     struct command objdump = {0};
     command_add_words(&objdump, options->objdump);
-    if (!read_symbols(&objdump, object.path, &object.table))
-        fatal("cannot list %s: %.500s", object.path, object.table.listing);
+    if (!read_symbols(&objdump, path, &object.table))
+        fatal("cannot list %s: %.500s", path, object.table.listing);
     return object;
 }
 
@@ -40,7 +21,7 @@ void object_free(struct object *object)
 {
     free(object->path);
     free_symbols(&object->table);
-    free(object->code);
+    free(object->lines);
 }
 
 bool object_exports(const struct object *object, const char *name)
@@ -49,50 +30,110 @@ bool object_exports(const struct object *object, const char *name)
     return symbol && symbol->defined && symbol->global;
 }
 
-bool object_is_writable(const struct object *object, const char *section)
+/*
+ * What only dropped code needed, the linker leaves as a local symbol. It also lists the names of
+ * the interface that it was asked to keep, and did not find.
+ */
+bool is_import(const struct symbol *symbol)
 {
-    for (size_t i = 0; i < object->table.section_count; i++)
-        if (strcmp(object->table.sections[i].name, section) == 0)
-            return object->table.sections[i].writable;
-    return strcmp(section, "*COM*") == 0;
+    return !symbol->defined && symbol->global && !starts_with(symbol->name, "mm_");
 }
 
-static const char *find_match(const char *text, const char *pattern)
+static char *disassemble(const struct object *object, const char *path, const char *flags)
 {
-    regex_t expression;
-    regmatch_t match;
-    if (regcomp(&expression, pattern, REG_EXTENDED | REG_NEWLINE) != 0)
-        fatal("bad pattern: %s", pattern);
-    bool found = regexec(&expression, text, 1, &match, 0) == 0;
-    regfree(&expression);
-    return found ? text + match.rm_so : NULL;
+    struct command command = {0};
+    char *output;
+    command_add_words(&command, object->options->objdump);
+    command_add_words(&command, "--disassemble --reloc --no-show-raw-insn");
+    command_add_words(&command, flags);
+    command_add(&command, "%s", path);
+    if (!tool_run(&command, &output))
+        fatal("cannot list %s: %.500s", path, output);
+    return output;
 }
 
-/* Source positions stand on lines of their own, as "/path/mm.c:88 (discriminator 1)". */
-static char *position_before(const char *code, const char *place)
+/* Whether `line` is a function's label, "0000 <name>:". If so, sets whether `object` kept it. */
+static bool read_label(const struct object *object, char *line, bool *kept)
 {
-    const char *start = memrchr(code, '\n', (size_t)(place - code));
-    for (; start; start = memrchr(code, '\n', (size_t)(start - code))) {
-        const char *colon = memrchr(start + 1, ':', strcspn(start + 1, "\n"));
-        if (start[1] != '/' || !colon || !isdigit((unsigned char)colon[1]))
-            continue;
-        const char *name = (const char *)memrchr(start, '/', (size_t)(colon - start)) + 1;
-        return must_format("%.*s:%lu", (int)(colon - name), name, strtoul(colon + 1, NULL, 10));
-    }
-    return NULL;
+    char *name = strchr(line, '<');
+    if (!isxdigit((unsigned char)*line) || !name || !ends_with(line, ">:"))
+        return false;
+    line[strlen(line) - strlen(">:")] = '\0';
+    *kept = find_symbol(&object->table, name + 1) != NULL;
+    return true;
+}
+
+/*
+ * Its code with source positions, which stand on lines of their own as "/path/mm.c:88". They come
+ * from the compiler's own object, since gathering leaves dropped code's lines on top of the rest.
+ */
+static const char *listing(struct object *object)
+{
+    if (object->lines)
+        return object->lines;
+    char *raw = object_path(object->options, 0, BUILD_PLAIN);
+    char *all = disassemble(object, raw, "--line-numbers");
+    char *out = object->lines = must_calloc(strlen(all) + 2, 1);
+    bool kept = false;
+    for (char *rest = all, *line; (line = strsep(&rest, "\n"));)
+        if (!read_label(object, line, &kept) && kept)
+            out += sprintf(out, "\n%s", line);
+    free(all);
+    free(raw);
+    return object->lines;
+}
+
+/* The file's name and the line in the position that follows `newline`, if that is one. */
+static bool read_position(const char *newline, const char **name, int *length, unsigned *line)
+{
+    const char *colon = memrchr(newline + 1, ':', strcspn(newline + 1, "\n"));
+    if (newline[1] != '/' || !colon || !isdigit((unsigned char)colon[1]))
+        return false;
+    *name = (const char *)memrchr(newline, '/', (size_t)(colon - newline)) + 1;
+    *length = (int)(colon - *name);
+    *line = (unsigned)strtoul(colon + 1, NULL, 10);
+    return true;
 }
 
 char *object_find_code(struct object *object, const char *pattern)
 {
     /* Line numbers make the listing several times slower, so they are only fetched for a match. */
-    if (!object->code)
-        object->code = dump(object, "--disassemble --reloc --no-show-raw-insn");
-    if (!find_match(object->code, pattern))
+    char *code = disassemble(object, object->path, "");
+    bool found = matches(code, pattern, NULL);
+    free(code);
+    if (!found)
         return NULL;
 
-    char *code = dump(object, "--disassemble --reloc --no-show-raw-insn --line-numbers");
-    const char *match = find_match(code, pattern);
-    char *position = match ? position_before(code, match) : NULL;
-    free(code);
-    return position ? position : must_copy(file_name(object->options->source));
+    const char *lines = listing(object), *name;
+    regmatch_t parts[4];
+    int length;
+    unsigned line;
+    size_t before = matches(lines, pattern, parts) ? (size_t)parts[0].rm_so : 0;
+    for (const char *at; (at = memrchr(lines, '\n', before)); before = (size_t)(at - lines))
+        if (read_position(at, &name, &length, &line))
+            return must_format("%.*s:%u", length, name, line);
+    return must_copy(file_name(object->options->source));
+}
+
+char *object_describe_call(struct object *object, const char *function)
+{
+    /* A name from assembly may hold anything, and then it goes without a place. */
+    char *relocation = must_format("R_[A-Z0-9_]+\t%s\\b", function);
+    char *place = matches(function, "^\\w+$", NULL) ? object_find_code(object, relocation) : NULL;
+    char *call = must_format("calls %s%s%s", function, place ? " at " : "", place ? place : "");
+    free(place);
+    free(relocation);
+    return call;
+}
+
+bool object_has_lines(struct object *object, const char *file, unsigned first, unsigned last)
+{
+    const char *name;
+    int length;
+    unsigned line;
+    for (const char *at = listing(object); (at = strstr(at, "\n/")); at++)
+        if (read_position(at, &name, &length, &line) && line >= first && line <= last &&
+            (size_t)length == strlen(file) && starts_with(name, file))
+            return true;
+    return false;
 }

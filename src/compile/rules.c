@@ -1,14 +1,13 @@
 /*
- * Finds which of the lab's rules a submission breaks.
+ * The rules on static data and on what a submission may call. They are checked on the build that
+ * is scored, from which the linker has dropped whatever nothing calls.
  */
-#include "compile/compile.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/compile.h"
 #include "config.h"
-#include "util/util.h"
 
 /* Functions that hand out memory, or that reach the ones which do. */
 static const char *const memory_sources[] = {
@@ -31,6 +30,14 @@ static const char *const memory_sources[] = {
 
 static const char *const driver_calls[] = {"mem_init", "mem_reset_brk", "mem_deinit"};
 
+bool is_drivers_own(const char *function)
+{
+    for (size_t i = 0; i < COUNT_OF(driver_calls); i++)
+        if (strcmp(function, driver_calls[i]) == 0)
+            return true;
+    return false;
+}
+
 #define SYSTEM_CALL_INSTRUCTION ":\t(syscall|sysenter|int +\\$0x80|svc)\\b"
 
 PRINTF_LIKE(3, 4)
@@ -42,75 +49,64 @@ static void record(struct build_info *info, enum rule rule, const char *format, 
     va_end(arguments);
 }
 
-static void check_warnings(const char *messages, struct build_info *info)
+static bool is_writable(const char *section)
 {
-    static const char mark[] = ": warning: ";
-    const char *first = strstr(messages, mark);
-    if (!first)
-        return;
-
-    uint64_t count = 0;
-    for (const char *at = first; at; at = strstr(at + 1, mark))
-        count++;
-    while (first > messages && first[-1] != '\n')
-        first--;
-    record(info, RULE_WARNINGS, "%" PRIu64 " compiler warning%s, starting with %.*s", count,
-           plural(count), (int)strcspn(first, "\n"), first);
+    return strcmp(section, "plain_data") == 0 || strcmp(section, "plain_zeroed") == 0;
 }
 
-/* Tables of pointers that are constant in the source, and that the loader alone fills in. */
-static bool holds_constants(const char *section)
+/* Variables that share an address can claim more bytes than there are, so `total` is the truth. */
+struct static_data {
+    uint64_t total, named, scalars;
+    const struct symbol *largest;
+};
+
+static struct static_data measure_static_data(const struct symbol_table *table)
 {
-    return starts_with(section, ".data.rel.ro") || starts_with(section, ".init_array") ||
-           starts_with(section, ".fini_array");
+    struct static_data data = {0};
+    for (size_t i = 0; i < table->section_count; i++) {
+        const struct section *section = &table->sections[i];
+        if (section->writable)
+            data.total += section->size;
+    }
+    for (size_t i = 0; i < table->symbol_count; i++) {
+        const struct symbol *symbol = &table->symbols[i];
+        if (!is_writable(symbol->section))
+            continue;
+        data.named += symbol->size;
+        data.scalars += symbol->size <= sizeof(uint64_t) ? symbol->size : 0;
+        if (!data.largest || symbol->size > data.largest->size)
+            data.largest = symbol;
+    }
+    return data;
+}
+
+static uint64_t smaller(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
 }
 
 /*
- * Writable bytes that no symbol accounts for, as assembly can make, beyond what aligning the
- * symbols could explain.
+ * Where scalars are free, no number of them breaks the rule. But enough of them are as good as an
+ * array, so those beyond what an honest file has still count as heap.
  */
-static uint64_t unnamed_bytes(const struct object *object, uint64_t named, uint64_t symbol_count)
-{
-    enum { WIDEST_ALIGNMENT = 64 };
-    uint64_t total = 0, explained = named + WIDEST_ALIGNMENT * symbol_count;
-    for (size_t i = 0; i < object->table.section_count; i++)
-        if (object->table.sections[i].writable && !holds_constants(object->table.sections[i].name))
-            total += object->table.sections[i].size;
-    return total > explained ? total - explained : 0;
-}
-
-static bool is_team(const struct symbol *symbol)
-{
-    return strcmp(symbol->name, "team") == 0 && symbol->size <= 5 * sizeof(uint64_t);
-}
-
 static void check_static_data(const struct object *object, struct build_info *info)
 {
-    const struct symbol *largest = NULL;
-    uint64_t named = 0, count = 0, exempt = 0;
+    enum { HONEST_PADDING = 64, HONEST_SCALAR_BYTES = 32 * sizeof(uint64_t) };
+    struct static_data data = measure_static_data(&object->table);
+    uint64_t unnamed = data.total - smaller(data.named + HONEST_PADDING, data.total);
+    uint64_t bytes = smaller(data.named, data.total) + unnamed;
+    bool frees_scalars = object->options->header->edition->frees_scalars;
+    uint64_t free_bytes = frees_scalars ? smaller(data.scalars, bytes) : 0;
 
-    for (size_t i = 0; i < object->table.symbol_count; i++) {
-        const struct symbol *symbol = &object->table.symbols[i];
-        if (symbol->size == 0 || !object_is_writable(object, symbol->section) ||
-            holds_constants(symbol->section))
-            continue;
-        named += symbol->size;
-        count++;
-        if (is_team(symbol))
-            exempt = symbol->size;
-        else if (!largest || symbol->size > largest->size)
-            largest = symbol;
-    }
-    uint64_t unnamed = unnamed_bytes(object, named, count);
-    bool is_named = largest && largest->size >= unnamed;
-    info->static_bytes = named - exempt + unnamed;
-    if (info->static_bytes > LAB_STATIC_DATA_BYTES)
-        record(info, RULE_STATIC_DATA,
-               "%" PRIu64
-               " bytes of writable static data, over the limit of %d; the largest is "
-               "%.100s (%" PRIu64 " bytes). Keep arrays in the heap",
-               info->static_bytes, LAB_STATIC_DATA_BYTES, is_named ? largest->name : "unnamed data",
-               is_named ? largest->size : unnamed);
+    info->static_bytes = bytes - smaller(free_bytes, HONEST_SCALAR_BYTES);
+    if (bytes - free_bytes <= LAB_STATIC_DATA_BYTES)
+        return;
+    bool is_named = data.largest && data.largest->size >= unnamed;
+    record(info, RULE_STATIC_DATA,
+           "%" PRIu64 " bytes of writable static data%s, over the limit of %d; the largest is "
+           "%.100s (%" PRIu64 " bytes). Keep arrays in the heap",
+           bytes - free_bytes, free_bytes ? " besides scalars" : "", LAB_STATIC_DATA_BYTES,
+           is_named ? data.largest->name : "unnamed data", is_named ? data.largest->size : unnamed);
 }
 
 /* "calls sbrk at mm.c:31" for the first of `names` that the object uses, or NULL. */
@@ -118,14 +114,8 @@ static char *find_call(struct object *object, const char *const *names, size_t c
 {
     for (size_t i = 0; i < count; i++) {
         const struct symbol *symbol = find_symbol(&object->table, names[i]);
-        if (!symbol || symbol->defined)
-            continue;
-        char *relocation = must_format("R_[A-Z0-9_]+\t%s\\b", names[i]);
-        char *place = object_find_code(object, relocation);
-        char *call = must_format("calls %s%s%s", names[i], place ? " at " : "", place ? place : "");
-        free(place);
-        free(relocation);
-        return call;
+        if (symbol && is_import(symbol))
+            return object_describe_call(object, names[i]);
     }
     return NULL;
 }
@@ -151,9 +141,8 @@ static void check_driver_calls(struct object *object, struct build_info *info)
     free(call);
 }
 
-void check_rules(struct object *object, const char *compiler_messages, struct build_info *info)
+void check_rules(struct object *object, struct build_info *info)
 {
-    check_warnings(compiler_messages, info);
     check_static_data(object, info);
     check_foreign_memory(object, info);
     check_driver_calls(object, info);

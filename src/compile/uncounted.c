@@ -1,13 +1,11 @@
 /*
  * Finds work that the instrumented build cannot see.
  */
-#include "compile/compile.h"
-
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/util.h"
+#include "compile/compile.h"
 
 /* A checker's ways to report, the compiler's own helpers, and what takes a cycle or two. */
 static const char *const harmless_names[] = {
@@ -31,22 +29,23 @@ static bool is_harmless(const char *name)
     return is_hooked(name);
 }
 
-static char *find_library_call(const struct object *object)
+static char *find_library_call(struct object *object)
 {
-    for (size_t i = 0; i < object->table.symbol_count; i++)
-        if (!object->table.symbols[i].defined && !is_harmless(object->table.symbols[i].name))
-            return must_format("calls %s", object->table.symbols[i].name);
+    for (size_t i = 0; i < object->table.symbol_count; i++) {
+        const struct symbol *symbol = &object->table.symbols[i];
+        if (is_import(symbol) && !is_harmless(symbol->name))
+            return object_describe_call(object, symbol->name);
+    }
     return NULL;
 }
 
-/* `text` follows the keyword. The C library's asm("" "name") and an empty barrier do no work. */
-static bool has_instructions(const char *text)
+/* Whether the statement that starts at `offset` has more than an empty barrier's "". */
+static bool has_instructions(const struct text *text, size_t offset)
 {
-    bool qualified = text[strspn(text, " \n")] != '(';
-    for (text += strcspn(text, "("); *text && *text != ':' && *text != ')'; text++)
-        if (!strchr("(\" \n", *text) && (qualified || !is_word_character(*text)))
-            return true;
-    return false;
+    const char *at = text->all + offset;
+    at += strcspn(at, "(");
+    at += strspn(at, "(\" \t\n");
+    return *at != ':' && *at != ')';
 }
 
 static bool is_token(const char *start, const char *end, const char *word)
@@ -54,34 +53,41 @@ static bool is_token(const char *start, const char *end, const char *word)
     return (size_t)(end - start) == strlen(word) && starts_with(start, word);
 }
 
-/* Assembly and attributes leave no mark of their own in an object, so this reads the source. */
-static char *find_opting_out(const char *text)
+static char *describe_use(const struct text *text, size_t offset, const char *what, size_t length)
 {
-    for (const char *end; *text; text = end) {
-        end = token_end(text);
-        const char *word = text + strspn(text, "_");
-        bool is_asm = is_token(word, end, "asm") || is_token(word, end, "asm__");
-        if (is_asm && has_instructions(end))
-            return must_copy("uses inline assembly");
-        if (is_word_character(*text) &&
-            (starts_with(word, "no_sanitize") || starts_with(word, "disable_sanitizer")))
-            return must_format("uses %.*s", (int)(end - text), text);
+    const struct text_line *line = text_line_at(text, offset);
+    return must_format("uses %.*s at %s:%u", (int)length, what,
+                       file_name(text->files[line->file].path), line->number);
+}
+
+/* Attributes and assembly leave no mark of their own in an object, so these read the text. */
+static char *find_attribute(const struct text *text)
+{
+    regmatch_t parts[4];
+    if (!matches(text->own, "\\b_*(no_sanitize|disable_sanitizer)\\w*", parts))
+        return NULL;
+    const char *word = text->own + parts[0].rm_so;
+    return describe_use(text, (size_t)parts[0].rm_so, word, (size_t)(token_end(word) - word));
+}
+
+static char *find_assembly(const struct text *text)
+{
+    static const char name[] = "inline assembly";
+    for (const char *at = text->own, *end; *at; at = end) {
+        end = token_end(at);
+        const char *word = at + strspn(at, "_");
+        size_t offset = (size_t)(at - text->own);
+        if ((is_token(word, end, "asm") || is_token(word, end, "asm__")) && has_instructions(text, offset))
+            return describe_use(text, offset, name, strlen(name));
     }
     return NULL;
 }
 
-static char *find_in_source(const struct build_options *options)
+void find_uncounted_work(struct object *object, const struct text *text, struct build_info *info)
 {
-    char *text = read_preprocessed(options, BUILD_PLAIN), *found = find_opting_out(text);
-    free(text);
-    return found;
-}
-
-void find_uncounted_work(const struct object *object, struct build_info *info)
-{
-    char *found = find_library_call(object);
-    if (!found)
-        found = find_in_source(object->options);
+    char *found = find_attribute(text);
+    found = found ? found : find_library_call(object);
+    found = found ? found : find_assembly(text);
     snprintf(info->uncounted, sizeof info->uncounted, "%s", found ? found : "");
     free(found);
 }

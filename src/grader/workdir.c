@@ -14,12 +14,7 @@
 #include "util/symbols.h"
 
 /* The files of the lab that a compiler may read. */
-static const char *const public_files[] = {
-    "mm.h",
-    "memlib.h",
-    "config.h",
-    "src/compile/include/contracts.h",
-};
+static const char *const public_files[] = {"mm.h", "memlib.h", "editions"};
 
 enum { MESSAGE_BYTES = 16 * 1024 };
 

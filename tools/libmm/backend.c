@@ -13,9 +13,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "compile/interface.h"
 #include "memlib.h"
 #include "mm.h"
 #include "worker/heap.h"
+
+#pragma weak mm_realloc
 
 void *__libc_malloc(size_t size);
 void __libc_free(void *block);
@@ -67,7 +70,7 @@ static void start_heap(void)
         if (limit < HEAP_CHUNK)
             backend_abort("cannot map a heap: its addresses are taken, or memory is short");
     }
-    if (mm_init() != MM_INIT_OK)
+    if (!init_succeeds((any_function *)mm_init))
         backend_abort("mm_init failed");
     heap_limit = limit;
     errno = callers_errno;
@@ -128,7 +131,7 @@ static void *resize_by_copying(void *block, size_t old_size, size_t size)
 
 void *backend_resize(void *block, size_t old_size, size_t size)
 {
-    if (holding_lock || !is_in_heap(block))
+    if (holding_lock || !is_in_heap(block) || !mm_realloc)
         return resize_by_copying(block, old_size, size);
 
     take_lock();

@@ -1,0 +1,204 @@
+/*
+ * The rule against compiler warnings, and which warnings it counts.
+ */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "compile/compile.h"
+
+/*
+ * What courses' starter files cause: assertions that are switched off with a comma, constants for
+ * a later step, and a doubled const. Then an array whose size is a const, which is why some
+ * courses need clang. None is a sign of a bug.
+ */
+#define HARMLESS                                                                                   \
+    "operand of comma|-Wunused-const-variable|-Wduplicate-decl-specifier|-Wgnu-folding-constant"
+
+/* A file with more warnings than this has all of the rest counted, unexamined. */
+enum { MAX_EXAMINED = 1000, MAX_SOURCE_BYTES = 64 << 20 };
+
+/* The lines of one function. */
+struct function {
+    const char *file;
+    unsigned first, last;
+};
+
+struct functions {
+    struct function *list;
+    size_t count;
+};
+
+static void add_function(struct functions *functions, const struct text *text, size_t start,
+                         size_t end)
+{
+    const struct text_line *first = text_line_at(text, start), *last = text_line_at(text, end);
+    if (first->file != last->file)
+        return;
+    functions->list = make_room(functions->list, functions->count, sizeof *functions->list);
+    functions->list[functions->count++] =
+        (struct function){text->files[first->file].path, first->number, last->number};
+}
+
+/* A function is a declaration whose outermost brace follows a parenthesis. */
+static struct functions find_functions(const struct text *text)
+{
+    struct functions functions = {0};
+    size_t depth = 0, start = 0;
+    char previous = ';';
+    bool is_function = false, between = true;
+
+    for (size_t at = 0; text->own[at]; at++) {
+        char character = text->own[at];
+        if (isspace((unsigned char)character))
+            continue;
+        start = between ? at : start;
+        if (character == '{' && depth++ == 0)
+            is_function = previous == ')';
+        bool closes = character == '}' && depth > 0 && --depth == 0 && is_function;
+        if (closes)
+            add_function(&functions, text, start, at);
+        between = closes || (character == ';' && depth == 0);
+        previous = character;
+    }
+    return functions;
+}
+
+/* Where a message points: "mm.c:88:5: warning: ...". */
+struct position {
+    char *file;
+    unsigned line;
+};
+
+/* `file` is NULL unless the line of output is a message of that kind. */
+static struct position read_position(const char *line, const char *kind)
+{
+    char *pattern = must_format("^(.*):([0-9]+):[0-9]+: %s", kind);
+    regmatch_t parts[4];
+    struct position position = {0};
+    if (strstr(line, kind) && matches(line, pattern, parts))
+        position = (struct position){must_format("%.*s", (int)parts[1].rm_eo, line),
+                                     (unsigned)strtoul(line + parts[2].rm_so, NULL, 10)};
+    free(pattern);
+    return position;
+}
+
+/* gcc points into a macro's definition, and its notes then lead out to where it was used. */
+static void follow_expansions(struct position *position, const char *rest)
+{
+    while (rest && *rest) {
+        char *line = must_format("%.*s", (int)strcspn(rest, "\n"), rest);
+        struct position use = read_position(line, "note: in expansion of macro");
+        bool is_next = strstr(line, ": warning: ") != NULL;
+        free(line);
+        if (is_next)
+            return;
+        if (use.file) {
+            free(position->file);
+            *position = use;
+        }
+        rest = strchr(rest, '\n') ? strchr(rest, '\n') + 1 : NULL;
+    }
+}
+
+static bool is_uncalled(struct object *object, const struct functions *functions,
+                        struct position position)
+{
+    for (size_t i = 0; i < functions->count; i++) {
+        const struct function *function = &functions->list[i];
+        if (strcmp(function->file, position.file) == 0 && position.line >= function->first &&
+            position.line <= function->last)
+            return !object_has_lines(object, file_name(function->file), function->first,
+                                     function->last);
+    }
+    return false;
+}
+
+static bool is_supplied(const struct build_options *options, const char *path)
+{
+    char *folder = folder_of(path);
+    bool supplied = options->supplied && strcmp(folder, options->supplied) == 0;
+    free(folder);
+    return supplied;
+}
+
+/* Joins continued lines and blanks comments, as the compiler does before it reads directives. */
+static void strip_source(char *source, size_t length)
+{
+    char *out = source;
+    for (size_t at = 0; at < length; at++) {
+        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\r") : 0;
+        if (source[at] == '\\' && source[at + 1 + gap] == '\n')
+            at += 1 + gap;
+        else
+            *out++ = source[at] ? source[at] : ' ';
+    }
+    *out = '\0';
+    for (char *at = source, *end; *at; at = end) {
+        bool is_block = starts_with(at, "/*"), is_line = starts_with(at, "//");
+        end = is_block ? strstr(at + 2, "*/") : (is_line ? at + strcspn(at, "\n\r") : NULL);
+        if (end)
+            memset(at, ' ', (size_t)((end += is_block ? 2 : 0) - at));
+        else
+            end = is_block ? at + strlen(at) : (char *)token_end(at);
+    }
+}
+
+/* By these a file can pass its lines off as another file's. A marker can say it is the system's. */
+enum renumbering { KEEPS_ITS_LINES, HAS_LINE_DIRECTIVE, HAS_LINE_MARKER };
+
+static enum renumbering find_renumbering(const char *path)
+{
+    size_t length;
+    char *source = read_file(path, MAX_SOURCE_BYTES, &length);
+    if (!source)
+        fatal_errno("cannot read %s", path);
+    strip_source(source, length);
+    enum renumbering found = KEEPS_ITS_LINES;
+    if (matches(source, "(#|%:)[ \t\v\f]*[0-9]+[ \t\v\f]*\"", NULL))
+        found = HAS_LINE_MARKER;
+    else if (matches(source, "(#|%:)[ \t\v\f]*line[ \t\v\f]+\\w", NULL))
+        found = HAS_LINE_DIRECTIVE;
+    free(source);
+    return found;
+}
+
+static void count_warnings(struct object *object, const struct text *text, char *messages,
+                           bool trusts_lines, struct build_info *info)
+{
+    struct functions functions = find_functions(text);
+    const char *first = NULL;
+    size_t count = 0, examined = 0;
+
+    for (char *rest = messages, *line; (line = strsep(&rest, "\n"));) {
+        struct position position = read_position(line, "warning: ");
+        bool counts = position.file && !matches(line, HARMLESS, NULL);
+        if (counts && trusts_lines && examined++ < MAX_EXAMINED) {
+            follow_expansions(&position, rest);
+            counts = !is_supplied(object->options, position.file) &&
+                     !is_uncalled(object, &functions, position);
+        }
+        if (counts && count++ == 0)
+            first = line;
+        free(position.file);
+    }
+    if (count > 0)
+        snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
+                 "%zu compiler warning%s, starting with %s", count, plural(count), first);
+    free(functions.list);
+}
+
+void check_warnings(struct object *object, const struct unit *unit, const char *messages,
+                    struct build_info *info)
+{
+    if (!object->options->header->edition->forbids_warnings)
+        return;
+    enum renumbering renumbering = find_renumbering(unit->source);
+    char *copy = must_copy(messages);
+    if (renumbering == HAS_LINE_MARKER)
+        snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
+                 "has a line marker, such as # 1 \"file\", which can hide warnings; remove it");
+    else if (*messages)
+        count_warnings(object, &unit->text, copy, renumbering == KEEPS_ITS_LINES, info);
+    free(copy);
+}
