@@ -111,7 +111,8 @@ bool gather(const struct build_options *options, size_t units, enum build_kind b
 
 bool is_hooked(const char *function)
 {
-    return matches(function, "^(memcpy|memmove|memset|bzero|exit|_exit|abort|__assert_fail)$", NULL) ||
+    return matches(function, "^(v?f?printf|dprintf|f?puts|f?putc|putchar|f?write|perror)$", NULL) ||
+           matches(function, "^(memcpy|memmove|memset|bzero|exit|_exit|abort|__assert_fail)$", NULL) ||
            (starts_with(function, "mem_") && !is_drivers_own(function));
 }
 
