@@ -5,6 +5,8 @@
  *     tags     its size rounded up to 8, and 16 more
  *     powers   the next power of two, and at least 32
  *     bare     its size rounded up to 8
+ *
+ * With OVERRUN set too, freeing a block of 77 bytes writes into the payload after it.
  */
 #include <stdint.h>
 #include <stdlib.h>
@@ -16,11 +18,13 @@
 enum { TABLE = 64, GROWTH = 4096 };
 
 static char layout;
+static int overruns;
 static size_t top;
 
 mm_init_result_t mm_init(void)
 {
     layout = *getenv("LAYOUT");
+    overruns = getenv("OVERRUN") != NULL;
     top = TABLE;
     uint32_t *table = mem_sbrk(GROWTH);
     *table = 0xfeedface; /* the table's word */
@@ -51,8 +55,11 @@ void *mm_malloc(size_t size)
 
 void mm_free(void *payload)
 {
-    if (payload && layout == 't')
-        *(uint32_t *)payload = 0xdead; /* the mark of a free block */
+    if (!payload || layout != 't')
+        return;
+    *(uint32_t *)payload = 0xdead; /* the mark of a free block */
+    if (overruns && ((uint32_t *)payload)[-2] == 77)
+        *(uint64_t *)((char *)payload + room_for(77) + 8) = 0; /* overruns */
 }
 
 /* No size is kept, so it copies what may be more than the old payload. */

@@ -54,6 +54,12 @@ test_split_of_known_layouts() {
     done
 }
 
+test_split_counts_what_is_split_off_as_free() {
+    build allocators/mm-implicit.c
+    run 0 ./mdriver --json -c "$ROOT/traces/tiny-realloc.rep"
+    equal "$(json traces.0.split.free)" $((48 + 320))
+}
+
 test_split_adds_up_in_corners() {
     build_known
     printf '%s\n' 'a 0 0' 'a 1 0' 'a 2 5' 'f -1' 'a 3 0' 'r 2 0' >zeros.rep

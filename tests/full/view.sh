@@ -3,22 +3,38 @@
 # shellcheck source=tests/driver_lib.sh
 source "$ROOT/tests/driver_lib.sh"
 
-# in_browser CHECK: one of tests/page/checks.js, on ./page.html.
+# in_browser CHECK ADDRESS...: checks from tests/page/checks.js, each on a page of its own.
 in_browser() {
-    node "$ROOT/tests/page/checks.js" "$1" page.html
+    node "$ROOT/tests/page/checks.js" "$@"
 }
 
-test_page_steps_sorts_and_hovers() {
+write_steps_page() {
     build tests/allocators/known-layout.c
     printf '%s\n' '# steps' 'a 7 1000' 'a 18446744073709551615 500' 'f 7' 'r 18446744073709551615 3000' \
         'f -1' 'a 9 24' 'f 9' >steps.rep
     seq 30 | sed 's/.*/a & 8/' >a-small.rep
     echo 'a 0 1000000' >z-large.rep
-    LAYOUT=tags run 0 ./mdriver --html page.html steps.rep a-small.rep z-large.rep
-    in_browser stepping
-    in_browser hovering
-    in_browser sorting
-    in_browser painting
+    LAYOUT=tags run 0 ./mdriver --html page.html -c steps.rep a-small.rep z-large.rep
+}
+
+test_page_steps_zooms_and_hovers() {
+    write_steps_page
+    local steps=page.html#steps.rep
+    in_browser stepping $steps hovering $steps painting $steps outlining $steps lines $steps zooming $steps
+}
+
+test_page_on_a_phone() {
+    write_steps_page
+    in_browser swiping page.html#steps.rep tapping page.html#steps.rep
+}
+
+test_page_keeps_its_place() {
+    write_steps_page
+    mkdir one two
+    echo 'a 0 100' >one/t.rep
+    echo 'a 0 200' >two/t.rep
+    LAYOUT=tags run 0 ./mdriver --html namesakes.html -c "$PWD/one/t.rep" two/t.rep two/t.rep
+    in_browser sorting page.html place page.html namesakes namesakes.html
 }
 
 test_page_samples_long_traces() {
@@ -27,7 +43,7 @@ test_page_samples_long_traces() {
     awk 'BEGIN { srand(1); for (i = 0; i < 1500000; i++) print "a", i, 1 + int(rand() * 100) }' >vast.rep
     LAYOUT=bare run 0 ./mdriver --html page.html -c long.rep vast.rep
     holds "$(wc -c <page.html) < 5000000"
-    in_browser sampling
+    in_browser sampling page.html#long.rep
 }
 
 test_page_shows_failures_as_text() {
@@ -35,25 +51,32 @@ test_page_shows_failures_as_text() {
     local name='<img src=x onerror=alert(1)>"&amp;.rep'
     cp t.rep "$name"
     echo 'a 0 8' >sound.rep
-    FAULT=overlap run 1 ./mdriver --html page.html sound.rep "$name"
-    in_browser failure
-    FAULT=stops-when-timed run 1 ./mdriver --html page.html t.rep
-    in_browser timedFailure
+    printf '%s\n' 'a 0 24' 'a 1 200' 'f 1' 'a 2 8' 'a 3 77' 'a 4 1000000' >crash.rep
+    FAULT=overlap run 1 ./mdriver --html overlap.html sound.rep "$name"
+    FAULT=stops-when-timed run 1 ./mdriver --html timed.html t.rep
+    FAULT=null-store run 1 ./mdriver --html crash.html -c crash.rep
 
     sed 's|printf("malloc(%zu)|printf("</script><script>alert(%zu)</script>|' lab/tests/allocators/faulty.c >loud.c
     build loud.c
-    FAULT=chatty run 0 ./mdriver --html page.html -c sound.rep
-    in_browser output
+    FAULT=chatty run 0 ./mdriver --html loud.html -c sound.rep
+    in_browser failure overlap.html timedFailure timed.html crash crash.html output loud.html
+}
+
+test_page_decodes_tags_and_links() {
+    build allocators/mm-implicit.c
+    run 0 ./mdriver --html implicit.html -c "$ROOT/traces/tiny-realloc.rep"
+    build allocators/mm-explicit.c
+    printf '%s\n' 'a 0 100' 'a 1 100' 'a 2 100' 'a 3 100' 'f 0' 'f 2' >t.rep
+    run 0 ./mdriver --html explicit.html -c t.rep "$ROOT/traces/synth-misfit.rep"
+    in_browser holes 'implicit.html#tiny-realloc.rep&line=10' links 'explicit.html#t.rep&line=6' \
+        fragmentation explicit.html#synth-misfit.rep
 }
 
 test_page_of_the_default_suite() {
-    local file
-    for file in mm.c allocators/mm-{naive,explicit}.c; do
-        build "$file"
-        run 0 ./mdriver --json --html page.html
-        holds "$(wc -c <page.html) < 5000000"
-        in_browser suite
-    done
+    build allocators/mm-explicit.c
+    run 0 ./mdriver --json --html page.html
+    holds "$(wc -c <page.html) < 5000000 && $(json findings) > 0"
+    in_browser suite page.html
 }
 
 test_map_under_a_debugger_says_what_it_lacks() {

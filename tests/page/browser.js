@@ -20,34 +20,42 @@ function findChromium() {
   );
 }
 
-// `options` are Playwright's for a context, such as `viewport`; `fragment` names a trace.
-export async function withPage(file, { fragment = "", ...options }, use) {
+export async function withBrowser(use) {
   const browser = await chromium.launch({
     executablePath: findChromium(),
     args: OFFLINE,
     chromiumSandbox: process.getuid() !== 0,
   });
   try {
-    const page = await browser.newPage({
-      viewport: { width: 1440, height: 1100 },
-      offline: true,
-      ...options,
-    });
-    const url = pathToFileURL(file).href;
-    const complaints = [];
-    page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
-    page.on("pageerror", (error) => complaints.push(error.stack));
-    page.on("dialog", (dialog) => complaints.push(`a dialog: ${dialog.message()}`));
-    page.on(
-      "request",
-      (request) => request.url().startsWith(url) || complaints.push(request.url()),
-    );
-    await page.goto(fragment ? `${url}#${fragment}` : url);
-    assert.deepEqual(complaints, []);
-    await page.waitForSelector("#traces[aria-busy=false]");
-    await use(page);
-    assert.deepEqual(complaints, []);
+    await use(browser);
   } finally {
     await browser.close();
   }
+}
+
+// The last thing that the page does by itself is to draw its thumbnails.
+export function untilDrawn(page) {
+  return page.waitForSelector("#traces[aria-busy=false]");
+}
+
+// `address` is a file, with any fragment. `options` are Playwright's, such as `viewport`.
+export async function withPage(browser, address, options, use) {
+  const [file, fragment] = address.split("#");
+  const page = await browser.newPage({
+    viewport: { width: 1440, height: 1100 },
+    offline: true,
+    ...options,
+  });
+  const url = pathToFileURL(file).href;
+  const complaints = [];
+  page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+  page.on("pageerror", (error) => complaints.push(error.stack));
+  page.on("dialog", (dialog) => complaints.push(`a dialog: ${dialog.message()}`));
+  page.on("request", (request) => request.url().startsWith(url) || complaints.push(request.url()));
+  await page.goto(fragment ? `${url}#${fragment}` : url);
+  assert.deepEqual(complaints, []);
+  await untilDrawn(page);
+  await use(page);
+  assert.deepEqual(complaints, []);
+  await page.close();
 }

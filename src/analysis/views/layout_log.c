@@ -35,6 +35,18 @@ uint32_t failure_request_count(const struct trace_result *result)
     return died || never_called ? fault->request : fault->request + 1;
 }
 
+uintptr_t damaged_address(const struct failure *failure)
+{
+    const struct fault *fault = &failure->fault;
+    if (failure->bad_word)
+        return failure->bad_word;
+    if (fault->kind == FAULT_OVERLAP)
+        return fault->address > fault->block_address ? fault->address : fault->block_address;
+    bool names_a_byte = fault->kind == FAULT_PAYLOAD_CHANGED || fault->kind == FAULT_REALLOC_LOST ||
+                        fault->kind == FAULT_STRAY_WRITE;
+    return names_a_byte ? fault->address : 0;
+}
+
 static void take_layout_log(const struct worker *worker, struct layout_log *layout_log)
 {
     layout_log->is_replayed = true;
@@ -97,8 +109,23 @@ void layout_log_free(struct layout_log *layout_log)
 
 uint32_t peak_request_count(const struct layout_log *layout_log)
 {
-    uint32_t peak = layout_log->trace->peak_request + 1;
-    return peak < layout_log->served ? peak : layout_log->served;
+    const struct trace *trace = layout_log->trace;
+    if (!layout_log->is_replayed)
+        return trace->count ? trace->peak_request + 1 : 0;
+
+    uint32_t peak = 0;
+    uint64_t live = 0, peak_bytes = 0;
+    for (uint32_t request = 0; request < layout_log->served; request++) {
+        if (frees_placed_block(layout_log, request))
+            live -= trace->requests[trace->requests[request].origin].size;
+        if (is_placed(layout_log, request))
+            live += trace->requests[request].size;
+        if (live > peak_bytes) {
+            peak_bytes = live;
+            peak = request + 1;
+        }
+    }
+    return peak;
 }
 
 enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
@@ -160,7 +187,7 @@ struct snapshot take_snapshot(const struct layout_log *layout_log, uint32_t requ
     }
     free(is_gone);
 
-    /* The size is a worker's claim, and the blocks are the access log. */
+    /* The size is only a worker's claim, and the blocks have been checked. */
     uint64_t reach = end_of(snapshot.highest);
     snapshot.heap_bytes = heap_bytes > reach ? heap_bytes : reach;
     sort_by_offset(&snapshot);

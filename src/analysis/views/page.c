@@ -7,13 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/layout/recording.h"
 #include "analysis/views/views.h"
 #include "driver/report.h"
 #include "driver/score.h"
 #include "util/util.h"
 
-/* The films share this much, which leaves the whole page under 5 MB. */
-enum { TIMELINE_BYTES = 4750000 };
+enum {
+    DATA_BYTES = 4750000, /* for all traces together, which leaves the page under 5 MB */
+    BYTES_A_REQUEST = 24, /* about, in a timeline that has every request */
+    ALWAYS_EXACT_REQUESTS = 12000,
+};
 
 /* The assembler finds the files on the include path. mk/targets/view.mk has the dependencies. */
 #define FILE_BYTES(name) ".incbin \"analysis/views/page/" name "\"\n"
@@ -24,70 +28,97 @@ enum { TIMELINE_BYTES = 4750000 };
 /* clang-format off */
 EMBED(page_html, FILE_BYTES("page.html"));
 EMBED(page_style, FILE_BYTES("page.css"));
-EMBED(page_script, FILE_BYTES("format.js") FILE_BYTES("dom.js") FILE_BYTES("film.js")
-                   FILE_BYTES("paint.js") FILE_BYTES("timeline.js") FILE_BYTES("heap.js")
-                   FILE_BYTES("summary.js") FILE_BYTES("table.js") FILE_BYTES("viewer.js")
-                   FILE_BYTES("controls.js") FILE_BYTES("main.js"));
+EMBED(page_script, FILE_BYTES("format.js") FILE_BYTES("dom.js") FILE_BYTES("timeline.js")
+                   FILE_BYTES("describe.js") FILE_BYTES("paint.js") FILE_BYTES("charts.js")
+                   FILE_BYTES("heap.js") FILE_BYTES("tags.js") FILE_BYTES("summary.js")
+                   FILE_BYTES("table.js") FILE_BYTES("viewer.js") FILE_BYTES("controls.js")
+                   FILE_BYTES("main.js"));
 /* clang-format on */
 
-struct trace_timeline {
-    size_t trace;
-    const char *problem; /* why it has no layout log */
-    struct layout_log layout_log;
-    size_t bytes; /* of its best timeline */
+struct page_writer {
+    struct run *run;
+    const struct result *result;
+    FILE *out;
+    struct heap_layout layout;
+    struct source source;
+    size_t bytes_left;
 };
 
-static struct trace_timeline load_trace_timeline(struct run *run, const struct result *result,
-                                                 size_t trace)
+struct page_trace {
+    size_t index;
+    const char *problem; /* why it has no layout log */
+    struct timeline_input input;
+    char *timeline;
+    size_t bytes; /* of that */
+};
+
+/* Takes the text, and counts it against the page's size. */
+static void write_data(struct page_writer *writer, const char *kind, size_t index, char *text)
 {
-    struct trace_timeline trace_timeline = {.trace = trace};
-    trace_timeline.problem =
-        find_layout_log(run, &result->traces[trace], &trace_timeline.layout_log);
-    char *timeline =
-        trace_timeline.problem ? NULL : make_timeline(&trace_timeline.layout_log, TIMELINE_BYTES);
-    trace_timeline.bytes = timeline ? strlen(timeline) : 0;
-    free(timeline);
-    return trace_timeline;
+    size_t bytes = strlen(text);
+    fprintf(writer->out, "<script type=\"application/json\" id=\"%s-%zu\">%s</script>\n", kind,
+            index, text);
+    writer->bytes_left -= bytes < writer->bytes_left ? bytes : writer->bytes_left;
+    free(text);
+}
+
+/* Writes its tags, and makes its best timeline, whatever the other traces need. */
+static struct page_trace load_trace(struct page_writer *writer, size_t index)
+{
+    size_t share = DATA_BYTES / writer->result->trace_count;
+    uint32_t requests = (uint32_t)(share / BYTES_A_REQUEST);
+    struct page_trace trace = {
+        .index = index,
+        .input.result = &writer->result->traces[index],
+        .input.max_exact_requests =
+            requests > ALWAYS_EXACT_REQUESTS ? requests : ALWAYS_EXACT_REQUESTS,
+        .input.layout = &writer->layout,
+    };
+    trace.problem = find_layout_log(writer->run, trace.input.result, &trace.input.layout_log);
+    char *tags =
+        trace.problem ? NULL : decode_tags(writer->run, &writer->source, &trace.input, share / 2);
+    if (tags)
+        write_data(writer, "tags", index, tags);
+    trace.timeline = trace.problem ? must_format("{\"problem\": \"%s\"}", trace.problem)
+                                   : make_timeline(&trace.input, DATA_BYTES);
+    trace.bytes = strlen(trace.timeline);
+    return trace;
 }
 
 static int by_bytes(const void *a, const void *b)
 {
-    size_t first = ((const struct trace_timeline *)a)->bytes,
-           second = ((const struct trace_timeline *)b)->bytes;
+    size_t first = ((const struct page_trace *)a)->bytes;
+    size_t second = ((const struct page_trace *)b)->bytes;
     return (first > second) - (first < second);
 }
 
-/* Returns the bytes that it took. */
-static size_t write_trace_timeline(FILE *out, const struct trace_timeline *trace_timeline,
-                                   size_t max_bytes)
+static void write_timeline(struct page_writer *writer, struct page_trace *trace, size_t max_bytes)
 {
-    char *timeline = trace_timeline->problem
-                         ? must_format("{\"problem\": \"%s\"}", trace_timeline->problem)
-                         : make_timeline(&trace_timeline->layout_log, max_bytes);
-    size_t bytes = strlen(timeline);
-    fprintf(out, "<script type=\"application/json\" id=\"film-%zu\">%s</script>\n",
-            trace_timeline->trace, timeline);
-    free(timeline);
-    return bytes;
+    if (!trace->problem && trace->bytes > max_bytes) {
+        free(trace->timeline);
+        trace->timeline = make_timeline(&trace->input, max_bytes);
+    }
+    write_data(writer, "timeline", trace->index, trace->timeline);
+    free(trace->input.block_bytes);
+    layout_log_free(&trace->input.layout_log);
 }
 
-/* Smallest first, each with an equal share of what is left, so that only the largest lose detail.
- */
-static void write_films(struct run *run, const struct result *result, FILE *out)
+/* Smallest first, each with an equal share of what is left, so only the largest lose detail. */
+static void write_traces(struct run *run, const struct result *result, FILE *out)
 {
-    size_t count = result->trace_count, left = TIMELINE_BYTES;
-    struct trace_timeline *trace_timelines = must_calloc(count, sizeof *trace_timelines);
+    struct page_writer writer = {
+        run, result, out, learn_layout(run), {.binary = &run->binary}, DATA_BYTES};
+    size_t count = result->trace_count;
+    struct page_trace *traces = must_calloc(count, sizeof *traces);
     for (size_t i = 0; i < count; i++) {
         report_progress(run, "drawing", (double)i / (double)count);
-        trace_timelines[i] = load_trace_timeline(run, result, i);
+        traces[i] = load_trace(&writer, i);
     }
-    qsort(trace_timelines, count, sizeof *trace_timelines, by_bytes);
-    for (size_t i = 0; i < count; i++) {
-        size_t bytes = write_trace_timeline(out, &trace_timelines[i], left / (count - i));
-        left -= bytes < left ? bytes : left;
-        layout_log_free(&trace_timelines[i].layout_log);
-    }
-    free(trace_timelines);
+    qsort(traces, count, sizeof *traces, by_bytes);
+    for (size_t i = 0; i < count; i++)
+        write_timeline(&writer, &traces[i], writer.bytes_left / (count - i));
+    free(traces);
+    source_free(&writer.source);
 }
 
 static void write_index_parts(struct json *json, const struct scores *scores)
@@ -106,6 +137,20 @@ static void write_index_parts(struct json *json, const struct scores *scores)
     json_close_array(json);
 }
 
+/* What the page needs to know of each trace, beyond what --json gives. */
+static void write_trace_extras(struct json *json, const struct result *result)
+{
+    json_open_array(json, "trace_extras");
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        json_open_object(json, NULL);
+        json_string(json, "path", trace->trace->path);
+        json_bool(json, "is_first", trace->failure.is_first);
+        json_close_object(json);
+    }
+    json_close_array(json);
+}
+
 static void write_result(const struct result *result, FILE *out)
 {
     struct json json = {.out = out};
@@ -115,6 +160,7 @@ static void write_result(const struct result *result, FILE *out)
     json_bool(&json, "timed", result->timed);
     json_string(&json, "index_note", result->scores.index_note);
     write_index_parts(&json, &result->scores);
+    write_trace_extras(&json, result);
     json_close_object(&json);
     fputs("</script>\n", out);
 }
@@ -135,6 +181,6 @@ void write_page(struct run *run, const struct result *result, FILE *out)
     fprintf(out, "<style>\n%s</style>", page_style);
     rest = copy_until(out, rest, "<!-- data and script -->");
     write_result(result, out);
-    write_films(run, result, out);
+    write_traces(run, result, out);
     fprintf(out, "<script type=\"module\">\n%s</script>%s", page_script, rest);
 }

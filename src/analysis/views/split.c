@@ -12,9 +12,9 @@ enum {
     /* No size class more than doubles a payload, give or take this much for tags and a minimum. */
     MAX_TAG_BYTES = 128,
     /* A header, two links and a footer: a gap of this size may well be a free block. */
-    USUAL_LEAST_BLOCK = 4 * sizeof(void *),
+    USUAL_MIN_BLOCK = 4 * sizeof(void *),
     /* A distance that turns up in this many places is a size class, and no chance hole. */
-    CONVINCING_SIGHTINGS = 3,
+    CONVINCING_PLACES = 3,
     /* Room for any table of lists. More than this below the lowest block is just room. */
     MAX_PROLOGUE_BYTES = 2048,
     /* By then the common sizes have been seen, and the peak's blocks supply the rest. */
@@ -23,10 +23,10 @@ enum {
 
 #define NEVER_SEEN UINT64_MAX
 
-struct size_facts {
+struct size_info {
     uint32_t size;
-    uint32_t sightings, last_sighted_at; /* of `distance` */
-    uint64_t distance;                   /* the least from such a payload to another */
+    uint32_t places, last_place; /* where `distance` was seen */
+    uint64_t distance;           /* the least from such a payload to another */
     uint64_t footprint;
 };
 
@@ -35,14 +35,14 @@ static uint64_t least(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static struct size_facts *facts_for(struct footprints *footprints, uint32_t size)
+static struct size_info *info_for(struct footprints *footprints, uint32_t size)
 {
     uint32_t *place = id_map_at(&footprints->index, size);
     if (*place == 0) {
         footprints->sizes =
             make_room(footprints->sizes, footprints->count, sizeof *footprints->sizes);
         footprints->sizes[footprints->count] =
-            (struct size_facts){.size = size, .distance = NEVER_SEEN};
+            (struct size_info){.size = size, .distance = NEVER_SEEN};
         *place = ++footprints->count;
     }
     return &footprints->sizes[*place - 1];
@@ -54,16 +54,16 @@ static void note_pair(struct footprints *footprints, struct extent low, struct e
     uint64_t distance = high.offset - low.offset;
     if (low.size == 0 || distance < low.size || distance > 2 * (uint64_t)low.size + MAX_TAG_BYTES)
         return;
-    struct size_facts *info = facts_for(footprints, low.size);
+    struct size_info *info = info_for(footprints, low.size);
     if (distance < info->distance)
-        *info = (struct size_facts){low.size, 1, low.offset, distance, 0};
-    else if (distance == info->distance && low.offset != info->last_sighted_at)
-        *info = (struct size_facts){low.size, info->sightings + 1, low.offset, distance, 0};
+        *info = (struct size_info){low.size, 1, low.offset, distance, 0};
+    else if (distance == info->distance && low.offset != info->last_place)
+        *info = (struct size_info){low.size, info->places + 1, low.offset, distance, 0};
     footprints->tag_bytes = least(footprints->tag_bytes, distance - low.size);
 }
 
 /* At the peak, every block of a size may have a hole after it. When it was new, it had none. */
-static void study_births(struct footprints *footprints, const struct layout_log *layout_log)
+static void study_new_blocks(struct footprints *footprints, const struct layout_log *layout_log)
 {
     uint32_t last = NO_BLOCK;
     for (uint32_t request = 0; request < least(layout_log->served, REQUESTS_STUDIED); request++) {
@@ -82,7 +82,7 @@ static void study_births(struct footprints *footprints, const struct layout_log 
 static void study_neighbours(struct footprints *footprints, const struct snapshot *snapshot)
 {
     for (uint32_t i = 0; i < snapshot->count; i++) {
-        facts_for(footprints, snapshot->blocks[i].size);
+        info_for(footprints, snapshot->blocks[i].size);
         if (i > 0)
             note_pair(footprints, snapshot->blocks[i - 1], snapshot->blocks[i]);
     }
@@ -90,24 +90,37 @@ static void study_neighbours(struct footprints *footprints, const struct snapsho
 
 static int by_size(const void *a, const void *b)
 {
-    uint32_t first = ((const struct size_facts *)a)->size;
-    uint32_t second = ((const struct size_facts *)b)->size;
+    uint32_t first = ((const struct size_info *)a)->size;
+    uint32_t second = ((const struct size_info *)b)->size;
     return (first > second) - (first < second);
 }
 
-/* A payload takes no more room than a larger one does, so those lend it their access log. */
+/* A payload takes no more room than a larger one does, so a greater distance has a hole in it. */
 static void bound_by_larger(struct footprints *footprints)
 {
-    struct size_facts larger = {.distance = NEVER_SEEN};
+    uint64_t larger = NEVER_SEEN;
     for (uint32_t i = footprints->count; i-- > 0;) {
-        struct size_facts *info = &footprints->sizes[i];
-        if (info->distance < larger.distance)
-            larger = *info;
-        else if (info->distance == larger.distance)
-            info->sightings = larger.sightings += info->sightings;
-        else
+        struct size_info *info = &footprints->sizes[i];
+        if (info->distance > larger)
             info->distance = NEVER_SEEN;
-        info->footprint = larger.distance;
+        larger = info->footprint = least(larger, info->distance);
+    }
+}
+
+/*
+ * What smaller payloads take is evidence for a larger one. The reverse is not: a small block often
+ * lies where a large one was freed, with the rest split off.
+ */
+static void add_counts_of_smaller(struct footprints *footprints)
+{
+    const struct size_info *smaller = NULL;
+    for (uint32_t i = 0; i < footprints->count; i++) {
+        struct size_info *info = &footprints->sizes[i];
+        if (info->distance == NEVER_SEEN)
+            continue;
+        if (smaller && smaller->distance == info->distance)
+            info->places += smaller->places;
+        smaller = info;
     }
 }
 
@@ -116,20 +129,19 @@ static uint64_t tagged(const struct footprints *footprints, uint32_t size)
     return aligned(size + footprints->tag_bytes);
 }
 
-static bool is_convincing(const struct footprints *footprints, const struct size_facts *info)
+static bool is_convincing(const struct footprints *footprints, const struct size_info *info)
 {
     return info->distance != NEVER_SEEN &&
-           (info->sightings >= CONVINCING_SIGHTINGS ||
-            info->distance < tagged(footprints, info->size) + USUAL_LEAST_BLOCK);
+           (info->places >= CONVINCING_PLACES ||
+            info->distance < tagged(footprints, info->size) + USUAL_MIN_BLOCK);
 }
 
-/* Without access log of its own, a size gets the usual tags, and no less room than a smaller one.
- */
+/* Without evidence of its own, a size gets the usual tags, and no less room than a smaller one. */
 static void settle_footprints(struct footprints *footprints)
 {
     uint64_t smaller = 0;
     for (uint32_t i = 0; i < footprints->count; i++) {
-        struct size_facts *info = &footprints->sizes[i];
+        struct size_info *info = &footprints->sizes[i];
         uint64_t usual = tagged(footprints, info->size);
         if (!is_convincing(footprints, info))
             info->footprint = least(info->footprint, usual > smaller ? usual : smaller);
@@ -144,7 +156,7 @@ struct footprints learn_footprints(const struct layout_log *layout_log, const st
         .tag_bytes = NEVER_SEEN,
         .prologue = least(peak->lowest.offset, MAX_PROLOGUE_BYTES),
     };
-    study_births(&footprints, layout_log);
+    study_new_blocks(&footprints, layout_log);
     study_neighbours(&footprints, peak);
     if (footprints.tag_bytes > MAX_TAG_BYTES)
         footprints.tag_bytes = 0;
@@ -153,8 +165,9 @@ struct footprints learn_footprints(const struct layout_log *layout_log, const st
 
     qsort(footprints.sizes, footprints.count, sizeof *footprints.sizes, by_size);
     bound_by_larger(&footprints);
+    add_counts_of_smaller(&footprints);
     settle_footprints(&footprints);
-    footprints.min_hole = least(footprints.sizes[0].footprint, USUAL_LEAST_BLOCK);
+    footprints.min_hole = least(footprints.sizes[0].footprint, USUAL_MIN_BLOCK);
     return footprints;
 }
 

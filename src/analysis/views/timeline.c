@@ -7,9 +7,9 @@
 #include "analysis/views/views.h"
 #include "util/util.h"
 
-struct bins bins_new(uint64_t heap_bytes, uint32_t most)
+struct bins bins_new(uint64_t heap_bytes, uint32_t max_count)
 {
-    uint64_t width = aligned(heap_bytes > most ? (heap_bytes + most - 1) / most : 1);
+    uint64_t width = aligned(heap_bytes > max_count ? (heap_bytes + max_count - 1) / max_count : 1);
     uint32_t count = (uint32_t)((heap_bytes + width - 1) / width);
     return (struct bins){must_calloc(count, sizeof(int64_t)), count, width};
 }
@@ -27,6 +27,19 @@ void bins_cover(struct bins *bins, uint64_t start, uint64_t end, int sign)
         start = stop;
     }
 }
+
+/*
+ * A column of numbers is packed into a JSON string, at about two characters each.
+ *
+ * Each number is stored as its difference from the last, doubled, or for a fall doubled less one.
+ * That is written five bits to a character, lowest first, in base 64; the sixth bit says that more
+ * follow. A difference of 0 is followed by how many more like it there are.
+ */
+struct packed_column {
+    FILE *out;
+    uint64_t last;
+    uint64_t repeats; /* of it, not yet written */
+};
 
 enum { DIGIT_BITS = 5, MORE = 1 << DIGIT_BITS };
 
@@ -47,14 +60,15 @@ static void write_repeats(struct packed_column *column)
     column->repeats = 0;
 }
 
-struct packed_column column_open(struct json *json, const char *key)
+static struct packed_column column_open(struct json *json, const char *key)
 {
     fprintf(json->out, "%s\"%s\": \"", json->after_value ? ", " : "", key);
     json->after_value = true;
     return (struct packed_column){.out = json->out};
 }
 
-void column_add(struct packed_column *column, uint64_t number)
+/* JavaScript's numbers are exact below 2^52. */
+static void column_add(struct packed_column *column, uint64_t number)
 {
     uint64_t last = column->last;
     if (number == last) {
@@ -66,22 +80,23 @@ void column_add(struct packed_column *column, uint64_t number)
     column->last = number;
 }
 
-void column_close(struct packed_column *column)
+static void column_close(struct packed_column *column)
 {
     write_repeats(column);
     fputc('"', column->out);
 }
 
 enum {
-    MAX_EXACT_REQUESTS = 12000,
     MAX_SAMPLES = 1000, /* about one for each pixel of the picture */
-    FEWEST_SAMPLES = 100,
+    MIN_SAMPLES = 100,
+    FRAMES_AROUND_FAILURE = 20, /* on each side, so that a reader can step through it */
     MAX_BINS = 256,
     FULL_BIN = 15,
 };
 
 struct frame {
     uint32_t request_count;
+    bool is_before_failure; /* it is about the next request, which was never served */
     uint64_t live_bytes;
     uint64_t reach; /* of all blocks so far */
 };
@@ -92,23 +107,37 @@ struct shown_block {
 };
 
 struct timeline {
+    const struct timeline_input *input;
     const struct layout_log *layout_log;
     struct footprints *footprints;
+    uint32_t peak, failure, damage; /* request counts; the last two may be NOWHERE */
     struct frame *frames;
     uint32_t frame_count;
     struct shown_block *blocks;
     uint32_t block_count;
 };
 
-static uint64_t footprint_end(const struct timeline *timeline, struct extent block)
+#define NOWHERE UINT32_MAX
+
+/* By the block's own header, if that was read and makes sense; otherwise an estimate. */
+static uint64_t block_bytes(const struct timeline *timeline, struct extent block)
 {
-    return block.offset + footprint_of(timeline->footprints, block.size);
+    const uint64_t *known = timeline->input->block_bytes;
+    return known && known[block.request] > 0 && known[block.request] >= aligned(block.size)
+               ? known[block.request]
+               : footprint_of(timeline->footprints, block.size);
 }
 
-static bool frees_placed_block(const struct layout_log *layout_log, uint32_t request)
+static uint64_t block_start(const struct timeline *timeline, struct extent block)
 {
-    uint32_t origin = layout_log->trace->requests[request].origin;
-    return origin != NO_BLOCK && is_placed(layout_log, origin);
+    uint64_t header = timeline->input->layout->header_offset;
+    return block.offset > header ? block.offset - header : 0;
+}
+
+static uint64_t block_end(const struct timeline *timeline, struct extent block)
+{
+    uint64_t end = block_start(timeline, block) + block_bytes(timeline, block);
+    return end > end_of(block) ? end : end_of(block);
 }
 
 static void advance(const struct timeline *timeline, struct frame *frame)
@@ -123,21 +152,32 @@ static void advance(const struct timeline *timeline, struct frame *frame)
     struct extent block = extent_of(layout_log, request);
     frame->live_bytes += block.size;
     if (end_of(block) > frame->reach)
-        frame->reach = footprint_end(timeline, block);
+        frame->reach = block_end(timeline, block);
 }
 
-/* Every `spacing` requests, and at the peak and the end. */
+static bool is_near(uint32_t request_count, uint32_t point)
+{
+    return llabs((long long)request_count - point) <= FRAMES_AROUND_FAILURE;
+}
+
+/* Every `spacing` requests, at the peak and the end, and all around a failure and its cause. */
 static void choose_frames(struct timeline *timeline, uint32_t spacing)
 {
-    uint32_t last = timeline->layout_log->served, peak = peak_request_count(timeline->layout_log);
-    timeline->frames = must_calloc(last / spacing + 3, sizeof *timeline->frames);
-    for (struct frame frame = {0};; advance(timeline, &frame)) {
-        if (frame.request_count % spacing == 0 || frame.request_count == peak ||
-            frame.request_count == last)
+    uint32_t last = timeline->layout_log->served;
+    timeline->frames =
+        must_calloc(last / spacing + 3 * FRAMES_AROUND_FAILURE + 5, sizeof *timeline->frames);
+    struct frame frame = {0};
+    for (;; advance(timeline, &frame)) {
+        uint32_t count = frame.request_count;
+        if (count % spacing == 0 || count == timeline->peak || count == last ||
+            is_near(count, timeline->failure) || is_near(count, timeline->damage))
             timeline->frames[timeline->frame_count++] = frame;
-        if (frame.request_count == last)
-            return;
+        if (count == last)
+            break;
     }
+    frame.is_before_failure = timeline->failure != NOWHERE && timeline->failure > last;
+    if (frame.is_before_failure)
+        timeline->frames[timeline->frame_count++] = frame;
 }
 
 static void choose_blocks(struct timeline *timeline)
@@ -159,10 +199,10 @@ static void choose_blocks(struct timeline *timeline)
 }
 
 /*
- * Both tables describe a request in their first columns: the one just served, or the block's.
- * Ids and offsets take two columns, of which one is nearly always 0, and so costs nothing.
+ * Both tables describe a request in their first columns: the frame's, or the block's. Ids and
+ * offsets may take two columns, of which one is nearly always 0, and so costs nothing.
  */
-enum { MAX_COLUMNS = 9, KIND_FREE_NULL = REQUEST_FREE + 1 };
+enum { MAX_COLUMNS = 12, KIND_FREE_NULL = REQUEST_KINDS, KIND_REALLOC_NULL };
 #define REQUEST_COLUMN_NAMES "line", "idHigh", "idLow", "size"
 #define REQUEST_CELLS(request)                                                                     \
     (request).line, (request).id >> 32, (uint32_t)(request).id, (request).size
@@ -177,29 +217,55 @@ struct packed_table {
     struct packed_row (*row)(const struct timeline *timeline, uint32_t i);
 };
 
+static unsigned kind_of(const struct request *request)
+{
+    switch ((enum request_kind)request->kind) {
+    case REQUEST_MALLOC:
+        break;
+    case REQUEST_REALLOC:
+        return request->origin == NO_BLOCK ? KIND_REALLOC_NULL : REQUEST_REALLOC;
+    case REQUEST_FREE:
+        return request->origin == NO_BLOCK ? KIND_FREE_NULL : REQUEST_FREE;
+    }
+    return REQUEST_MALLOC;
+}
+
+/* The payloads that the request made and gave up are their offsets plus 1, or 0 for none. */
 static struct packed_row frame_row(const struct timeline *timeline, uint32_t i)
 {
     const struct layout_log *layout_log = timeline->layout_log;
     struct frame frame = timeline->frames[i];
-    struct request last = frame.request_count ? layout_log->trace->requests[frame.request_count - 1]
-                                              : (struct request){0};
-    return (struct packed_row){
-        {REQUEST_CELLS(last), is_free_null(&last) ? KIND_FREE_NULL : last.kind, frame.request_count,
-         frame.live_bytes, frame.reach, layout_log->growth[frame.request_count]}};
+    struct request request = {0};
+    uint64_t made = 0, old = 0, old_size = 0;
+    if (frame.request_count > 0 || frame.is_before_failure) {
+        uint32_t index = frame.request_count - !frame.is_before_failure;
+        request = layout_log->trace->requests[index];
+        if (!frame.is_before_failure && is_placed(layout_log, index))
+            made = offset_of(layout_log, index) + 1ULL;
+        if (frees_placed_block(layout_log, index)) {
+            old = offset_of(layout_log, request.origin) + 1ULL;
+            old_size = layout_log->trace->requests[request.origin].size;
+        }
+    }
+    return (struct packed_row){{REQUEST_CELLS(request), kind_of(&request), made, old, old_size,
+                                frame.request_count, frame.live_bytes, frame.reach,
+                                layout_log->growth[frame.request_count]}};
 }
 
 static struct packed_row block_row(const struct timeline *timeline, uint32_t i)
 {
     struct shown_block shown = timeline->blocks[i];
     struct extent block = extent_of(timeline->layout_log, shown.request);
-    uint64_t overhead = footprint_of(timeline->footprints, block.size) - aligned(block.size);
+    uint64_t overhead = block_bytes(timeline, block) - aligned(block.size);
     return (struct packed_row){{REQUEST_CELLS(timeline->layout_log->trace->requests[shown.request]),
                                 block.offset / MM_ALIGNMENT, block.offset % MM_ALIGNMENT, overhead,
                                 shown.first_frame, shown.frames}};
 }
 
 static const struct packed_table frame_table = {
-    "frames", {REQUEST_COLUMN_NAMES, "kind", "moment", "live", "reach", "heap"}, frame_row};
+    "frames",
+    {REQUEST_COLUMN_NAMES, "kind", "made", "old", "oldSize", "served", "live", "reach", "heap"},
+    frame_row};
 static const struct packed_table block_table = {
     "blocks",
     {REQUEST_COLUMN_NAMES, "offsetHigh", "offsetLow", "overhead", "firstFrame", "frames"},
@@ -221,7 +287,7 @@ static void write_table(struct json *json, const struct timeline *timeline,
 static void cover(const struct timeline *timeline, struct bins *bins, uint32_t request, int sign)
 {
     struct extent block = extent_of(timeline->layout_log, request);
-    bins_cover(bins, block.offset, footprint_end(timeline, block), sign);
+    bins_cover(bins, block_start(timeline, block), block_end(timeline, block), sign);
 }
 
 static void write_bins(struct json *json, const struct timeline *timeline)
@@ -246,43 +312,52 @@ static void write_bins(struct json *json, const struct timeline *timeline)
     bins_free(&bins);
 }
 
-static void write_timeline(FILE *out, struct timeline *timeline, bool with_blocks)
+/* An overrun a little past the break is still worth a mark. */
+static void write_failure(struct json *json, const struct timeline *timeline)
 {
-    struct json json = {.out = out};
+    const struct failure *failure = &timeline->input->result->failure;
+    uint64_t offset = damaged_address(failure) - HEAP_START;
+    json_open_object(json, "failure");
+    json_count(json, "damageLine", timeline->damage == NOWHERE ? failure->line : failure->bad_line);
+    if (offset < timeline->layout_log->heap_bytes + WATCHED_PAST_BREAK)
+        json_count(json, "offset", offset);
+    json_close_object(json);
+}
+
+static char *timeline_text(const struct timeline *timeline, bool with_blocks)
+{
+    const struct heap_layout *layout = timeline->input->layout;
+    struct text_stream text;
+    struct json json = {.out = text_open(&text)};
     json_open_object(&json, NULL);
-    json_count(&json, "peak", peak_request_count(timeline->layout_log));
-    json_count(&json, "prologue", timeline->footprints->prologue);
+    json_count(&json, "peak", timeline->peak);
+    json_count(&json, "prologue",
+               layout->has_tags ? layout->first_header - HEAP_START
+                                : timeline->footprints->prologue);
+    json_count(&json, "headerBytes", layout->header_offset);
+    json_bool(&json, "readsHeaders", timeline->input->block_bytes != NULL);
     json_count(&json, "alignment", MM_ALIGNMENT);
+    if (timeline->failure != NOWHERE)
+        write_failure(&json, timeline);
     write_table(&json, timeline, &frame_table, timeline->frame_count);
     if (with_blocks)
         write_table(&json, timeline, &block_table, timeline->block_count);
     else
         write_bins(&json, timeline);
     json_close_object(&json);
-}
-
-static char *timeline_text(struct timeline *timeline, bool with_blocks)
-{
-    char *text;
-    size_t length;
-    FILE *out = open_memstream(&text, &length);
-    if (out)
-        write_timeline(out, timeline, with_blocks);
-    if (!out || ferror(out) || fclose(out) != 0)
-        fatal_errno("cannot put the page together");
-    return text;
+    return text_close(&text);
 }
 
 /* NULL if it would take more than `max_bytes`. */
 static char *try_timeline(struct timeline timeline, uint32_t samples, bool with_blocks,
                           size_t max_bytes)
 {
-    enum { FEWEST_BYTES_A_BLOCK = 3 };
+    enum { MIN_BYTES_A_BLOCK = 3 };
     uint32_t served = timeline.layout_log->served;
     choose_frames(&timeline, served > samples ? (served + samples - 1) / samples : 1);
     if (with_blocks)
         choose_blocks(&timeline);
-    char *text = timeline.block_count <= max_bytes / FEWEST_BYTES_A_BLOCK
+    char *text = timeline.block_count <= max_bytes / MIN_BYTES_A_BLOCK
                      ? timeline_text(&timeline, with_blocks)
                      : NULL;
     free(timeline.blocks);
@@ -293,14 +368,35 @@ static char *try_timeline(struct timeline timeline, uint32_t samples, bool with_
     return NULL;
 }
 
-char *make_timeline(const struct layout_log *layout_log, size_t max_bytes)
+static struct timeline start_timeline(const struct timeline_input *input)
 {
-    struct footprints footprints = learn_at_peak(layout_log);
-    struct timeline timeline = {.layout_log = layout_log, .footprints = &footprints};
+    const struct layout_log *layout_log = &input->layout_log;
+    const struct failure *failure = &input->result->failure;
+    struct timeline timeline = {
+        .input = input,
+        .layout_log = layout_log,
+        .peak = peak_request_count(layout_log),
+        .failure = NOWHERE,
+        .damage = NOWHERE,
+    };
+    if (!fails_when_checked(input->result) || failure->fault.request == NO_BLOCK)
+        return timeline;
+    timeline.failure = failure->fault.request + 1;
+    for (uint32_t request = 0; request < timeline.failure; request++)
+        if (layout_log->trace->requests[request].line == failure->bad_line)
+            timeline.damage = request + 1;
+    return timeline;
+}
+
+char *make_timeline(const struct timeline_input *input, size_t max_bytes)
+{
+    struct footprints footprints = learn_at_peak(&input->layout_log);
+    struct timeline timeline = start_timeline(input);
+    timeline.footprints = &footprints;
     char *text = NULL;
-    if (layout_log->served <= MAX_EXACT_REQUESTS)
-        text = try_timeline(timeline, MAX_EXACT_REQUESTS, true, max_bytes);
-    for (uint32_t samples = MAX_SAMPLES; !text && samples >= FEWEST_SAMPLES; samples /= 2)
+    if (input->layout_log.served <= input->max_exact_requests)
+        text = try_timeline(timeline, input->max_exact_requests, true, max_bytes);
+    for (uint32_t samples = MAX_SAMPLES; !text && samples >= MIN_SAMPLES; samples /= 2)
         text = try_timeline(timeline, samples, true, max_bytes);
     for (uint32_t samples = MAX_SAMPLES; !text; samples /= 2)
         text = try_timeline(timeline, samples, false, samples > 1 ? max_bytes : SIZE_MAX);

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "analysis/layout.h"
 #include "driver/driver.h"
 #include "driver/report.h"
 #include "driver/result.h"
@@ -16,16 +17,16 @@
 #include "worker/words.h"
 
 /*
- * Where a replay put every block: all that the views know of an allocator, but for words.h.
+ * Where a replay put every block.
  *
- * A moment in a replay is named by how many requests have been served, so 0 is just after mm_init.
+ * A point in a replay is named by how many requests have been served, so 0 is just after mm_init.
  */
 
 struct layout_log {
     const struct trace *trace;
-    uint32_t served; /* the last moment; for a failure, before the trace's end */
+    uint32_t served; /* for a failure, fewer than the trace has */
     uintptr_t *layout;
-    uint64_t *growth;    /* the heap's size at each moment; NULL unless the run is pictured */
+    uint64_t *growth;    /* the heap's size at each point; NULL unless the run records it */
     uint64_t heap_bytes; /* no block ends past this */
     bool is_replayed;    /* and so owns its arrays */
 };
@@ -47,7 +48,10 @@ bool fails_when_checked(const struct trace_result *result);
 /* Just after the request that failed; or just before it, if it never returned. */
 uint32_t failure_request_count(const struct trace_result *result);
 
-/* The moment at which the most payload is live. */
+/* The word that was damaged, or the first byte that two blocks share; 0 if there is none. */
+uintptr_t damaged_address(const struct failure *failure);
+
+/* Where the most payload is live, among the requests that were served. */
 uint32_t peak_request_count(const struct layout_log *layout_log);
 
 /* Whether `request` made a block in the heap. A failing one may not have, nor malloc(0). */
@@ -59,6 +63,12 @@ static inline bool is_placed(const struct layout_log *layout_log, uint32_t reque
            made->size <= layout_log->heap_bytes - offset;
 }
 
+static inline bool frees_placed_block(const struct layout_log *layout_log, uint32_t request)
+{
+    uint32_t origin = layout_log->trace->requests[request].origin;
+    return origin != NO_BLOCK && is_placed(layout_log, origin);
+}
+
 /* Of a block that is placed. No heap exceeds 4 GiB. */
 static inline uint32_t offset_of(const struct layout_log *layout_log, uint32_t request)
 {
@@ -66,7 +76,7 @@ static inline uint32_t offset_of(const struct layout_log *layout_log, uint32_t r
 }
 
 /*
- * The blocks that are live at one moment of a layout log, in address order.
+ * The blocks that are live at one point of a layout log, in address order.
  */
 
 struct extent {
@@ -84,7 +94,7 @@ struct snapshot {
     struct extent lowest, highest;
 };
 
-/* `heap_bytes` is the heap's size at that moment. */
+/* `heap_bytes` is the heap's size at that point. */
 struct snapshot take_snapshot(const struct layout_log *layout_log, uint32_t request_count,
                               uint64_t heap_bytes);
 void snapshot_free(struct snapshot *snapshot);
@@ -110,7 +120,7 @@ static inline uint64_t end_of(struct extent block)
  */
 
 struct footprints {
-    struct size_facts *sizes;
+    struct size_info *sizes;
     uint32_t count;
     struct id_map index; /* from a size to its place in `sizes`, plus 1 */
     uint64_t tag_bytes;  /* the least that was ever seen between two payloads */
@@ -120,8 +130,7 @@ struct footprints {
 
 struct footprints learn_footprints(const struct layout_log *layout_log,
                                    const struct snapshot *peak);
-struct footprints
-learn_at_peak(const struct layout_log *layout_log); /* takes the snapshot itself */
+struct footprints learn_at_peak(const struct layout_log *layout_log);
 void footprints_free(struct footprints *footprints);
 
 /* At least aligned(size). */
@@ -134,7 +143,7 @@ static inline uint64_t aligned(uint64_t bytes)
 
 /*
  * Divides a heap into the parts of enum heap_part. Payload and padding are exact; where overhead
- * ends and free space begins rests on footprint.h's estimate.
+ * ends and free space begins rests on the estimate of footprints.
  */
 
 struct region {
@@ -168,8 +177,8 @@ struct bins {
     uint64_t width; /* in bytes */
 };
 
-/* At most `most` of them, which together hold `heap_bytes`. */
-struct bins bins_new(uint64_t heap_bytes, uint32_t most);
+/* At most `max_count` of them, which together hold `heap_bytes`. */
+struct bins bins_new(uint64_t heap_bytes, uint32_t max_count);
 void bins_free(struct bins *bins);
 
 /* `sign` is 1 to add those bytes, and -1 to take them away. Any past the last bin are ignored. */
@@ -216,34 +225,32 @@ void print_occupancy(FILE *out, const struct text_style *style, const struct sna
                      struct footprints *footprints, uint32_t rows, uint64_t marked);
 
 /*
- * Packs a column of numbers into a JSON string, at about two characters each.
- *
- * Each number is stored as its difference from the last, doubled, or for a fall doubled less one.
- * That is written five bits to a character, lowest first, in base 64; the sixth bit says that more
- * follow. A difference of 0 is followed by how many more like it there are.
- */
-
-struct packed_column {
-    FILE *out;
-    uint64_t last;
-    uint64_t repeats; /* of it, not yet written */
-};
-
-struct packed_column column_open(struct json *json, const char *key);
-void column_add(struct packed_column *column,
-                uint64_t number); /* below 2^52, for JavaScript's sake */
-void column_close(struct packed_column *column);
-
-/*
  * A layout log as the page stores it: JSON, with tables of numbers packed into strings.
  * page/timeline.js reads it.
  *
- * "frames" has a row for each moment that can be shown. "blocks" has a row for each block that is
- * live in any of them, so that every frame is exact. When that is too much, "bins" stands in for
- * it: for each frame, how full each stretch of the heap is.
+ * "frames" has a row for each point of the replay that can be shown. "blocks" has a row for each
+ * block that is live in any of them, so that every frame is exact. When that is too much, "bins"
+ * stands in for it: for each frame, how full each stretch of the heap is.
  */
 
+struct timeline_input {
+    const struct trace_result *result;
+    struct layout_log layout_log;
+    uint32_t max_exact_requests; /* a longer replay is sampled */
+    const struct heap_layout *layout;
+    uint64_t *block_bytes; /* what each request's block took, by its header, or 0; may be NULL */
+};
+
+struct source;
+
+/*
+ * For a short replay of an allocator with tags: fills in `block_bytes`, and returns about
+ * `max_bytes` of JSON at most. Otherwise NULL. The caller frees both.
+ */
+char *decode_tags(struct run *run, struct source *source, struct timeline_input *input,
+                  size_t max_bytes);
+
 /* The best timeline that takes at most `max_bytes`, or else the smallest. The caller frees it. */
-char *make_timeline(const struct layout_log *layout_log, size_t max_bytes);
+char *make_timeline(const struct timeline_input *input, size_t max_bytes);
 
 #endif

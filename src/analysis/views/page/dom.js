@@ -1,5 +1,5 @@
 // Builds the page's elements. Strings only ever become text nodes, so no name can become markup.
-/* exported byId, make, readJson, clamp, showTooltip */
+/* exported byId, make, makeButton, readJson, clamp, showTooltip, hideTooltipIfScrolled */
 
 function byId(id) {
   return document.getElementById(id);
@@ -14,12 +14,26 @@ function make(kind, ...children) {
   return element;
 }
 
-function readJson(id) {
-  return JSON.parse(byId(id).textContent);
+function makeButton(text, action) {
+  const button = make("button", text);
+  button.addEventListener("click", action);
+  return button;
 }
 
-function clamp(number, least, most) {
-  return Math.max(least, Math.min(number, most));
+// Null if the page has no such data.
+function readJson(id) {
+  return JSON.parse(byId(id)?.textContent ?? "null");
+}
+
+function clamp(number, min, max) {
+  return Math.max(min, Math.min(number, max));
+}
+
+let tooltipScroll = 0;
+
+// A scroll is reported late, so it may be one that ended before the tooltip was shown.
+function hideTooltipIfScrolled() {
+  if (scrollY !== tooltipScroll) showTooltip("");
 }
 
 // Beside the pointer, and inside the window. No text hides it.
@@ -28,6 +42,7 @@ function showTooltip(text, event) {
   tooltip.hidden = !text;
   if (!text) return;
   tooltip.textContent = text;
+  tooltipScroll = scrollY;
   const above = event.clientY - tooltip.offsetHeight - 12;
   const rightmost = document.documentElement.clientWidth - tooltip.offsetWidth - 4;
   tooltip.style.left = `${clamp(event.clientX + 12, 4, rightmost)}px`;

@@ -1,4 +1,5 @@
 // What the pictures share: a canvas to draw on, and the colour of a pixel that holds many blocks.
+/* global clamp */
 /* exported Surface, Coverage, gutterWidth */
 
 function styleOf(name) {
@@ -22,7 +23,17 @@ class Surface {
     this.pen.scale(this.density, this.density);
     this.pen.font = "11px system-ui, sans-serif";
     this.pen.textBaseline = "middle";
-    const names = ["page", "ink", "quiet", "payload", "overhead", "free", "unused_top"];
+    const names = [
+      "page",
+      "ink",
+      "quiet",
+      "payload",
+      "overhead",
+      "mixed",
+      "free",
+      "unused_top",
+      "bad",
+    ];
     this.colours = Object.fromEntries(names.map((name) => [name, styleOf(name)]));
   }
 
@@ -37,10 +48,26 @@ class Surface {
   }
 
   // A label that can be read over anything.
-  tag(text, x, y) {
-    this.pen.fillStyle = this.colours.page;
-    this.pen.fillRect(x - 4, y - 8, this.pen.measureText(text).width + 8, 15);
-    this.label(text, x, y, "left", this.colours.ink);
+  badge(text, x, y, colour = this.colours.ink, background = this.colours.page) {
+    this.pen.fillStyle = background;
+    this.pen.fillRect(x - 4, y - 8, this.badgeWidth(text), 15);
+    this.label(text, x, y, "left", colour);
+  }
+
+  badgeWidth(text) {
+    return this.pen.measureText(text).width + 8;
+  }
+
+  // A line on a band of the page's colour. One of the two stands out, whatever lies beneath.
+  outline(rectangle, colour, dashes) {
+    this.pen.strokeStyle = this.colours.page;
+    this.pen.lineWidth = 4;
+    this.pen.strokeRect(...rectangle);
+    this.pen.strokeStyle = colour;
+    this.pen.lineWidth = 2;
+    this.pen.setLineDash(dashes);
+    this.pen.strokeRect(...rectangle);
+    this.pen.setLineDash([]);
   }
 
   // Outlines a payload, and names it if there is room. Payloads are dark in both themes.
@@ -69,8 +96,8 @@ function channelsOf(colour) {
 // How much of each cell is payload and how much is in use at all. The cells are `strips` strips
 // of `cells` each, and every strip covers the same `range` of addresses, each at its own time.
 class Coverage {
-  constructor(film, range, cells, strips) {
-    Object.assign(this, { film, range, cells, strips });
+  constructor(timeline, range, cells, strips) {
+    Object.assign(this, { timeline, range, cells, strips });
     this.payload = new Float32Array(cells * (strips + 1));
     this.used = new Float32Array(cells * (strips + 1));
   }
@@ -90,10 +117,10 @@ class Coverage {
   }
 
   addBlock(block, strip, sign) {
-    const { offset, size, footprint, weight } = this.film.blocks;
+    const { offset, size, start, end, weight } = this.timeline.blocks;
     const amount = weight ? sign * weight[block] : sign;
     this.add(this.payload, strip, offset[block], size[block], amount);
-    this.add(this.used, strip, offset[block], footprint[block], amount);
+    this.add(this.used, strip, start[block], end[block] - start[block], amount);
   }
 
   // For when each strip was given only its changes from the one before.
@@ -106,12 +133,15 @@ class Coverage {
 
   // Mixes each cell's colours by their shares. Past the break it is transparent.
   paint(image, colours, frameOf, pixelOf) {
-    const [payload, overhead, free, unused] = ["payload", "overhead", "free", "unused_top"].map(
-      (name) => channelsOf(colours[name]),
-    );
-    const { frames, prologue } = this.film;
+    const [payload, overhead, mixed, free, unused] = [
+      "payload",
+      "overhead",
+      "mixed",
+      "free",
+      "unused_top",
+    ].map((name) => channelsOf(colours[name]));
+    const { frames, prologue } = this.timeline;
     const prologueEnd = this.cellOf(prologue);
-    const within = (share, least, most) => Math.min(Math.max(share, least), most);
 
     for (let strip = 0; strip < this.strips; strip++) {
       const reach = this.cellOf(frames.reach[frameOf(strip)]);
@@ -119,14 +149,17 @@ class Coverage {
       for (let cell = 0; cell < Math.min(top, this.cells); cell++) {
         const i = strip * this.cells + cell;
         const inHeap = Math.min(top - cell, 1);
-        const inPayload = within(this.payload[i], 0, inHeap);
-        const inUse = within(this.used[i] + within(prologueEnd - cell, 0, 1), inPayload, inHeap);
-        const reached = within(reach - cell, inUse, inHeap);
+        const inPayload = clamp(this.payload[i], 0, inHeap);
+        const inUse = clamp(this.used[i] + clamp(prologueEnd - cell, 0, 1), inPayload, inHeap);
+        const inHoles = clamp(reach - cell, inUse, inHeap) - inUse;
+        // Blue and orange would average to grey, so as much of each as pairs off gets a third colour.
+        const paired = Math.min(inUse, inHoles);
+        const unpaired = inUse > 0 ? 1 - paired / inUse : 0;
         const at = 4 * pixelOf(strip, cell);
         for (let c = 0; c < 3; c++) {
-          const taken = inPayload * payload[c] + (inUse - inPayload) * overhead[c];
-          const spare = (reached - inUse) * free[c] + (inHeap - reached) * unused[c];
-          image.data[at + c] = (taken + spare) / inHeap;
+          const taken = unpaired * (inPayload * payload[c] + (inUse - inPayload) * overhead[c]);
+          const spare = (inHoles - paired) * free[c] + (inHeap - inUse - inHoles) * unused[c];
+          image.data[at + c] = (taken + 2 * paired * mixed[c] + spare) / inHeap;
         }
         image.data[at + 3] = 255 * inHeap;
       }

@@ -1,6 +1,6 @@
-// The top of the page: the score, the advice, and whatever went wrong.
-/* global byId, make */
-/* exported showSummary, failureNote */
+// The top of the page: the score, what to change, and whatever went wrong.
+/* global byId, make, makeButton */
+/* exported showSummary */
 
 function scoreCard(name, earned, possible, detail) {
   const fill = make("div");
@@ -40,33 +40,34 @@ function scoreCards(result) {
   return cards;
 }
 
-function failureNote({ error }, ...more) {
-  const details = [error.explanation, error.hint].filter(Boolean).join("\n");
+// Traces that fail for the same cause share a note. The cause to fix first comes first.
+function failureNotes(result, choose) {
+  const failed = result.traces.filter((trace) => trace.error);
+  const link = (trace) => [" ", makeButton(trace.label, () => choose(trace))];
+  const note = (explained) => {
+    const links = failed.filter((trace) => trace.explainedIn === explained).flatMap(link);
+    return make(
+      "div.note.failure",
+      make("p.bad", explained.error.message),
+      make("p", "See the heap:", ...links),
+    );
+  };
+  const causes = new Set(failed.map((trace) => trace.explainedIn));
+  return [...causes].sort((a, b) => b.is_first - a.is_first).map(note);
+}
+
+function findingCard({ points, advice, evidence, example }) {
+  const gain = Math.round(points);
+  const worth = gain > 0 ? `About ${gain} point${gain === 1 ? "" : "s"}` : "No points yet";
   return make(
-    "div.note.failure",
-    make("p.bad", error.message),
-    details && make("pre", details),
-    ...more,
+    "li.note",
+    make("p", make("b", `${worth}: `), advice),
+    make("p.quiet", evidence),
+    example && make("p.quiet", "See it: ", make("code", `./mdriver --story ${example}`)),
   );
 }
 
-// Traces that fail for the same cause share a note.
-function failureNotes(result, choose) {
-  const failed = result.traces.filter((trace) => trace.error);
-  const link = (trace) => {
-    const button = make("button", trace.name);
-    button.addEventListener("click", () => choose(trace));
-    return [" ", button];
-  };
-  return failed
-    .filter((trace) => !trace.error.same_as)
-    .map((first) => {
-      const alike = failed.filter((trace) => trace === first || trace.error.same_as === first.name);
-      return failureNote(first, make("p", "See the heap:", ...alike.flatMap(link)));
-    });
-}
-
-function objectionNotes(result) {
+function ruleNotes(result) {
   const note = (label, { name, message }) => make("div.note", `${label} (${name}): ${message}`);
   const broken = result.valid ? result.contract.filter((probe) => !probe.ok) : [];
   return [
@@ -81,7 +82,7 @@ function showSummary(result, choose) {
   byId("build").textContent =
     `${result.edition} edition, ${result.bits}-bit, ${result.alignment}-byte alignment`;
   byId("scores").append(...scoreCards(result));
-  const note = result.index_note && `Note: ${result.index_note}.`;
-  byId("advice").textContent = [note, result.advice].filter(Boolean).join("\n");
-  byId("problems").append(...failureNotes(result, choose), ...objectionNotes(result));
+  byId("index-note").textContent = result.index_note ? `Note: ${result.index_note}.` : "";
+  byId("findings").append(...result.findings.map(findingCard));
+  byId("problems").append(...failureNotes(result, choose), ...ruleNotes(result));
 }

@@ -1,5 +1,5 @@
 // The sortable table of traces.
-/* global byId, make, filmOf, drawThumbnail, countText, percentText, ratioText */
+/* global byId, make, timelineOf, drawThumbnail, countText, percentText, ratioText */
 /* exported TraceTable */
 
 function shareOf(part) {
@@ -12,7 +12,7 @@ function speedOf(trace) {
 
 // `value` gives null for what was not measured.
 const COLUMNS = [
-  { title: "Trace", value: (trace) => trace.name, cell: nameCell },
+  { title: "Trace", value: (trace) => trace.label, cell: nameCell },
   { title: "Heap", cell: () => make("td", make("canvas")) },
   { title: "Requests", value: (trace) => trace.ops, text: countText, wide: true },
   { title: "Util", value: (trace) => trace.utilization, text: percentText },
@@ -25,7 +25,7 @@ function nameCell(trace) {
   const verdict = trace.passes_without_checker ? " checker failed" : " failed";
   return make(
     "td",
-    make("button", trace.name),
+    make("button", trace.label),
     !trace.valid && make("span.bad", verdict),
     trace.skipped && " skipped",
   );
@@ -44,7 +44,10 @@ function compare(a, b, direction) {
 }
 
 class TraceTable {
-  constructor(traces, choose) {
+  order = ""; // the title of the column that sorts it, after a minus sign if it descends
+
+  constructor(traces, choose, onSort) {
+    this.onSort = onSort;
     const anyScored = traces.some((trace) => trace.weight > 0);
     this.rows = new Map();
     for (const trace of traces) {
@@ -62,15 +65,27 @@ class TraceTable {
       column.wide ? "th.wide" : "th",
       column.value ? make("button", column.title) : column.title,
     );
-    if (column.value) heading.addEventListener("click", () => this.sort(column, heading));
+    if (!column.value) return heading;
+    heading.addEventListener("click", () => {
+      this.sort(this.order === column.title ? `-${column.title}` : column.title);
+      this.onSort();
+    });
     return heading;
   }
 
-  sort({ value }, heading) {
-    const direction = heading.ariaSort === "ascending" ? -1 : 1;
-    for (const other of heading.parentNode.children) other.ariaSort = null;
-    heading.ariaSort = direction > 0 ? "ascending" : "descending";
-    const traces = [...this.rows.keys()].sort((a, b) => compare(value(a), value(b), direction));
+  // An order that names no column gives the suite's own.
+  sort(order) {
+    const direction = order.startsWith("-") ? -1 : 1;
+    const column = COLUMNS.find(({ title, value }) => value && title === order.replace(/^-/, ""));
+    this.order = column ? order : "";
+    byId("headings")
+      .querySelectorAll("th")
+      .forEach((heading, i) => {
+        heading.ariaSort =
+          COLUMNS[i] !== column ? null : direction > 0 ? "ascending" : "descending";
+      });
+    const traces = [...this.rows.keys()];
+    if (column) traces.sort((a, b) => compare(column.value(a), column.value(b), direction));
     byId("rows").append(...traces.map((trace) => this.rows.get(trace)));
   }
 
@@ -82,8 +97,8 @@ class TraceTable {
   async drawThumbnails() {
     for (const [trace, row] of this.rows) {
       await new Promise((resume) => setTimeout(resume));
-      const film = filmOf(trace);
-      if (!film.problem) drawThumbnail(row.querySelector("canvas"), film);
+      const timeline = timelineOf(trace);
+      if (!timeline.problem) drawThumbnail(row.querySelector("canvas"), timeline);
     }
     byId("traces").ariaBusy = "false";
   }

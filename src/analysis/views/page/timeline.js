@@ -1,146 +1,167 @@
-// The pictures that have time across them: the two curves, and address against time.
-/* global Surface, Coverage, gutterWidth, idOf, clamp, countText, sizeText, offsetText */
-/* exported drawCurves, drawPicture, drawThumbnail, timelinePoint */
+// Reads what timeline.c wrote about one trace, and answers questions about it.
+/* global readJson */
+/* exported timelineOf, idOf, isLive, blockAt, holeAt, frameAtLine, isBeforeFailure, marksOf */
 
-const MARGIN = 7; // above the plot, for half of its top label
-const AXIS_HEIGHT = 18;
+const DIGITS = new Uint8Array(128);
+[..."ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"].forEach((digit, value) => {
+  DIGITS[digit.charCodeAt(0)] = value;
+});
 
-function plotArea(width, height, below) {
-  const x = gutterWidth();
-  return { x, y: MARGIN, width: width - x, height: height - MARGIN - below };
+// timeline.c has the format. The numbers outgrow 32 bits, which rules out the bitwise operators.
+function unpackColumn(text) {
+  const numbers = [];
+  let at = 0;
+  const readNumber = () => {
+    for (let number = 0, scale = 1; ; scale *= 32) {
+      const digit = DIGITS[text.charCodeAt(at++)];
+      number += (digit % 32) * scale;
+      if (digit < 32) return number;
+    }
+  };
+  for (let last = 0; at < text.length;) {
+    const change = readNumber();
+    last += change % 2 ? -(change + 1) / 2 : change / 2;
+    for (let times = change ? 1 : 1 + readNumber(); times > 0; times--) numbers.push(last);
+  }
+  return Float64Array.from(numbers);
 }
 
-function frameAt(film, share) {
-  return clamp(Math.floor(share * film.frames.count), 0, film.frames.count - 1);
+function unpackTable(packed) {
+  const table = {};
+  for (const [name, text] of Object.entries(packed)) table[name] = unpackColumn(text);
+  return { ...table, count: table.line.length };
 }
 
-// The frame and the address under the pointer.
-function timelinePoint(canvas, film, range, event) {
-  const bounds = canvas.getBoundingClientRect();
-  const area = plotArea(bounds.width, bounds.height, AXIS_HEIGHT);
-  const across = (event.clientX - bounds.x - area.x) / area.width;
-  const up = 1 - (event.clientY - bounds.y - area.y) / area.height;
-  const inside = across >= 0 && up >= 0 && up < 1;
+// Each bin of each frame becomes a block that is partly there, so that one painter serves both.
+function blocksFromBins({ bins, binBytes }, frameCount) {
+  const FULL_BIN = 15;
+  const weight = unpackColumn(bins).map((fullness) => fullness / FULL_BIN);
+  const perFrame = weight.length / frameCount;
   return {
-    frame: frameAt(film, across),
-    address: inside ? Math.floor(range.start + up * range.span) : -1,
+    count: weight.length,
+    weight,
+    offset: weight.map((_, i) => (i % perFrame) * binBytes),
+    size: weight.map(() => binBytes),
+    start: weight.map((_, i) => (i % perFrame) * binBytes),
+    end: weight.map((_, i) => ((i % perFrame) + 1) * binBytes),
+    firstFrame: weight.map((_, i) => Math.floor(i / perFrame)),
+    frames: weight.map(() => 1),
   };
 }
 
-// Each block is entered once where it starts and once where it ends, however long it lives.
-function paintTimeline(surface, film, range, area) {
-  const image = new ImageData(surface.pixels(area.width), surface.pixels(area.height));
-  const { width, height } = image;
-  const coverage = new Coverage(film, range, height, width);
-  const stripOf = (frame) => Math.ceil((frame * width) / film.frames.count - 0.5);
-  const { count, firstFrame, frames } = film.blocks;
-
-  for (let block = 0; block < count; block++) {
-    const born = stripOf(firstFrame[block]);
-    const gone = stripOf(firstFrame[block] + frames[block]);
-    if (born === gone) continue;
-    coverage.addBlock(block, born, 1);
-    coverage.addBlock(block, gone, -1);
-  }
-  coverage.accumulate();
-  coverage.paint(
-    image,
-    surface.colours,
-    (strip) => frameAt(film, (strip + 0.5) / width),
-    (strip, cell) => (height - 1 - cell) * width + strip,
-  );
-  surface.place(image, area.x, area.y, area.width, area.height);
-}
-
-function drawThumbnail(canvas, film) {
-  const area = { x: 0, y: 0, width: 84, height: 26 };
-  paintTimeline(
-    new Surface(canvas, area.width, area.height),
-    film,
-    { start: 0, span: film.heapBytes },
-    area,
-  );
-}
-
-function heightOf(address, range, area) {
-  return area.y + area.height * clamp(1 - (address - range.start) / range.span, 0, 1);
-}
-
-function outlineLargeBlocks(surface, film, range, area) {
-  const { blocks } = film;
-  const step = area.width / film.frames.count;
-  for (let block = 0; block < blocks.count; block++) {
-    const top = heightOf(blocks.offset[block] + blocks.size[block], range, area);
-    const height = heightOf(blocks.offset[block], range, area) - top;
-    const width = blocks.frames[block] * step;
-    if (height < 6 || width < 6) continue;
-    surface.box(idOf(blocks, block), area.x + blocks.firstFrame[block] * step, top, width, height);
-  }
-}
-
-// Every picture fills its height, so this line is what lets two allocators be compared by eye.
-function markPerfectHeap(surface, film, range, area) {
-  const { pen, colours } = surface;
-  const y = Math.round(heightOf(film.peakBytes, range, area)) + 0.5;
-  if (film.peakBytes <= range.start || film.peakBytes > range.start + range.span) return;
-  pen.fillStyle = colours.page;
-  pen.fillRect(area.x, y - 0.5, area.width, 1);
-  pen.fillStyle = colours.ink;
-  for (let x = 0; x < area.width; x += 10) pen.fillRect(area.x + x, y - 0.5, 6, 1);
-  surface.tag("a perfect heap would end here", area.x + 10, y + (y < 30 ? 11 : -10));
-}
-
-function labelAxes(surface, film, range, area) {
-  const addressText = range.span < film.heapBytes ? offsetText : sizeText;
-  const step = 2 ** Math.ceil(Math.log2(range.span / 7 + 1));
-  const end = range.start + range.span;
-  for (let address = step * Math.ceil(range.start / step); address <= end; address += step) {
-    surface.label(addressText(address), area.x - 6, heightOf(address, range, area), "right");
-  }
-  const y = area.y + area.height + AXIS_HEIGHT / 2 + 2;
-  surface.label("mm_init", area.x, y);
-  surface.label(`request ${countText(film.frames.moment.at(-1))}`, area.x + area.width, y, "right");
-}
-
-function drawPicture(canvas, film, range) {
-  const surface = new Surface(canvas);
-  const area = plotArea(surface.width, surface.height, AXIS_HEIGHT);
-  paintTimeline(surface, film, range, area);
-  if (!film.binBytes) outlineLargeBlocks(surface, film, range, area);
-  markPerfectHeap(surface, film, range, area);
-  labelAxes(surface, film, range, area);
-}
-
-function traceSteps(values, range, area) {
-  const path = new Path2D();
-  const step = area.width / values.length;
-  values.forEach((value, frame) => {
-    const y = heightOf(value, range, area);
-    path.lineTo(area.x + frame * step, y);
-    path.lineTo(area.x + (frame + 1) * step, y);
+// `offset` and `size` are the payload's, and `start` and `end` the whole block's.
+function unpackBlocks({ blocks, alignment, headerBytes }) {
+  const table = unpackTable(blocks);
+  const offset = table.offsetHigh.map((high, i) => high * alignment + table.offsetLow[i]);
+  const start = offset.map((payload) => Math.max(payload - headerBytes, 0));
+  const end = table.size.map((size, i) => {
+    const bytes = Math.ceil(size / alignment) * alignment + table.overhead[i];
+    return Math.max(start[i] + bytes, offset[i] + size);
   });
-  return path;
+  return { ...table, offset, start, end };
 }
 
-function fillUnder(surface, steps, area, colour) {
-  const shape = new Path2D(steps);
-  shape.lineTo(area.x + area.width, area.y + area.height);
-  shape.lineTo(area.x, area.y + area.height);
-  surface.pen.fillStyle = colour;
-  surface.pen.fill(shape);
+// A crash opens just before it happens. Damage to a payload is found late, so that opens where it
+// was done.
+function locateFailure(failure, frames, { kind }) {
+  const frame = frames.count - 1;
+  const damageFrame = frameAtLine(frames, failure.damageLine);
+  return {
+    ...failure,
+    frame,
+    damageFrame,
+    opening: kind === "payload-changed" ? damageFrame : frame,
+  };
 }
 
-function drawCurves(canvas, film) {
-  const surface = new Surface(canvas);
-  const { pen, colours } = surface;
-  const area = plotArea(surface.width, surface.height, MARGIN);
-  const range = { start: 0, span: film.heapBytes };
-  const heap = traceSteps(film.frames.heap, range, area);
+function unpackTimeline(packed, trace) {
+  const frames = unpackTable(packed.frames);
+  const peakFrame = frames.served.indexOf(packed.peak);
+  const failure = packed.failure && locateFailure(packed.failure, frames, trace.error);
+  return {
+    frames,
+    blocks: packed.blocks ? unpackBlocks(packed) : blocksFromBins(packed, frames.count),
+    binBytes: packed.binBytes,
+    prologue: packed.prologue,
+    readsHeaders: packed.readsHeaders,
+    failure,
+    peakFrame,
+    openingFrame: failure ? failure.opening : peakFrame,
+    heapBytes: Math.max(frames.heap.at(-1), (failure?.offset ?? 0) + 1),
+    peakBytes: frames.live[peakFrame],
+  };
+}
 
-  fillUnder(surface, traceSteps(film.frames.live, range, area), area, colours.payload);
-  pen.strokeStyle = colours.ink;
-  pen.lineWidth = 1.5;
-  pen.stroke(heap);
-  surface.label(sizeText(film.heapBytes), area.x - 6, area.y, "right");
-  surface.label(sizeText(0), area.x - 6, area.y + area.height, "right");
+const timelines = new Map();
+
+// A trace that has no pictures gives {problem}.
+function timelineOf(trace) {
+  if (!timelines.has(trace)) {
+    const packed = readJson(`timeline-${trace.number}`);
+    timelines.set(trace, packed.problem ? packed : unpackTimeline(packed, trace));
+  }
+  return timelines.get(trace);
+}
+
+function idOf(table, row) {
+  return String((BigInt(table.idHigh[row]) << 32n) + BigInt(table.idLow[row]));
+}
+
+function isLive(blocks, block, frame) {
+  const age = frame - blocks.firstFrame[block];
+  return age >= 0 && age < blocks.frames[block];
+}
+
+// The last frame that is not past that line of the trace.
+function frameAtLine(frames, line) {
+  return frames.line.findLastIndex((other) => other <= line);
+}
+
+// Such a frame is about a request that was never served, and shows the heap that it met.
+function isBeforeFailure(frames, frame) {
+  return frames.served[frame] === frames.served[frame - 1];
+}
+
+// A payload wins over a neighbour's overhead, which may be only an estimate.
+function blockAt(blocks, frame, address) {
+  let found = -1;
+  for (let block = 0; block < blocks.count; block++) {
+    if (address < blocks.start[block] || address >= blocks.end[block]) continue;
+    if (!isLive(blocks, block, frame)) continue;
+    const into = address - blocks.offset[block];
+    if (into >= 0 && into < blocks.size[block]) return block;
+    found = block;
+  }
+  return found;
+}
+
+// The stretch between the live blocks on either side of an address that none of them holds.
+function holeAt({ blocks, frames, prologue }, frame, address) {
+  const hole = { start: prologue, end: frames.reach[frame] };
+  for (let block = 0; block < blocks.count; block++) {
+    if (!isLive(blocks, block, frame)) continue;
+    if (blocks.end[block] <= address) hole.start = Math.max(hole.start, blocks.end[block]);
+    else hole.end = Math.min(hole.end, blocks.start[block]);
+  }
+  return hole;
+}
+
+function requestMarks(frames, frame) {
+  const name = `block ${idOf(frames, frame)}`;
+  const [made, old] = [frames.made[frame] - 1, frames.old[frame] - 1];
+  const oldBlock = { offset: old, size: frames.oldSize[frame] };
+  if (isBeforeFailure(frames, frame)) return old < 0 ? [] : [{ ...oldBlock, label: name }];
+  const oldLabel = made < 0 ? `${name}, freed` : `${name} was here`;
+  return [
+    made >= 0 && { offset: made, size: frames.size[frame], label: name },
+    old >= 0 && old !== made && { ...oldBlock, label: oldLabel, isGone: true },
+  ].filter(Boolean);
+}
+
+// What a frame points out, the most important first: any damage, and its request's blocks.
+function marksOf({ frames, failure }, frame) {
+  const marks = requestMarks(frames, frame);
+  if (failure?.offset === undefined || frame < failure.damageFrame) return marks;
+  const label = `damaged at line ${failure.damageLine}`;
+  return [{ offset: failure.offset, size: 1, label, isDamage: true }, ...marks];
 }
