@@ -196,6 +196,15 @@ bool mem_open(uint64_t limit, bool guarded)
     return make_writable(0);
 }
 
+bool mem_can_be_sparse(void)
+{
+    /* Twice as much, for the tables that go with it. */
+    size_t length = (size_t)(2 * SPARSE_HEAP_LIMIT);
+    void *got = mmap(NULL, length, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return got != MAP_FAILED && munmap(got, length) == 0;
+}
+
 void mem_set_limit(uint64_t limit)
 {
     heap.limit = limit < heap.size ? heap.size : (size_t)limit;

@@ -1,7 +1,8 @@
 # make handout, install and dist: three copies of the lab, each with what its users need.
 # The first two follow COURSE and FORMULA: the course becomes the copy's default one.
+# make course starts a course's folder.
 
-.PHONY: handout install uninstall dist
+.PHONY: course handout install uninstall dist
 
 PREFIX := /usr/local
 
@@ -12,6 +13,9 @@ MACHINERY := Makefile mm.h memlib.h memlib.c mdriver.c grade.sh editions mk src 
 # $(call copy,PATHS,FOLDER): from the lab, into a folder that is quoted for the shell.
 copy = mkdir -p $2 && to=$$(cd $2 && pwd) && (cd $(ROOT). && cp -R --parents $1 "$$to") && \
     chmod -R u+w $2
+
+# Only bash expands the ~ of PREFIX=~/.local by itself.
+expand_home = $(if $(filter ~ ~/%,$(firstword $1)),$(HOME)$(1:~%=%),$1)
 
 needs = command -v $1 >/dev/null || { echo 'This needs $1; install it.' >&2; exit 1; }
 
@@ -43,6 +47,13 @@ COPY_PARTS = $(GENERATED_TRACES) $(HOST)/mmtrace $(PINNED_CONFIG)
 PACKAGES = $(strip make gcc libc6-dev $(if $(filter 32,$(BITS)),gcc-multilib) \
     $(if $(findstring clang,$(CC)),clang))
 with_packages = sed -i 's/@PACKAGES@/$(PACKAGES)/' $1
+
+FROM :=
+
+course: $(HOST)/mmtrace
+	$(Q)CC=$(call quote,$(HOST_CC)) FORMULA=$(FORMULA) MMTRACE=$< MAKEFILE=$(ROOT)Makefile \
+	    sh $(ROOT)tools/package/course.sh $(call quote,$(call expand_home,$(COURSE))) \
+	    $(call quote,$(call expand_home,$(FROM)))
 
 HANDOUT := build/malloclab-handout
 HANDOUT_FILES := Makefile .gitattributes .gitignore .devcontainer .github .vscode
@@ -81,8 +92,7 @@ handout: $(COPY_PARTS) $(TARGET)/fill
 	$(Q)awk -f $(ROOT)tools/package/printable.awk $(HANDOUT)/README.md >$(HANDOUT)/assignment.html
 	$(Q)chmod -R a+rX $(HANDOUT) && $(call archive,malloclab-handout)
 
-# Only bash expands the ~ of PREFIX=~/.local by itself.
-DESTINATION = $(DESTDIR)$(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(PREFIX:~%=%),$(PREFIX))
+DESTINATION = $(DESTDIR)$(call expand_home,$(PREFIX))
 INSTALLED = $(call quote,$(DESTINATION)/lib/malloclab)
 COMMANDS = $(call quote,$(DESTINATION)/bin)
 

@@ -103,6 +103,12 @@ struct short_text address_text(uintptr_t address);
 void load_course_suite(struct suite *suite, const char *home, const char *course);
 void suite_add_default(struct suite *suite, const char *home);
 
+/* Why this machine cannot test 64-bit sizes, as a constant; or NULL if it can. */
+const char *obstacle_to_huge(void);
+
+/* From now on the run has a sparse heap, and checks traces without timing them. */
+void make_sparse(struct run *run);
+
 /* The result refers to `suite` and to the run's build information. */
 struct result evaluate(struct run *run, const struct suite *suite);
 

@@ -30,6 +30,7 @@ static const char *const kind_names[FAULT_KIND_COUNT] = {
     [FAULT_STACK_OVERFLOW] = "stack-overflow",
     [FAULT_EXIT] = "exit",
     [FAULT_HANG] = "hang",
+    [FAULT_NOT_SPARSE] = "not-sparse",
     [FAULT_TIMEOUT] = "timeout",
     [FAULT_TAMPERED] = "driver-overwritten",
 };
@@ -176,6 +177,11 @@ char *describe_fault(const struct run *run, const struct trace *trace, const str
         return must_format("ended the program with exit status %" PRId64, fault->detail);
     case FAULT_HANG:
         return must_format("hung: it had not returned after %g s", seconds_of(fault->detail));
+    case FAULT_NOT_SPARSE:
+        return must_format(
+            "touched over %s of real memory; fill and copy huge blocks only with "
+            "mem_memset and mem_memcpy",
+            size_text((uint64_t)fault->detail).text);
     case FAULT_TIMEOUT:
         return must_copy("was cut short by the limit on the whole run");
     default:

@@ -108,6 +108,8 @@ static void write_trace(struct json *json, const struct trace_result *trace)
     json_open_object(json, NULL);
     json_string(json, "name", trace->name);
     json_count(json, "ops", trace->trace->count);
+    if (trace->trace->scale_shift)
+        json_count(json, "scale_shift", trace->trace->scale_shift);
     json_count(json, "weight", trace->trace->weight);
     json_bool(json, "valid", !has_failure(trace));
     if (trace->outcome == OUTCOME_SKIPPED)
@@ -199,6 +201,8 @@ void write_score_fields(struct json *json, const struct scores *scores,
 void write_finding_fields(struct json *json, const struct result *result)
 {
     json_bool(json, "valid", result_is_valid(result));
+    if (result->huge_report)
+        json_string(json, "huge", result->huge_report);
     if (result->graded)
         write_checker(json, result);
     json_string(json, "version", LAB_VERSION);

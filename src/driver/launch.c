@@ -152,7 +152,7 @@ void worker_reveal(struct worker *worker, const struct trace *trace, uint32_t fr
     for (uint32_t i = from; i < to; i++) {
         const struct request *request = &trace->requests[i];
         steps[i] = (struct step){
-            .size = (uint32_t)request->size,
+            .size = request->size,
             .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
             .kind = request->kind,
         };

@@ -13,6 +13,7 @@
 #include "driver/report.h"
 #include "driver/timing.h"
 #include "util/util.h"
+#include "worker/heap.h"
 #include "worker/worker.h"
 
 /* Each may hold a full heap, and a suite has too few traces to keep more busy. */
@@ -77,13 +78,28 @@ static struct run set_up(const struct options *options, const struct build_info 
     return run;
 }
 
+/* Most of the heap is left for what an allocator wastes. */
+static void set_up_huge(struct run *run, struct suite *suite)
+{
+    const char *obstacle = obstacle_to_huge();
+    if (obstacle)
+        fatal("cannot test 64-bit sizes, and your allocator is not at fault: %s", obstacle);
+    make_sparse(run);
+    for (size_t i = 0; i < suite->count; i++)
+        trace_scale_to_fit(&suite->traces[i], SPARSE_HEAP_LIMIT / 4);
+    if (suite->count == 0)
+        suite_add_huge(suite);
+}
+
 void local_run_open(struct local_run *local, int argc, char **argv)
 {
     ignore_malloc_settings(argv);
     local->options = read_options(argc, argv);
     local->info = linked_info();
     local->run = set_up(&local->options, &local->info);
-    if (local->options.suite.count == 0)
+    if (local->options.huge)
+        set_up_huge(&local->run, &local->options.suite);
+    else if (local->options.suite.count == 0)
         load_course_suite(&local->options.suite, local->info.home, local->info.course);
 }
 

@@ -24,6 +24,7 @@ static const char usage[] =
     "  -t DIR             every *.rep in DIR\n"
     "  -p                 the full test, as graded: rules, heap checker and grade\n"
     "  -A                 as -p, with the grade in Autolab's form as the last line\n"
+    "  --huge             test 64-bit sizes, on traces of its own unless some are named\n"
     "\n"
     "Checks and limits\n"
     "  -d 0               alignment, bounds and overlap\n"
@@ -35,6 +36,7 @@ static const char usage[] =
     "What to show\n"
     "  --map[=LINE]       draw the heap at its peak, or after that line of the trace\n"
     "  --html FILE        write a page with pictures of every heap\n"
+    "  --compare FILE.c   this allocator and that one, side by side\n"
     "  --cost             count work instead of timing it, and show the costliest lines\n"
     "  --latency          median, 99th percentile and worst time of each kind of request\n"
     "  --json             one JSON document, and nothing else\n"
@@ -73,18 +75,27 @@ void print_help(void)
     fputs(examples, stdout);
 }
 
-enum { OPERAND = 1, JSON = 256, HEAP_LIMIT, HTML, MAP, COST, LATENCY, VERSION };
+enum {
+    OPERAND = 1,
+    JSON = 256,
+    HEAP_LIMIT,
+    HTML,
+    MAP,
+    COST,
+    LATENCY,
+    HUGE_SIZES,
+    COMPARE,
+    FIGURES,
+    VERSION
+};
 
 static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, VERSION},
-    {"json", no_argument, NULL, JSON},
-    {"heap-limit", required_argument, NULL, HEAP_LIMIT},
-    {"html", required_argument, NULL, HTML},
-    {"map", optional_argument, NULL, MAP},
-    {"cost", no_argument, NULL, COST},
-    {"latency", no_argument, NULL, LATENCY},
-    {NULL, 0, NULL, 0},
+    {"help", no_argument, NULL, 'h'},        {"version", no_argument, NULL, VERSION},
+    {"json", no_argument, NULL, JSON},       {"heap-limit", required_argument, NULL, HEAP_LIMIT},
+    {"html", required_argument, NULL, HTML}, {"map", optional_argument, NULL, MAP},
+    {"cost", no_argument, NULL, COST},       {"latency", no_argument, NULL, LATENCY},
+    {"huge", no_argument, NULL, HUGE_SIZES}, {"compare", required_argument, NULL, COMPARE},
+    {"figures", no_argument, NULL, FIGURES}, {NULL, 0, NULL, 0},
 };
 
 static uint32_t read_number(const char *option, const char *text, uint32_t least, uint32_t most)
@@ -165,6 +176,8 @@ static bool take_run_option(struct options *options, int option)
     case HEAP_LIMIT:
         options->heap_limit = read_heap_limit(optarg);
         return true;
+    case HUGE_SIZES:
+        return options->huge = true;
     case COST:
         return settings->cost = true;
     case LATENCY:
@@ -195,6 +208,11 @@ static bool take_output_option(struct options *options, int option)
         return style->tab_separated = true;
     case JSON:
         return options->json = true;
+    case COMPARE:
+        options->compare = optarg;
+        return true;
+    case FIGURES:
+        return options->figures = true;
     case HTML:
         options->html = read_page_name(optarg);
         return true;
@@ -209,6 +227,13 @@ static bool take_output_option(struct options *options, int option)
 static void check_combination(const struct options *options)
 {
     const struct settings *settings = &options->settings;
+    if (options->huge &&
+        (settings->graded || settings->cost || settings->latency || options->map || options->html))
+        fatal("--huge only checks, so it cannot go with -p, --cost, --latency, --map or --html");
+    if (options->compare && (options->json || options->autolab || options->map || options->html))
+        fatal(
+            "--compare prints a table of its own, so it cannot go with --json, -A, --map or "
+            "--html");
     if (settings->graded && !settings->timed)
         fatal("-c checks correctness only, so it cannot give a grade; name the trace with -f");
     if (settings->graded && settings->level == CHECK_PLACEMENT)
@@ -221,8 +246,8 @@ struct options read_options(int argc, char **argv)
 {
     struct options options = {
         .settings = {.level = CHECK_PAYLOADS, .timed = true},
-        .style = {.verbosity = VERBOSITY_TABLE},
-        .heap_limit = (uint64_t)LAB_HEAP_LIMIT_MIB << 20,
+        .style = {.verbosity = VERBOSITY_TABLE, .colour = wants_colour(stdout)},
+        .heap_limit = DEFAULT_HEAP_LIMIT,
     };
     char letters[32];
     snprintf(letters, sizeof letters, "-hpAf:c:t:lVd:Ds:%s", edition_of(MM_EDITION)->own_options);
@@ -242,6 +267,7 @@ struct options read_options(int argc, char **argv)
     while (optind < argc)
         suite_add_file(&options.suite, argv[optind++]);
     check_combination(&options);
+    options.style.is_part_of_suite = options.suite.count > 0;
     options.settings.skips_split = !options.json && !options.map && !options.html &&
                                    options.style.verbosity < VERBOSITY_DETAIL;
     options.settings.record_growth = options.map || options.html;

@@ -4,8 +4,11 @@
 #ifndef DRIVER_OPTIONS_H
 #define DRIVER_OPTIONS_H
 
+#include "config.h"
 #include "driver/driver.h"
 #include "driver/report.h"
+
+#define DEFAULT_HEAP_LIMIT ((uint64_t)LAB_HEAP_LIMIT_MIB << 20)
 
 struct options {
     struct settings settings;
@@ -13,11 +16,14 @@ struct options {
     struct suite suite; /* empty if no trace was named */
     uint64_t heap_limit;
     double time_limit; /* in seconds; 0 for none */
+    bool huge;
     bool json;
     bool autolab;
     bool map;
     uint32_t map_line; /* 0 for the peak */
     const char *html;
+    const char *compare;
+    bool figures; /* this is the other driver of a --compare */
 };
 
 /* Reads the traces that are named, too. Exits after -h, and on bad usage. */

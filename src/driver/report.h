@@ -23,7 +23,8 @@ struct text_style {
     bool with_checkpoint;       /* even when there is no grade */
     bool with_autograder_lines; /* the 2002 edition's correct:N and perfidx:N */
     bool tab_separated;
-    bool without_scores; /* leaves out what print_scores prints */
+    bool is_part_of_suite; /* traces were named, so the index is not the real one */
+    bool without_scores;   /* leaves out what print_scores prints */
 };
 
 enum colour { COLOUR_NONE, COLOUR_STRONG, COLOUR_GOOD, COLOUR_BAD, COLOUR_NOTE };

@@ -60,6 +60,7 @@ void result_free(struct result *result)
     free(result->costly_lines);
     free(result->advice);
     free(result->notes);
+    free(result->huge_report);
     free(result->unverified);
     free(result->past_belief);
 }

@@ -126,6 +126,7 @@ struct result {
     struct contract_probe *probes;
     size_t probe_count;
     struct checker_result checker;
+    char *huge_report;          /* lines: how the test of 64-bit sizes went, if the grade has it */
     bool failed_huge;           /* the test of 64-bit sizes was run, and the allocator failed it */
     char *notes;                /* paragraphs on bugs that pass in silence */
     char *costly_lines;         /* from cost/: lines of text */

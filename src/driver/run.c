@@ -13,6 +13,7 @@
 #include "editions/edition.h"
 #include "mm.h"
 #include "util/util.h"
+#include "worker/heap.h"
 
 /* If the lab has been moved since it was built, its traces are beside the program. */
 static char *find_lab_traces(const char *home)
@@ -75,6 +76,51 @@ static void measure(struct run *run, struct result *result)
         measure_latency(run, result);
 }
 
+const char *obstacle_to_huge(void)
+{
+    if (sizeof(size_t) < sizeof(uint64_t))
+        return "this is a 32-bit build";
+    if (!mem_can_be_sparse())
+        return "this system refuses to map a sparse heap of several terabytes";
+    return NULL;
+}
+
+void make_sparse(struct run *run)
+{
+    struct settings *settings = &run->settings;
+    run->supervisor.limits.heap_limit = SPARSE_HEAP_LIMIT;
+    settings->timed = settings->graded = settings->record_growth = false;
+    settings->skips_split = true;
+    settings->advice_folder = NULL;
+}
+
+/* A checker that objects here has its own points to lose, and costs none of these. */
+static void test_huge(const struct run *run, struct result *result)
+{
+    const char *obstacle = obstacle_to_huge();
+    if (obstacle) {
+        result->huge_report = must_format("not tested, at no cost to you: %s", obstacle);
+        return;
+    }
+    struct run sparse = *run;
+    make_sparse(&sparse);
+    sparse.settings.cost = sparse.settings.latency = false;
+    sparse.settings.failure_folder = NULL;
+    struct suite suite = {0};
+    suite_add_huge(&suite);
+    struct result huge = result_new(run->info, suite.traces, suite.count);
+    check_traces(&sparse, &huge);
+
+    for (size_t i = 0; i < huge.trace_count && !result->failed_huge; i++)
+        if ((result->failed_huge = huge.traces[i].outcome == OUTCOME_FAILED))
+            result->huge_report = must_format("%s\nTo have it explained: ./mdriver --huge",
+                                              huge.traces[i].failure.message);
+    if (!result->failed_huge)
+        result->huge_report = must_copy("passed");
+    result_free(&huge);
+    suite_free(&suite);
+}
+
 /* These stages crash the allocator on purpose, which a debugger's one process would not survive. */
 static void investigate(struct run *run, struct result *result)
 {
@@ -82,6 +128,8 @@ static void investigate(struct run *run, struct result *result)
         probe_contract(run, result);
     if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
         test_checker(run, result);
+    if (run->settings.graded && *scoring_policy()->deductions[DEDUCTION_HUGE].policy)
+        test_huge(run, result);
     if (run->settings.failure_folder && !result_is_valid(result))
         explain_failures(run, result);
 }

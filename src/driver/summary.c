@@ -84,6 +84,9 @@ static void print_index(FILE *out, const struct scores *scores, const struct tex
         print_measures(out, scores);
     if (scores->index_note)
         fprintf(out, "Note: %s.\n", scores->index_note);
+    if (style->is_part_of_suite && style->verbosity >= VERBOSITY_TABLE)
+        fputs("This index is for the traces that you named. The real one needs the whole suite.\n",
+              out);
     print_index_line(out, "Perf index", scores->index_parts);
     if (edition_of(MM_EDITION)->has_classic_index && scores->formula != 2002)
         print_index_line(out, "Classic index", scores->classic_parts);
@@ -158,10 +161,21 @@ static void print_caveats(FILE *out, const struct result *result)
         fprintf(out, "Here libc is the malloc of %s.\n", result->libc);
 }
 
+static void print_scaling(FILE *out, const struct trace_result *trace)
+{
+    if (trace->trace->scale_shift == 0)
+        return;
+    print_text(out, trace->name);
+    fprintf(out, " is scaled to fit: sizes past 1 MiB are divided by 2^%u.\n",
+            trace->trace->scale_shift);
+}
+
 void print_summary(FILE *out, const struct result *result, const struct text_style *style)
 {
     const struct scores *scores = &result->scores;
 
+    for (size_t i = 0; i < result->trace_count; i++)
+        print_scaling(out, &result->traces[i]);
     print_violations(out, result, style);
     if (isnan(scores->index) || !result_is_valid(result))
         print_tally(out, result);
@@ -173,6 +187,10 @@ void print_summary(FILE *out, const struct result *result, const struct text_sty
         print_paragraph(out, "", result->advice);
     if (result->graded && scores->grade_parts[GRADE_CHECKER].possible > 0)
         print_checker(out, &result->checker);
+    if (result->huge_report) {
+        fputs("\n64-bit sizes: ", out);
+        print_paragraph(out, "", result->huge_report);
+    }
     if (result->unverified) {
         fputs("\nUnverified:\n", out);
         print_paragraph(out, "  ", result->unverified);

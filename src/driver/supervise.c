@@ -187,6 +187,19 @@ static void watch_for_hang(struct worker *worker)
     }
 }
 
+/* No limit that the kernel offers tells the pages that are touched from those that are mapped. */
+static void watch_sparse_heap(struct worker *worker)
+{
+    enum { MAX_RESIDENT_BYTES = 512 << 20 };
+    char *path = must_format("/proc/%ld/statm", (long)worker->pid);
+    char *sizes = read_file(path, 4096, NULL);
+    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
+    if (resident && strtoull(resident, NULL, 10) > MAX_RESIDENT_BYTES / (size_t)getpagesize())
+        cut_short(worker, FAULT_NOT_SPARSE, MAX_RESIDENT_BYTES);
+    free(sizes);
+    free(path);
+}
+
 static bool is_out_of_time(const struct worker *worker)
 {
     const struct limits *limits = &worker->limits;
@@ -212,6 +225,8 @@ static void attend(struct worker *worker, const struct pollfd events[2])
         return;
     worker->next_look_ns = now_ns() + tick_ns(worker);
     watch_for_hang(worker);
+    if (worker->busy && is_sparse(worker->job.heap_limit))
+        watch_sparse_heap(worker);
     if (worker->busy && is_out_of_time(worker))
         cut_short(worker, FAULT_TIMEOUT, 0);
 }

@@ -116,7 +116,8 @@ struct check_pool {
 
 static bool fits(const struct trace *trace, uint64_t heap_limit)
 {
-    return trace->peak_bytes <= heap_limit && trace->peak_bytes <= UINT32_MAX;
+    return trace->peak_bytes <= heap_limit &&
+           (trace->peak_bytes <= UINT32_MAX || is_sparse(heap_limit));
 }
 
 static void begin(struct check_pool *pool, size_t slot, struct trace_result *result,

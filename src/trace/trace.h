@@ -43,6 +43,7 @@ struct trace {
     uint32_t count;
     uint64_t peak_bytes;   /* the most payload that is live at once */
     uint32_t peak_request; /* the first request after which that much is live */
+    unsigned scale_shift;  /* its large sizes have been divided by 2 to this power */
     bool has_corner_cases; /* free(NULL), realloc(NULL, n) or a size of 0 */
 };
 
@@ -191,6 +192,15 @@ void suite_add_folder(struct suite *suite, const char *folder);
 
 /* The traces that the course lists; with no list, or no course (NULL or ""), the lab's own. */
 void suite_add_course(struct suite *suite, const char *course, const char *lab_traces);
+
+/* The largest size that --huge asks for: 32 GiB, less a byte. */
+#define MAX_HUGE_SIZE (((uint64_t)1 << 35) - 1)
+
+/* The traces that --huge runs when none is named. */
+void suite_add_huge(struct suite *suite);
+
+/* Divides the large sizes until none is above MAX_HUGE_SIZE, and the peak is about `max_peak`. */
+void trace_scale_to_fit(struct trace *trace, uint64_t max_peak);
 
 /* Frees the traces for which `is_unwanted` holds. */
 void suite_drop(struct suite *suite, bool (*is_unwanted)(const struct trace *trace));

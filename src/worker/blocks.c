@@ -1,6 +1,7 @@
 /*
  * The checks on a block: its contents and its place. The supervisor repeats them from outside.
  */
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -63,13 +64,16 @@ struct span {
 
 struct placement placement_new(uint64_t heap_limit)
 {
+    if (is_sparse(heap_limit))
+        return (struct placement){0};
     size_t bytes = (size_t)(heap_limit / MM_ALIGNMENT / WORD_BITS + 1) * sizeof(uint64_t);
-    return (struct placement){pages_map(bytes), bytes};
+    return (struct placement){pages_map(bytes), bytes, NULL};
 }
 
 void placement_free(struct placement *placement)
 {
     pages_unmap(placement->taken, placement->bytes);
+    tdestroy(placement->tree, free);
     *placement = (struct placement){0};
 }
 
@@ -104,6 +108,36 @@ static inline void set_span(struct span span, uint64_t bits)
         *word = bits;
 }
 
+/* In the tree. Blocks that overlap compare as equal. */
+struct extent {
+    uint64_t start, end;
+};
+
+static int compare_extents(const void *first, const void *second)
+{
+    const struct extent *a = first, *b = second;
+    return (a->start >= b->end) - (a->end <= b->start);
+}
+
+static bool claim_in_tree(void **tree, struct extent wanted)
+{
+    if (tfind(&wanted, tree, compare_extents))
+        return false;
+    struct extent *extent = must_calloc(1, sizeof *extent);
+    *extent = wanted;
+    if (!tsearch(extent, tree, compare_extents))
+        fatal("out of memory");
+    return true;
+}
+
+static void release_in_tree(void **tree, struct extent claimed)
+{
+    struct extent **node = tfind(&claimed, tree, compare_extents);
+    struct extent *extent = node ? *node : NULL;
+    tdelete(&claimed, tree, compare_extents);
+    free(extent);
+}
+
 enum fault_kind placement_claim(struct placement *placement, uintptr_t address, uint64_t size,
                                 uint64_t heap_bytes)
 {
@@ -115,6 +149,10 @@ enum fault_kind placement_claim(struct placement *placement, uintptr_t address, 
         return FAULT_MISALIGNED;
     if (size == 0)
         return FAULT_NONE;
+    if (!placement->taken)
+        return claim_in_tree(&placement->tree, (struct extent){address, address + size})
+                   ? FAULT_NONE
+                   : FAULT_OVERLAP;
 
     struct span span = span_of(placement, address, size);
     if (is_taken(span))
@@ -125,8 +163,10 @@ enum fault_kind placement_claim(struct placement *placement, uintptr_t address, 
 
 void placement_release(struct placement *placement, uintptr_t address, uint64_t size)
 {
-    if (size > 0)
+    if (size > 0 && placement->taken)
         set_span(span_of(placement, address, size), 0);
+    else if (size > 0)
+        release_in_tree(&placement->tree, (struct extent){address, address + size});
 }
 
 /* The live block that the one made by `request` overlaps. Only for a failure, so it may search. */

@@ -7,6 +7,7 @@
 
 #include "memlib.h"
 #include "util/util.h"
+#include "worker/heap.h"
 #include "worker/protocol.h"
 
 /* The checker runs at this many evenly spaced points, and at the peak and the end. */
@@ -20,13 +21,27 @@ static bool has_payloads(const struct session *session)
     return session->job.level >= CHECK_PAYLOADS;
 }
 
+/* In a sparse heap, a large block has data only in this much at each end. */
+enum { SPARSE_DATA = 128 };
+
+static size_t data_at_start(const struct session *session, size_t size)
+{
+    return is_sparse(session->job.heap_limit) && size / 2 > SPARSE_DATA ? SPARSE_DATA : size;
+}
+
+static bool holds_data(struct session *session, uint32_t block, size_t offset, size_t length)
+{
+    const unsigned char *data = (unsigned char *)session->shared.pointers[block] + offset;
+    size_t damage = payload_damage(data, session->blocks[block].phase, length);
+    return damage == PAYLOAD_INTACT ||
+           report_fault(session, FAULT_PAYLOAD_CHANGED, data + damage, block);
+}
+
 static bool is_intact(struct session *session, uint32_t block)
 {
-    const unsigned char *payload = session->shared.pointers[block];
-    size_t size = session->shared.steps[block].size;
-    size_t damage = payload_damage(payload, session->blocks[block].phase, size);
-    return damage == PAYLOAD_INTACT ||
-           report_fault(session, FAULT_PAYLOAD_CHANGED, payload + damage, block);
+    size_t size = session->shared.steps[block].size, length = data_at_start(session, size);
+    return holds_data(session, block, 0, length) &&
+           (length == size || holds_data(session, block, size - length, length));
 }
 
 static bool are_all_intact(struct session *session)
@@ -83,15 +98,18 @@ static bool fill(struct session *session, uint32_t block)
 {
     struct step step = session->shared.steps[block];
     unsigned char *payload = session->shared.pointers[block];
-    size_t old_size = session->shared.steps[step.origin].size;
-    size_t kept = old_size < step.size ? old_size : step.size;
+    size_t old_length = data_at_start(session, session->shared.steps[step.origin].size);
+    size_t size = step.size, length = data_at_start(session, size);
+    size_t kept = old_length < length ? old_length : length;
     uint16_t phase = kept ? session->blocks[step.origin].phase : payload_phase(block);
 
     size_t damage = payload_damage(payload, phase, kept);
     if (damage != PAYLOAD_INTACT)
         return report_fault(session, FAULT_REALLOC_LOST, payload + damage, step.origin);
     session->blocks[block].phase = phase;
-    payload_fill(payload, phase, kept, step.size);
+    payload_fill(payload, phase, kept, length);
+    if (length < size)
+        payload_fill(payload + size - length, phase, 0, length);
     return true;
 }
 

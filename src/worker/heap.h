@@ -46,6 +46,9 @@ static inline bool is_sparse(uint64_t heap_limit)
  */
 bool mem_open(uint64_t limit, bool guarded);
 
+/* Whether the system allows a sparse heap. Limits on addresses or on overcommitting may not. */
+bool mem_can_be_sparse(void);
+
 /* Moves the limit, to no more than mem_open was given. For making mem_sbrk fail. */
 void mem_set_limit(uint64_t limit);
 

@@ -38,7 +38,8 @@ enum fault_kind {
     FAULT_EXIT, /* `detail` is the status */
     FAULT_HANG, /* `detail` is the limit, in nanoseconds */
     FAULT_TIMEOUT,
-    FAULT_TAMPERED, /* the worker's answers make no sense */
+    FAULT_NOT_SPARSE, /* it touched more than `detail` bytes of a sparse heap */
+    FAULT_TAMPERED,   /* the worker's answers make no sense */
 
     FAULT_KIND_COUNT
 };
@@ -88,10 +89,12 @@ enum { CHANNEL_FD = 3, MAILBOX_FD = 4 };
  * one, of size 0, whose pointer is NULL: it is the origin of requests that have none.
  */
 struct step {
-    uint32_t size;
-    uint32_t origin : 30;
-    uint32_t kind : 2;
+    uint64_t size : 35;
+    uint64_t origin : 27;
+    uint64_t kind : 2;
 };
+
+_Static_assert(MAX_HUGE_SIZE >> 35 == 0 && MAX_REQUESTS >> 27 == 0, "a step holds any request");
 
 enum check_level {
     CHECK_PLACEMENT, /* alignment, bounds and overlap */
@@ -198,12 +201,14 @@ size_t payload_damage(const unsigned char *block, uint16_t phase, size_t size);
 
 /*
  * Checks where blocks are put: alignment, heap bounds and overlap. It keeps one bit for each
- * MM_ALIGNMENT bytes of heap, so a check costs the same however many blocks are live.
+ * MM_ALIGNMENT bytes of heap, so a check costs the same however many blocks are live. A sparse heap
+ * is too large for that, and gets a search tree.
  */
 
 struct placement {
-    uint64_t *taken;
+    uint64_t *taken; /* NULL for a sparse heap */
     size_t bytes;
+    void *tree;
 };
 
 /* For a heap of at most `heap_limit` bytes. */

@@ -49,3 +49,18 @@ test_a_block_of_nearly_4_gib() {
     run 0 ./mdriver --json --heap-limit 4G -c big.rep
     holds "$(json traces.0.heap_bytes) > 4000000000"
 }
+
+test_the_2017_formula_charges_for_huge_only_where_it_can_be_tested() {
+    build allocators/mm-segregated.c FORMULA=2017 CACHE=build SANITIZE=
+    run 0 ./mdriver -p -f lab/traces/sed.rep
+    has out '^64-bit sizes: huge-'
+    has out '^  64-bit sizes +-30\.0$'
+    (
+        ulimit -v 8000000
+        run 0 ./mdriver -p -f lab/traces/sed.rep
+        has out '^64-bit sizes: not tested, at no cost'
+        lacks out ' -30\.0$'
+        run 2 ./mdriver --huge
+        has err 'your allocator is not at fault'
+    )
+}
