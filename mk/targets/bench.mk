@@ -3,6 +3,8 @@
 
 SCRIPTED_BENCHES := bench-commands bench-repeatability bench-ladder bench-allocators bench-advice
 BENCHES += $(SCRIPTED_BENCHES) bench-loop
+##make bench          every benchmark, on an idle machine
+
 .PHONY: bench $(SCRIPTED_BENCHES) bench-loop
 
 # One at a time, since each needs the machine to itself.

@@ -2,6 +2,12 @@
 # The first two follow COURSE and FORMULA: the course becomes the copy's default one.
 # make course starts a course's folder.
 
+##make course COURSE=folder [FROM=old-lab]
+##                    start a course's folder, with an old lab's traces and edition
+##make handout        build/malloclab-handout.tar.gz, for students
+##make install        the commands mmlab, mmtrace and mmgrade, under PREFIX (/usr/local)
+##make dist           build/malloclab.tar.gz, the source
+
 .PHONY: course handout install uninstall dist
 
 PREFIX := /usr/local

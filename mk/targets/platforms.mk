@@ -2,6 +2,9 @@
 # bundles to upload. Each holds a copy of the lab with no solution in it, which builds its own
 # grader where it lands.
 
+##make autolab        a bundle for Autolab, in build/autolab/
+##make gradescope     a bundle for Gradescope, in build/gradescope/
+
 .PHONY: autolab gradescope
 
 # SEED=text works too, but shows in ps. SEED_FILE= with nothing after it leaves a course's seed out.

@@ -1,4 +1,7 @@
-# make test, test-full and lint. ONLY=regex picks tests.
+# The tests and the linters.
+
+##make test           the quick tests; ONLY=regex picks some, and test-full runs the slow ones
+##make lint           the linters; make format mends the layout
 
 .PHONY: test test-full test-programs lint format
 

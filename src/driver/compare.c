@@ -245,6 +245,8 @@ void print_changes(FILE *out, const struct result *result, const struct run_figu
  * Two allocators.
  */
 
+#define OTHER_DRIVER "build/other/mdriver"
+
 static char *run_or_fail(struct command *command, const char *action, const char *file)
 {
     char *output;
@@ -255,15 +257,40 @@ static char *run_or_fail(struct command *command, const char *action, const char
     return output;
 }
 
+/* Under this driver's settings, so that both files are on one scale. The caller frees its path. */
+static char *build_other(const struct build_info *info, const char *file)
+{
+    char *path = realpath(file, NULL), *folder = NULL;
+    if (!path)
+        fatal_errno("cannot read %s", file);
+    if (unsetenv("MAKEFLAGS") != 0)
+        fatal_errno("cannot run make");
+
+    struct command command = {0};
+    for (const char *word = info->make; *word; word += *word == '\n') {
+        int length = (int)strcspn(word, "\n");
+        if (command.count > 0 && strcmp(command.words[command.count - 1], "-C") == 0 && !folder)
+            folder = must_format("%.*s", length, word);
+        command_add(&command, "%.*s", length, word);
+        word += length;
+    }
+    if (!folder)
+        fatal("this driver does not know how it was built; run make again");
+    command_add(&command, "MM=%s", path);
+    command_add(&command, OTHER_DRIVER);
+    free(run_or_fail(&command, "build", file));
+    free(path);
+    append(&folder, "/" OTHER_DRIVER);
+    return folder;
+}
+
 static struct run_figures measure_other(const struct run *run, const char *file, char **arguments)
 {
+    char *driver = build_other(run->info, file);
     struct command command = {0};
-    (void)run;
-    command_add_words(&command, "make -s build/other/mdriver");
-    command_add(&command, "MM=%s", file);
-    free(run_or_fail(&command, "build", file));
-
-    command_add_words(&command, "build/other/mdriver --figures");
+    command_add(&command, "%s", driver);
+    command_add(&command, "--figures");
+    free(driver);
     for (char **argument = arguments; *argument; argument++)
         command_add(&command, "%s", *argument);
     char *output = run_or_fail(&command, "run", file);

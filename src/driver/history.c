@@ -71,17 +71,32 @@ static char *best_file(const struct build_info *info, double index)
     return path_of(info, name);
 }
 
-static bool keep_source(const struct build_info *info, const char *path)
+/* make ran where the driver is, which may not be where we run. */
+static char *read_source(const struct run *run, size_t *length)
+{
+    const char *source = run->info->source;
+    char *folder = folder_of(run->binary.path);
+    char *path = must_format("%s/%s", *source == '/' ? "" : folder, source);
+    char *text = read_file(path, MAX_FILE_BYTES, length);
+    free(path);
+    free(folder);
+    return text;
+}
+
+static bool keep_source(const struct run *run, const char *path)
 {
     size_t length;
-    char *text = read_file(info->source, MAX_FILE_BYTES, &length);
-    bool kept = text && save(path, text, length);
+    char *text = read_source(run, &length);
+    char *edited_since = find_stale_source(run->info);
+    bool kept = text && !edited_since && save(path, text, length);
+    free(edited_since);
     free(text);
     return kept;
 }
 
-static void record_best(FILE *out, const struct build_info *info, const struct run_figures *now)
+static void record_best(FILE *out, const struct run *run, const struct run_figures *now)
 {
+    const struct build_info *info = run->info;
     char *path = path_of(info, "best");
     struct run_figures best = load_figures(path);
     bool has_best = best.whole.id == now->whole.id;
@@ -89,7 +104,7 @@ static void record_best(FILE *out, const struct build_info *info, const struct r
     bool is_better = now->whole.passed && (!has_best || now->index > best.index);
     char *file = best_file(info, is_better ? now->index : best.index);
 
-    if (is_other_program && is_better && keep_source(info, file)) {
+    if (is_other_program && is_better && keep_source(run, file)) {
         save_figures(path, now);
         fputs("This is your best index so far. The file is kept as ", out);
         print_paragraph(out, "", file);
@@ -116,8 +131,8 @@ void record_progress(FILE *out, const struct run *run, const struct result *resu
     save_figures(is_whole_suite ? whole_path : part_path, &now);
     if (is_whole_suite && access(part_path, F_OK) == 0 && unlink(part_path) != 0)
         warning("cannot remove %s: %m", part_path);
-    if (is_whole_suite && !isnan(now.index))
-        record_best(out, run->info, &now);
+    if (is_whole_suite && !isnan(now.index) && !*run->info->flags)
+        record_best(out, run, &now);
 
     free(now.traces);
     free(before.traces);

@@ -44,7 +44,7 @@ static void read_symbol(struct symbol_table *table, char *line)
         /* A common symbol has its size where others have an address. */
         .size = strtoull(strcmp(section, "*COM*") == 0 ? line : tab + 1, NULL, 16),
         .defined = strcmp(section, "*UND*") != 0,
-        .global = flags[SCOPE] == 'g' || flags[WEAKNESS] == 'w',
+        .global = flags[SCOPE] != 'l',
         .indirect = flags[INDIRECTION] == 'i',
     };
 }
