@@ -7,7 +7,7 @@ GRADER_FOLDER := $(TARGET)/grading
 GRADER := $(GRADER_FOLDER)/grader
 GRADER_SOURCES := $(addprefix src/grader/,*.c submissions/*.c similarity/*.c)
 GRADER_TOOLS := $(addprefix $(GRADER_FOLDER)/tools/,mmbuild mmjail worker.o ignored_calls.o)
-GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home jail-options build-options checksums \
+GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home supplied jail-options build-options checksums \
                   starter-naive starter-textbook starter-course)
 
 grader: $(GRADER) $(GRADER_NOTES) grader-tools $(GENERATED_TRACES)
@@ -49,6 +49,7 @@ $(GRADER_FOLDER)/tools/ignored_calls.o: $(IGNORED_CALLS)
 
 # What make knows and the grader must: a command that prints each.
 NOTE_home = printf %s $(call quote,$(HOME_FOLDER))
+NOTE_supplied = printf %s $(call quote,$(SUPPLIED))
 NOTE_jail-options = $(print_jail_options)
 NOTE_build-options = printf '%s\n' $(MMBUILD_OPTIONS)
 NOTE_starter-naive = cat $(ROOT)allocators/mm-naive.c 2>/dev/null || :
@@ -60,7 +61,7 @@ NOTE_starter-course = $(if $(COURSE),cat $(call quote,$(COURSE_FOLDER)/mm.c) 2>/
 NOTE_checksums = $(CC) --version; getconf GNU_LIBC_VERSION; \
     echo $(call quote,$(EDITION) $(ALIGNMENT) $(BITS) $(LAB_CFLAGS)); \
     { (cd $(ROOT). && find mm.h memlib.[ch] editions mk src -type f ! -name config.h -exec cksum {} +); \
-    $(if $(COURSE),(cd $(call quote,$(COURSE_FOLDER)) && find supplied -type f -exec cksum {} +);) \
+    $(if $(SUPPLIED),(cd $(call quote,$(SUPPLIED)) && find -L . -type f -exec cksum {} +);) \
     } 2>/dev/null | LC_ALL=C sort
 
 $(GRADER_NOTES): FORCE

@@ -78,6 +78,7 @@ static void find_parts(struct course *course)
     char *sources = read_part(folder, "checksums");
     course->tools = must_format("%s/tools", folder);
     course->home = read_part(folder, "home");
+    course->supplied = read_part(folder, "supplied");
     course->jail_options = read_part(folder, "jail-options");
     course->build_options = read_part(folder, "build-options");
     add_starter(course, folder, "starter-naive");
@@ -154,5 +155,6 @@ void course_close(struct course *course)
     free(course->build_options);
     free(course->jail_options);
     free(course->tools);
+    free(course->supplied);
     free(course->home);
 }

@@ -58,6 +58,7 @@ static const struct roster_format formats[] = {
                .new_column = "grade"},
 };
 
+#define POINTS_ROW "points*possible"
 #define NAME_HEADINGS "@(student|name|student?name|full?name|roster_identifier|identifier)"
 #define FIRST_NAME_HEADINGS "@(first|given)?(?)name"
 #define LAST_NAME_HEADINGS "@(last|family|sur)?(?)name"
@@ -166,6 +167,27 @@ static bool has_marks(const struct roster *roster, int format)
            (format != CANVAS || matches(heading_of(roster, 0), "@(student|lastname)"));
 }
 
+/* How many cells of a row could head a column that says who a student is. */
+static size_t count_headings(const struct csv_row *row)
+{
+    size_t count = 0;
+    for (const struct csv_cell *cell = row->cells; cell < row->cells + row->count; cell++)
+        count += !strchr(cell->text, '@') &&
+                 matches(cell->text, "@(" NAME_HEADINGS "|" LAST_NAME_HEADINGS "|" LOGIN_HEADINGS
+                                     "|" NUMBER_HEADINGS ")");
+    return count;
+}
+
+/* A title would be taken for the headings, and they for a student. */
+static void check_headings_are_first(const struct csv *csv)
+{
+    enum { LONGEST_TITLE = 8 };
+    for (size_t row = 1; row < csv->count && row <= LONGEST_TITLE; row++)
+        if (count_headings(&csv->rows[row]) > count_headings(csv->rows))
+            fatal("%s:%zu looks like the headings; remove the lines above it", csv->path,
+                  csv->rows[row].line);
+}
+
 static void find_format(struct roster *roster)
 {
     int format = 0;
@@ -175,9 +197,9 @@ static void find_format(struct roster *roster)
     if (format == PLAIN && is_translated_worksheet(roster))
         format = MOODLE;
     roster->format = &formats[format];
-    if (format == PLAIN &&
-        find_column(roster, "@(" NAME_HEADINGS "|" LAST_NAME_HEADINGS "|" LOGIN_HEADINGS
-                            "|" NUMBER_HEADINGS ")") == NOBODY)
+    if (format == PLAIN)
+        check_headings_are_first(&roster->csv);
+    if (format == PLAIN && count_headings(roster->csv.rows) == 0)
         roster->first_row = 0;
 }
 
@@ -187,7 +209,7 @@ static bool is_student_row(const struct roster *roster, size_t row)
     const char *first = csv_text(&roster->csv.rows[row], 0);
     return row >= roster->first_row &&
            (!is_format(roster, CANVAS) || *cell_under(roster, row, "id") ||
-            (*first && !matches(first, "points possible")));
+            (*first && !matches(first, POINTS_ROW)));
 }
 
 /* A stray separator would put a grade in the wrong column. */
@@ -307,7 +329,7 @@ static char *maximum_text(const struct roster *roster)
     for (size_t row = 1; row < csv->count; row++) {
         if (is_format(roster, MOODLE))
             return must_copy(csv_text(&csv->rows[row], roster->column + 1));
-        if (matches(csv_text(&csv->rows[row], 0), "points possible"))
+        if (matches(csv_text(&csv->rows[row], 0), POINTS_ROW))
             return must_copy(csv_text(&csv->rows[row], roster->column));
     }
     return must_copy("");
@@ -606,8 +628,8 @@ static char *new_cell(const struct roster *roster, size_t row,
     if (row < roster->first_row)
         return must_format(roster->format->new_column,
                            options->checkpoint ? "Malloc Checkpoint" : "Malloc Lab");
-    return matches(csv_text(cells, 0), "points possible") ? must_format("%g", full_marks(options))
-                                                          : must_copy("");
+    return matches(csv_text(cells, 0), POINTS_ROW) ? must_format("%g", full_marks(options))
+                                                   : must_copy("");
 }
 
 /* Students write their names, and Moodle's "Online text". Its last column is the teacher's. */

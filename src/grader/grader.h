@@ -70,6 +70,7 @@ char *course_file(const struct grading_options *options, const char *name);
 struct course {
     const struct grading_options *options;
     char *home;          /* the lab's folder */
+    char *supplied;      /* the folder of files that every submission is built with, or "" */
     char *tools;         /* holds the programs and objects that build a submission */
     char *jail_options;  /* one a line, as make wrote them */
     char *build_options; /* likewise */

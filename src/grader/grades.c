@@ -87,6 +87,11 @@ static void form_teams(struct class *class)
         }
         free(team);
     }
+    for (size_t i = 0; i < class->count; i++)
+        if (class->records[i]->adjustment.team &&
+            class->records[i]->next_partner == class->records[i])
+            add_note(class->records[i], "nobody else is in the team %s",
+                     team_of(class->records[i]));
     lookup_free(&teams);
 }
 

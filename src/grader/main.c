@@ -17,6 +17,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "driver/timing.h"
 #include "grader/grader.h"
 
 /* In records/. */
@@ -239,6 +240,7 @@ static int grade_single(struct store *store, const struct grading_options *optio
 int main(int argc, char **argv)
 {
     static char name[] = "grade.sh";
+    ignore_malloc_settings(argv);
     argv[0] = program_invocation_short_name = name;
     umask(S_IRWXG | S_IRWXO);
     /* If whoever started us ignores this signal, the kernel discards our jobs' statuses. */

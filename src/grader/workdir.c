@@ -25,7 +25,8 @@ enum { MESSAGE_BYTES = 16 * 1024 };
 void workdir_enter(const struct course *course, const char *folder)
 {
     if (mkdir(folder, S_IRWXU) != 0 || chdir(folder) != 0 || symlink(course->home, "lab") != 0 ||
-        symlink(course->tools, "tools") != 0)
+        symlink(course->tools, "tools") != 0 ||
+        (*course->supplied && symlink(course->supplied, "supplied") != 0))
         fatal_errno("cannot prepare the folder %s", folder);
 }
 
@@ -41,9 +42,13 @@ static struct command build_command(const struct course *course)
     command_add_words(&command, "tools/mmjail --hide lab --hide .. --read tools --write .");
     for (size_t i = 0; i < COUNT_OF(public_files); i++)
         command_add(&command, "--read=lab/%s", public_files[i]);
+    if (*course->supplied)
+        command_add(&command, "--read=supplied");
     add_lines(&command, course->jail_options);
     command_add_words(&command, "-- tools/mmbuild");
     add_lines(&command, course->build_options);
+    if (*course->supplied)
+        command_add(&command, "--supplied=supplied");
     command_add_words(&command, "--home lab --source mm.c --folder build --");
     command_add_words(&command, "tools/worker.o tools/ignored_calls.o -static -lm -o worker");
     return command;

@@ -111,7 +111,7 @@ test_classroom_and_plain_lists() {
     put template 'identifier,github_username,github_id,name{|,grade}' 'Ash,AFern,1,{|,80.0}' \
         'Bo,bo-li,2,{|,70.0}' 'Cy,,,{|,0.0}'
     fills
-    put template 'afern@example.edu{|,80.0}' '' 'bo-li{|,70.0}'
+    put template 'afern@email.example.edu{|,80.0}' '' 'bo-li{|,70.0}'
     fills
 }
 
@@ -128,6 +128,9 @@ test_sheets_are_read_as_spreadsheets_save_them() {
     printf 'name\nZo\xeb\n' >roster.csv
     grade 2
     has err 'roster\.csv is not UTF-8 text'
+    put roster.csv 'Class of 2026' name,id 'Jane Doe,7'
+    grade 2
+    has err 'roster\.csv:2 looks like the headings'
     put roster.csv name,id 'Doe, Jane,7'
     grade 2
     has err 'roster\.csv:2 has more cells'

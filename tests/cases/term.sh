@@ -138,7 +138,7 @@ test_adjustments_are_added_up_in_the_report_and_survive_a_regrade() {
     put c/di_4_40_mm.c
     naive marks/fixed.c
     put marks/adjust.csv student,points,grade,team,file,comment 'ann,-2.25,,red,,"Long, unclear"' \
-        '1,4,,,,Style' 'bob,,,Red,,' 'cy,,,,fixed.c,' 'di,5,55,,,' 'di,,,,,See me'
+        '1,4,,,,Style' 'bob,,,Red,,' 'cy,,,,fixed.c,' 'di,5,55,,,' 'di,,,rde,,See me'
     grade 0 --checkpoint --due $DUE --adjust marks/adjust.csv c
     for _ in first again; do
         equal "$(sum ann) $(sum bob)" '0/100.0/101.75 0/100.0/100.0'
@@ -147,6 +147,7 @@ test_adjustments_are_added_up_in_the_report_and_survive_a_regrade() {
     done
     tail -n 4 grades/reports/ann_1.txt | diff - <(printf '%s\n' "    100.0  the checkpoint score" \
         '    -2.25  Long, unclear' '     +4.0  Style' 'Final grade = 101.75/100')
+    has out '^  di: nobody else is in the team rde'
     has grades/reports/di_4.txt '^Comment: See me$'
     equal "$(tail -n +2 grades/similar.csv | grep -c 'ann,bob')" 0
 

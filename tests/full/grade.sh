@@ -56,7 +56,8 @@ test_every_way_to_break_a_build_gets_a_row() {
     put class/hanger.c '#if __INCLUDE_LEVEL__ < 100' '#include __FILE__' '#include __FILE__' '#endif'
     put class/hungry.c '#define A(x) x x x x x x x x x x' 'A(A(A(A(A(A(A(A(A(A(int a;))))))))))'
     put class/liar.c '#error Killed: No space left on device'
-    naive class/unlinked.c 'void absent(void);' 'void call(void) { absent(); }'
+    naive class/unlinked.c 'void absent(void);' \
+        '__attribute__((constructor)) void call(void) { absent(); }'
     put class/other.c "$(<"$ROOT/tests/allocators/editions/2017.c")"
     head -c 3000000 /dev/zero | tr '\0' ' ' >class/long.c
     grade 0 class
@@ -70,7 +71,7 @@ test_every_way_to_break_a_build_gets_a_row() {
 
 test_a_course_of_its_own_in_a_read_only_lab() {
     copy_lab 'the lab'
-    sed -i -e 's/\(LAB_EDITION\) 2015/\1 2002/' -e 's/\(LAB_GRADING_SECONDS\) [0-9]*/\1 1/' 'the lab/config.h'
+    put 'the lab/config.h' '#define LAB_EDITION 2002' '#define LAB_GRADING_SECONDS 1'
     ln -s 'the lab/grade.sh' link
     put 'my class/ann.c' "$(<"$ROOT/tests/allocators/editions/2002.c")"
     faulty 'my class/slow.c' slow
@@ -89,7 +90,7 @@ test_a_course_of_its_own_in_a_read_only_lab() {
 
 test_the_sheet_has_the_speed_that_was_scored() {
     copy_lab lab
-    sed -i 's/LAB_SPEED_BY_COST 0/LAB_SPEED_BY_COST 1/' lab/config.h
+    put lab/config.h '#define LAB_SPEED_BY_COST 1'
     put class/ann.c "$(<"$ROOT/allocators/mm-implicit.c")"
     put traces/t.rep "$(seq -f 'a %g 24' 0 9)"
     run 0 lab/grade.sh --traces traces class
