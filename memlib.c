@@ -314,14 +314,4 @@ void *mem_memset(void *to, int byte, size_t length)
     return mem_fill_range(to, byte, length);
 }
 
-#define ANOTHER_NAME_FOR(function) __attribute__((alias(#function)))
-
-void *mm_sbrk(intptr_t increment) ANOTHER_NAME_FOR(mem_sbrk);
-void *mm_heap_lo(void) ANOTHER_NAME_FOR(mem_heap_lo);
-void *mm_heap_hi(void) ANOTHER_NAME_FOR(mem_heap_hi);
-size_t mm_heapsize(void) ANOTHER_NAME_FOR(mem_heapsize);
-size_t mm_pagesize(void) ANOTHER_NAME_FOR(mem_pagesize);
-void *mm_memcpy(void *to, const void *from, size_t length) ANOTHER_NAME_FOR(mem_memcpy);
-void *mm_memset(void *to, int byte, size_t length) ANOTHER_NAME_FOR(mem_memset);
-
 #endif

@@ -94,5 +94,8 @@ build/other/mdriver: $(DRIVER_PARTS)
 
 debug: all
 
+# gdb needs to know the types of what students use there.
+$(TARGET)/src/driver/debugger.o: EXTRA_FLAGS := -g
+
 # A sanitizer would bring its own declarations of the names that the hooks define.
 $(TARGET)/src/worker/hooks.o: EXTRA_FLAGS := -fno-sanitize=all

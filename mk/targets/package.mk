@@ -89,7 +89,7 @@ handout: $(COPY_PARTS) $(TARGET)/fill
 	    sed -i '/^<!-- staff -->$$/,/^<!-- end -->$$/d' driver/docs/*.md && \
 	    sed -i 's,^FROM ,&$(CONTAINER_PLATFORM),' .devcontainer/Dockerfile && \
 	    $(call with_packages,.devcontainer/Dockerfile .github/workflows/*) && \
-	    printf '%s\n' -xc -Wall -Idriver/supplied -Idriver -Idriver/src/compile/include -DDRIVER \
+	    printf '%s\n' -xc -Wall -Idriver/supplied -Idriver -Idriver/editions/include -DDRIVER \
 	        $(EDITION_FLAGS) >compile_flags.txt && \
 	    cp driver/allocators/mm-naive.c driver/handout/mm-textbook.c . && cp mm-naive.c mm.c
 	$(Q)$(TARGET)/fill <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md

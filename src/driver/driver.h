@@ -101,6 +101,7 @@ struct short_text address_text(uintptr_t address);
 
 /* The course's suite, less any traces that ask what this edition never promised. */
 void load_course_suite(struct suite *suite, const char *home, const char *course);
+bool has_reallocs(const struct trace *trace);
 void suite_add_default(struct suite *suite, const char *home);
 
 /* Why this machine cannot test 64-bit sizes, as a constant; or NULL if it can. */

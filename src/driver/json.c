@@ -211,6 +211,7 @@ void write_finding_fields(struct json *json, const struct result *result)
     if (result->emulated)
         json_bool(json, "emulated", true);
     json_string(json, "allocator", result->info->source);
+    optional_string(json, "cflags", *result->info->flags ? result->info->flags : NULL);
     optional_string(json, "fit", *result->info->fit ? result->info->fit : NULL);
     json_count(json, "edition", MM_EDITION);
     json_count(json, "alignment", MM_ALIGNMENT);

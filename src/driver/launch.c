@@ -238,6 +238,8 @@ static struct worker *start(struct supervisor *supervisor, struct limits limits,
     if (!job.hides_trace)
         worker_reveal(worker, trace, 0, trace->count);
     open_process(worker);
+    if (worker->session)
+        debugger_follow(worker->session, trace);
     return worker;
 }
 

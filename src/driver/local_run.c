@@ -26,27 +26,11 @@ static unsigned count_jobs(void)
     return count < MAX_JOBS ? (unsigned)count : MAX_JOBS;
 }
 
-/* Other tracers, such as strace, should see the run as it really is. */
-static bool is_under_debugger(void)
-{
-    static const char field[] = "TracerPid:";
-    char *status = read_file("/proc/self/status", 1 << 16, NULL);
-    const char *tracer = status ? strstr(status, field) : NULL;
-    char *path =
-        must_format("/proc/%ld/comm", tracer ? strtol(tracer + strlen(field), NULL, 10) : 0);
-    char *name = read_file(path, 256, NULL);
-    bool debugger = name && (strstr(name, "gdb") || strstr(name, "lldb"));
-    free(name);
-    free(path);
-    free(status);
-    return debugger;
-}
-
 static struct run set_up(const struct options *options, const struct build_info *info)
 {
     bool graded = options->settings.graded, debugged = is_under_debugger();
     if (info->debug && graded)
-        fatal("a DEBUG=1 build is never scored; run make without it");
+        fatal("a build for debugging is never scored; run plain make");
     /* If whoever started us ignores this signal, the kernel discards our workers' statuses. */
     if (signal(SIGCHLD, SIG_DFL) == SIG_ERR)
         fatal_errno("cannot wait for workers");
@@ -91,6 +75,15 @@ static void set_up_huge(struct run *run, struct suite *suite)
         suite_add_huge(suite);
 }
 
+static void load_default_suite(struct local_run *local)
+{
+    load_course_suite(&local->options.suite, local->info.home, local->info.course);
+    if (!local->info.has_realloc) {
+        warning("there is no mm_realloc to test, so traces that use it are left out");
+        suite_drop(&local->options.suite, has_reallocs);
+    }
+}
+
 void local_run_open(struct local_run *local, int argc, char **argv)
 {
     ignore_malloc_settings(argv);
@@ -100,11 +93,17 @@ void local_run_open(struct local_run *local, int argc, char **argv)
     if (local->options.huge)
         set_up_huge(&local->run, &local->options.suite);
     else if (local->options.suite.count == 0)
-        load_course_suite(&local->options.suite, local->info.home, local->info.course);
+        load_default_suite(local);
 }
 
+/* The warning comes last, so that the report does not push it off the screen. */
 void local_run_close(struct local_run *local)
 {
+    char *stale = find_stale_source(&local->info);
+    if (stale)
+        warning("%s has changed since this driver was built: these results are old. Run make",
+                stale);
+    free(stale);
     suite_free(&local->options.suite);
     free(local->run.binary.path);
 }

@@ -16,8 +16,13 @@ static void print_heading(FILE *out, const struct build_info *info)
     print_text(out, info->source);
     if (*info->fit)
         fprintf(out, " with FIT=%s", info->fit);
-    fprintf(out, " (%d edition, %zu-bit, %d-byte alignment%s)\n\n", MM_EDITION,
-            sizeof(void *) * CHAR_BIT, MM_ALIGNMENT, info->debug ? ", DEBUG=1" : "");
+    fprintf(out, " (%s edition, %zu-bit, %d-byte alignment)\n", info->edition,
+            sizeof(void *) * CHAR_BIT, MM_ALIGNMENT);
+    if (*info->flags) {
+        fputs("This is not the build that is graded: it was compiled with ", out);
+        print_paragraph(out, "", info->flags);
+    }
+    fputc('\n', out);
 }
 
 static void print_output(FILE *out, const struct trace_result *trace, const char *indent)

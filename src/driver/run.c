@@ -29,8 +29,20 @@ static char *find_lab_traces(const char *home)
     return folder;
 }
 
+bool has_reallocs(const struct trace *trace)
+{
+    for (uint32_t i = 0; i < trace->count; i++)
+        if (trace->requests[i].kind == REQUEST_REALLOC)
+            return true;
+    return false;
+}
+
 static bool is_beyond_edition(const struct trace *trace)
 {
+#ifdef MM_NO_REALLOC
+    if (has_reallocs(trace))
+        return true;
+#endif
     return trace->has_corner_cases && !edition_of(MM_EDITION)->has_corner_cases;
 }
 

@@ -146,7 +146,7 @@ static void print_tally(FILE *out, const struct result *result)
                 ? ", but not with mm_checkheap"
                 : "");
     if (result->info->debug)
-        fputs("A DEBUG=1 build is neither timed nor scored.\n", out);
+        fputs("A build for debugging is neither timed nor scored.\n", out);
 }
 
 /* What a reader should know before trusting the figures. */

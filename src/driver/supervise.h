@@ -182,4 +182,10 @@ void ask_for_growth(struct job *job, const struct trace *trace);
  */
 uint64_t *take_growth(const struct worker *worker, uint32_t served);
 
+/* debugger.c. Under gdb, lldb or valgrind, a submission must run in the driver's own process. */
+bool is_under_debugger(void);
+
+/* Lets gdb see which line of `trace` a session in this process is serving. */
+void debugger_follow(struct session *session, const struct trace *trace);
+
 #endif

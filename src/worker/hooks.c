@@ -169,7 +169,7 @@ void __sanitizer_cov_trace_pc(void)
         watching.basic_block(CALLER);
 }
 
-/* build/instrument.c sends each call of these functions, NAME, to hook_NAME. */
+/* compile/link.c sends each call of these functions, NAME, to hook_NAME. */
 
 static void bulk(void *to, const void *from, size_t size, uintptr_t pc)
 {
@@ -218,8 +218,7 @@ static void enter_memlib(uintptr_t pc)
     {                                                                                              \
         enter_memlib(CALLER);                                                                      \
         return mem_##name();                                                                       \
-    }                                                                                              \
-    type hook_mm_##name(void) __attribute__((alias("hook_mem_" #name)));
+    }
 
 DEFINE_QUERY(void *, heap_lo)
 DEFINE_QUERY(void *, heap_hi)
@@ -341,8 +340,6 @@ void hook___assert_fail(const char *claim, const char *file, unsigned line, cons
 }
 
 __typeof__(hook_memmove) hook_memcpy SAME_AS(hook_memmove), __tsan_memcpy SAME_AS(hook_memmove),
-    __tsan_memmove SAME_AS(hook_memmove), hook_mm_memcpy SAME_AS(hook_mem_memcpy);
+    __tsan_memmove SAME_AS(hook_memmove);
 
-__typeof__(hook_memset) __tsan_memset SAME_AS(hook_memset), hook_mm_memset SAME_AS(hook_mem_memset);
-
-__typeof__(hook_mem_sbrk) hook_mm_sbrk SAME_AS(hook_mem_sbrk);
+__typeof__(hook_memset) __tsan_memset SAME_AS(hook_memset);

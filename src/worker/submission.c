@@ -3,7 +3,8 @@
  */
 #include <string.h>
 
-#include "mm.h"
+#include "compile/interface.h"
+#include "memlib.h"
 #include "util/util.h"
 #include "worker/access_log.h"
 #include "worker/checker.h"
@@ -16,18 +17,18 @@
 /*
  * Each build exports mm.h's names with its own suffix. Any may be
  * missing: files without mm_calloc or mm_checkheap are common. The linker marks the ends of the
- * sections that compile/instrument.c makes.
+ * sections that compile/link.c makes.
  */
 #define WEAK __attribute__((weak))
 #define DECLARE_SECTION(type, section)                                                             \
     WEAK extern __typeof__(type) __start_##section[], __stop_##section[];
 #define DECLARE_BUILD(constant, name, suffix, ...)                                                 \
-    WEAK mm_init_result_t name##_init(void) __asm__("mm_init" suffix);                             \
+    WEAK any_function name##_init __asm__("mm_init" suffix);                                       \
     WEAK void *name##_malloc(size_t) __asm__("mm_malloc" suffix);                                  \
     WEAK void name##_free(void *) __asm__("mm_free" suffix);                                       \
     WEAK void *name##_realloc(void *, size_t) __asm__("mm_realloc" suffix);                        \
     WEAK void *name##_calloc(size_t, size_t) __asm__("mm_calloc" suffix);                          \
-    WEAK mm_check_result_t name##_checkheap(int) __asm__("mm_checkheap" suffix);                   \
+    WEAK any_function name##_checkheap __asm__("mm_checkheap" suffix);                             \
     DECLARE_SECTION(constructor *const, name##_constructors)                                       \
     DECLARE_SECTION(char, name##_code)                                                             \
     DECLARE_SECTION(char, name##_data)                                                             \
@@ -36,8 +37,7 @@
 FOR_EACH_BUILD(DECLARE_BUILD)
 
 struct linked_build {
-    mm_init_result_t (*init)(void);
-    mm_check_result_t (*checkheap)(int);
+    any_function *init, *checkheap;
     struct allocator allocator;
     struct range code, data, zeroed;
 };
@@ -64,21 +64,25 @@ static const struct linked_build *running = &builds[BUILD_PLAIN];
 
 static bool call_init(void)
 {
-#if MM_EDITION == 2017
-    return running->init();
-#else
-    return running->init() >= 0;
-#endif
+    return init_succeeds(running->init);
 }
 
 static bool call_checkheap(int argument)
 {
-#if MM_EDITION == 2017
-    return running->checkheap(argument);
-#else
-    running->checkheap(argument);
-    return true;
-#endif
+    return checker_approves(running->checkheap, argument);
+}
+
+/* For a file that has no mm_realloc. The old size is unknown, but the heap's end bounds it. */
+static void *move_block(void *old, size_t size)
+{
+    void *block = size ? running->allocator.malloc(size) : NULL;
+    if (old && block) {
+        size_t rest = HEAP_START + mem_heapsize() - (uintptr_t)old;
+        mem_copy_range(block, old, size < rest ? size : rest);
+    }
+    if (old && (block || !size))
+        running->allocator.free(old);
+    return block;
 }
 
 struct allocator choose_build(enum build_kind build)
@@ -88,6 +92,7 @@ struct allocator choose_build(enum build_kind build)
         fatal("this program lacks that build of the allocator");
     struct allocator allocator = running->allocator;
     allocator.init = call_init;
+    allocator.realloc = allocator.realloc ? allocator.realloc : move_block;
     allocator.checkheap = running->checkheap ? call_checkheap : NULL;
     return allocator;
 }

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "config.h"
+#include "editions/include/edition_defaults.h"
 #include "mmtrace/mmtrace.h"
 #include "trace/trace.h"
 #include "util/util.h"
@@ -32,7 +32,7 @@ static void print_help(void)
         "\n"
         "Example:\n"
         "  mmtrace fix --edition 2002 --add-frees -o perl-bal.rep traces/perl.rep\n",
-        LAB_EDITION);
+        MM_EDITION);
 }
 
 static enum dialect dialect_of(uint64_t edition)
@@ -50,7 +50,7 @@ static struct repair read_options(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},         {0},
     };
     static const struct syntax syntax = {":ho:", options, print_help};
-    struct repair repair = {.dialect = dialect_of(LAB_EDITION), .header_count = OBEY_COUNT};
+    struct repair repair = {.dialect = dialect_of(MM_EDITION), .header_count = OBEY_COUNT};
 
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;) {
         if (option == 'o')
