@@ -76,3 +76,34 @@ END
 END
     )"
 }
+
+test_a_course_starts_from_an_old_lab() {
+    mkdir -p 'old lab/traces'
+    cp "$ROOT/tests/allocators/editions/2017.c" 'old lab/mm.c'
+    cp "$ROOT"/traces/{sed,dash,tiny-free}.rep 'old lab/traces'
+    echo 'CC = gcc # not clang, and not -m32' >'old lab/Makefile'
+    cat >'old lab/config.h' <<'END'
+#define TRACEDIR "/gone/traces/"
+#define DEFAULT_TRACEFILES "sed.rep", /* "dash.rep", */ \
+    "tiny-free.rep", "lost.rep"
+#define ALIGNMENT 16
+END
+    run 2 lab_make course COURSE='my course' FROM='old lab'
+    has err 'Put them in old lab/traces: lost\.rep$'
+    equal "$(echo my*)" 'my*'
+
+    echo 'a 0 8' >'old lab/lost.rep'
+    run 0 lab_make course COURSE='my course' FROM='old lab'
+    equal "$(grep -v '^#' 'my course/traces.txt' | xargs)" \
+        'traces/sed.rep 1 traces/tiny-free.rep 0 traces/lost.rep 1'
+    cmp 'my course/traces/sed.rep' "$ROOT/traces/sed.rep"
+    equal "$(sed -n 's/^#define LAB_//p' 'my course/config.h' | xargs)" \
+        'EDITION 2017 ALIGNMENT 16 BITS 64'
+    equal "$(stat -c %a 'my course/seed')" 600
+
+    seed=$(cat 'my course/seed')
+    run 2 lab_make course COURSE='my course'
+    equal "$(cat 'my course/seed')" "$seed"
+    run 0 lab_make course COURSE=plain
+    [[ $(cat plain/seed) != "$seed" ]] || fail 'two courses have one seed'
+}

@@ -69,7 +69,7 @@ print_old_settings() {
     elif old_makefile_has .; then
         echo '#define LAB_BITS 64'
     fi
-    ! old_makefile_has '^CC *[:?]?=.*clang' || echo '#define LAB_CLANG 1'
+    ! old_makefile_has '^CC *[:?]?=.*(clang|CLANG)' || echo '#define LAB_CLANG 1'
 }
 
 print_config() {
