@@ -34,12 +34,14 @@ test-programs: $(TARGET)/profile.hidden.o
 gprof = $(GPROF) --brief $$($(NM) $(PROFILE)/plain.raw.o | sed -n 's/^[0-9a-f]* [tTW] /-$1:/p') \
     $(PROFILE)/replay $(PROFILE)/gmon.out
 
+# The marks at the ends of the code go, or gprof would name the first function after one.
 profile: all $(TARGET)/profile.hidden.o
 	$(call say,PROFILE,$(MM))
 	@rm -rf $(PROFILE)
 	$(Q)$(MMBUILD) --source $(call quote,$(MM)) --folder $(PROFILE) $(MMBUILD_OPTIONS) \
 	    --cc $(call quote,$(PROFILING_CC)) $(if $(FIT),--fit $(FIT)) -- $(TARGET)/profile.hidden.o \
 	    $(IGNORED_CALLS) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o $(PROFILE)/replay
+	$(Q)$(OBJCOPY) --wildcard --strip-symbol='__st*_code' $(PROFILE)/replay
 	$(Q)$(PROFILE)/replay $(if $(TRACE),-f $(call quote,$(TRACE)))
 	$(Q)$(call gprof,q) >$(PROFILE)/call-graph.txt
 	$(Q)$(call gprof,p)

@@ -73,8 +73,7 @@ static double cost_of_pass(const struct trace *trace, struct machine *machine)
     return total;
 }
 
-/* For one request, on average. It comes from the trace alone, which must not be empty. */
-static double libc_cost(const struct trace *trace)
+double libc_cost(const struct trace *trace)
 {
     struct machine *machine = must_calloc(1, sizeof *machine);
     for (uint32_t rehearsals = rehearsals_for(trace->count); rehearsals > 0; rehearsals--)
@@ -241,9 +240,7 @@ static void count_trace(struct count *count, struct trace_result *result)
     bool finished = worker_do(worker, TASK_COST, 0);
     uint32_t done = *(volatile const uint32_t *)&tally->requests;
 
-    if (*(volatile const char *)&tally->wild_store) {
-        warning_text(count, "writes outside the heap and its own variables on ", result->name);
-    } else if (!finished || done == 0 || done > result->trace->count) {
+    if (!finished || done == 0 || done > result->trace->count) {
         warning_text(count, "fails or runs out of time when it is instrumented, on ", result->name);
     } else {
         if (memcmp(worker->shared.pointers, result->layout, done * sizeof *result->layout) != 0)

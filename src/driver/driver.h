@@ -24,6 +24,7 @@ struct settings {
     bool skips_split;           /* nothing will show where the bytes went */
     bool record_growth;         /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
+    uint64_t seed; /* of the checker's test; secret when the suite is hidden */
     const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
     const char *failure_prefix; /* leads to that folder from where the report is read; or NULL */
     const char *advice_folder;  /* where advice saves its short traces; NULL to give none */
@@ -70,6 +71,12 @@ struct fault audit_payloads(const struct worker *worker, const struct trace *tra
 
 /* Whether the kernel does let us. */
 bool can_audit(const struct worker *worker);
+
+/*
+ * Decides whether a full test's figures can be believed. Fills in `unverified` and `past_belief`.
+ */
+
+void audit_result(struct run *run, struct result *result);
 
 /*
  * Runs the contract probes, each in a fresh worker.

@@ -225,7 +225,7 @@ static struct worker *start(struct supervisor *supervisor, struct limits limits,
 {
     struct worker *worker = must_calloc(1, sizeof *worker);
     job.count = trace->count;
-    job.peak_request = trace->peak_request;
+    job.peak_request = job.hides_trace ? NO_BLOCK : trace->peak_request;
     job.heap_limit = limits.heap_limit;
     worker->limits = limits;
     worker->supervisor = supervisor;

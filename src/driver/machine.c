@@ -39,6 +39,14 @@ const char *libc_name(void)
     return confstr(_CS_GNU_LIBC_VERSION, name, sizeof name) > 0 ? name : NULL;
 }
 
+/* clock_getres claims a nanosecond either way, but only an exact clock moves at each reading. */
+bool has_fine_cpu_clock(void)
+{
+    int64_t first = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    int64_t second = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return first < second && second < read_clock(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 #if defined(__x86_64__) || defined(__i386__)
 
 /* Whether the text in `count` answers of the cpuid instruction holds `word`. */

@@ -46,6 +46,7 @@ void result_free(struct result *result)
         failure_free(&result->traces[i].failure);
         free(result->traces[i].output);
         free(result->traces[i].layout);
+        free(result->traces[i].bare_layout);
         free(result->traces[i].growth);
     }
     for (size_t i = 0; i < result->probe_count; i++)

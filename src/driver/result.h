@@ -77,10 +77,12 @@ struct trace_result {
 
     /* If it is scored as passed. */
     uintptr_t *layout;        /* what each request returned in the checked pass */
+    uintptr_t *bare_layout;   /* the same for the last timed pass that differed; or NULL */
     uint64_t *growth;         /* if pictured: the heap's size after 0, 1, 2... of its requests */
     uint64_t heap_bytes;      /* the high-water mark of all passes */
     uint64_t peak_heap_bytes; /* the heap's size just after the peak request */
     int64_t checked_ns;       /* the CPU time that the checked pass took, checks and all */
+    bool varies; /* the timed passes did not all return the same addresses */
     bool wrote_ahead;         /* past the break, before the heap grew over the place */
     double utilization;
     struct speed speed;
@@ -153,6 +155,11 @@ static inline bool is_too_short_to_time(const struct trace *trace)
 static inline bool counts_as_passed(const struct trace_result *trace)
 {
     return trace->outcome == OUTCOME_PASSED || trace->outcome == OUTCOME_CHECKER_FAILED;
+}
+
+static inline const uintptr_t *timed_layout(const struct trace_result *trace)
+{
+    return trace->bare_layout ? trace->bare_layout : trace->layout;
 }
 
 static inline bool has_failure(const struct trace_result *trace)

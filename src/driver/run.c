@@ -54,11 +54,6 @@ void load_course_suite(struct suite *suite, const char *home, const char *course
     free(lab_traces);
 }
 
-void suite_add_default(struct suite *suite, const char *home)
-{
-    load_course_suite(suite, home, NULL);
-}
-
 static void allow_at_least(struct supervisor *supervisor, double cpu_seconds)
 {
     int64_t limit = supervisor->cpu_used_ns + ns_of(cpu_seconds);
@@ -75,10 +70,23 @@ static void renew_limits(struct supervisor *supervisor)
             supervisor->cpu_used_ns + ns_of(LAB_GRADING_SECONDS / 4.0);
 }
 
+/* A worker gets its one trace through shared memory, and starts far sooner without the rest. */
+static void let_workers_inherit(const struct result *result, bool inherited)
+{
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace *trace = result->traces[i].trace;
+        uintptr_t *layout = result->traces[i].layout;
+        pages_set_inherited(trace->requests, trace->count * sizeof *trace->requests, inherited);
+        pages_set_inherited(layout, layout ? trace->count * sizeof *layout : 0, inherited);
+    }
+}
+
 static void measure(struct run *run, struct result *result)
 {
     const struct settings *settings = &run->settings;
+    let_workers_inherit(result, false);
     check_traces(run, result);
+    let_workers_inherit(result, false); /* now there are layouts too */
     allow_at_least(&run->supervisor, LAB_TIMING_SECONDS);
     if (settings->timed)
         time_traces(run, result);
@@ -136,6 +144,8 @@ static void test_huge(const struct run *run, struct result *result)
 /* These stages crash the allocator on purpose, which a debugger's one process would not survive. */
 static void investigate(struct run *run, struct result *result)
 {
+    if (run->settings.graded)
+        audit_result(run, result);
     if (run->settings.timed)
         probe_contract(run, result);
     if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
@@ -146,13 +156,6 @@ static void investigate(struct run *run, struct result *result)
         explain_failures(run, result);
 }
 
-/* A worker gets its one trace through shared memory, and starts far sooner without the rest. */
-static void let_workers_inherit(const struct suite *suite, bool inherited)
-{
-    for (const struct trace *trace = suite->traces; trace < suite->traces + suite->count; trace++)
-        pages_set_inherited(trace->requests, trace->count * sizeof *trace->requests, inherited);
-}
-
 struct result evaluate(struct run *run, const struct suite *suite)
 {
     struct result result = result_new(run->info, suite->traces, suite->count);
@@ -160,12 +163,11 @@ struct result evaluate(struct run *run, const struct suite *suite)
     result.graded = run->settings.graded;
     result.heap_limit = run->supervisor.limits.heap_limit;
 
-    let_workers_inherit(suite, false);
     measure(run, &result);
     renew_limits(&run->supervisor);
     if (!run->supervisor.in_process)
         investigate(run, &result);
-    let_workers_inherit(suite, true);
+    let_workers_inherit(&result, true);
     score(&result);
     if (!run->settings.skips_split)
         split_heaps(&result);

@@ -43,31 +43,29 @@ static uint32_t choose_batch(const struct run *run, const struct trace_result *r
     return batch < MAX_PASSES_PER_SAMPLE ? (uint32_t)batch + 1 : MAX_PASSES_PER_SAMPLE;
 }
 
-struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool on_one_core)
+struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool by_cpu_time)
 {
-    struct job job = {.unguarded = true}, blind = {.unguarded = true, .hides_trace = true};
+    struct job job = {.unguarded = true};
     bool repeats = is_too_short_to_time(result->trace);
     return (struct timing_run){
         .run = run,
         .result = result,
         .libc = worker_start_trusted(&run->supervisor, &reference_code, result->trace, job),
-        .allocator = worker_start(&run->supervisor, result->trace, blind),
-        .on_one_core = on_one_core,
+        .by_cpu_time = by_cpu_time,
         .repeats = repeats,
         .batch = repeats ? choose_batch(run, result) : 1,
-        .verified_heap_bytes = result->heap_bytes,
         .idle_ns = INFINITY,
     };
 }
 
 void timing_run_close(struct timing_run *timing_run)
 {
-    worker_stop(timing_run->allocator);
+    if (timing_run->allocator)
+        worker_stop(timing_run->allocator);
     worker_stop(timing_run->libc);
-    free(timing_run->verified);
 }
 
-/* Nearly always the pointers are the ones that were verified before, and comparing is enough. */
+/* Nearly always the pointers are ones that were verified before, and comparing is enough. */
 static struct fault verify_pass(struct timing_run *timing_run)
 {
     struct trace_result *result = timing_run->result;
@@ -75,27 +73,34 @@ static struct fault verify_pass(struct timing_run *timing_run)
     size_t bytes = result->trace->count * sizeof *result->layout;
     uint64_t heap_bytes = worker->answer.heap_bytes;
 
-    if (heap_bytes == timing_run->verified_heap_bytes &&
-        memcmp(worker->shared.pointers,
-               timing_run->verified ? timing_run->verified : result->layout, bytes) == 0)
-        return (struct fault){0};
-
-    timing_run->verified =
-        memcpy(must_resize(timing_run->verified, bytes, 1), worker->shared.pointers, bytes);
-    timing_run->verified_heap_bytes = heap_bytes;
     if (heap_bytes > result->heap_bytes)
         result->heap_bytes = heap_bytes;
-    return verify_layout(result->trace, timing_run->verified, heap_bytes);
+    if (memcmp(worker->shared.pointers, timed_layout(result), bytes) == 0)
+        return (struct fault){0};
+
+    result->varies |= result->speed.passes + timing_run->passes > 0;
+    result->bare_layout =
+        memcpy(must_resize(result->bare_layout, bytes, 1), worker->shared.pointers, bytes);
+    return verify_layout(result->trace, result->bare_layout, heap_bytes);
 }
 
 /*
- * CPU time leaves out what other programs took. But it is up to date only while the worker is off
- * its core, and some kernels count it in ticks, so elapsed time stands in wherever it is less.
+ * The worker sees the trace only once its clock is running. CPU time leaves out what other programs
+ * took, but it is up to date only while the worker is off its core, and some kernels count it in
+ * ticks. Elapsed time stands in then.
  */
 static struct fault time_task(struct timing_run *timing_run, struct worker *worker, uint32_t passes,
                               struct reading *reading)
 {
-    int64_t cpu_start = worker_cpu_ns(worker), start = now_ns();
+    const struct step *steps = timing_run->libc->shared.steps;
+    size_t bytes = timing_run->result->trace->count * sizeof *steps;
+    int64_t cpu_start = worker_cpu_ns(worker);
+
+    if (worker == timing_run->allocator)
+        memcpy(worker->shared.steps, steps, bytes);
+    else if (passes > 0)
+        warm(steps, bytes);
+    int64_t start = now_ns();
     if (!worker_do(worker, TASK_TIME, passes))
         return worker->fault;
     int64_t elapsed = now_ns() - start;
@@ -103,9 +108,8 @@ static struct fault time_task(struct timing_run *timing_run, struct worker *work
     /* The pointers are read before the clock, in case the worker answered before it was done. */
     struct fault fault = worker == timing_run->allocator ? verify_pass(timing_run) : worker->fault;
     int64_t charged = worker_cpu_ns(worker) - cpu_start;
-    bool is_charged = timing_run->on_one_core && charged > 0;
     *reading = (struct reading){
-        .task_ns = (double)(is_charged && charged < elapsed ? charged : elapsed),
+        .task_ns = (double)(timing_run->by_cpu_time && charged > 0 ? charged : elapsed),
         .claimed_ns = (double)worker->answer.timed_ns,
         .passes = worker->answer.passes,
     };
@@ -114,19 +118,13 @@ static struct fault time_task(struct timing_run *timing_run, struct worker *work
     return fault;
 }
 
-/* The worker sees the trace only as the clock starts, and cannot pass off old pointers as new. */
+/* The pointers are wiped, so that the worker cannot pass off old ones as new. */
 static struct fault take_reading(struct timing_run *timing_run, struct worker *worker,
                                  struct reading *reading)
 {
-    const struct trace *trace = timing_run->result->trace;
-    const struct step *steps = timing_run->libc->shared.steps;
     if (!worker_do(worker, TASK_PREPARE, timing_run->result->heap_bytes))
         return worker->fault;
-    memset(worker->shared.pointers, 0, trace->count * sizeof(void *));
-    if (worker == timing_run->allocator)
-        memcpy(worker->shared.steps, steps, trace->count * sizeof *steps);
-    else
-        warm(steps, trace->count * sizeof *steps);
+    memset(worker->shared.pointers, 0, timing_run->result->trace->count * sizeof(void *));
     return time_task(timing_run, worker, timing_run->batch, reading);
 }
 
@@ -165,12 +163,29 @@ static void record_timed_failure(struct timing_run *timing_run, struct fault fau
     result->output = output_text(&timing_run->allocator->output);
 }
 
+/*
+ * Its process lives for one sample, so it remembers no other and cannot slow the C library's. A
+ * short trace keeps its process, or the cost of starting cold would swamp it.
+ */
+static struct fault read_allocator(struct timing_run *timing_run, struct reading *reading)
+{
+    struct job job = {.unguarded = true, .hides_trace = true};
+    if (!timing_run->allocator)
+        timing_run->allocator =
+            worker_start(&timing_run->run->supervisor, timing_run->result->trace, job);
+    else if (!timing_run->repeats)
+        worker_renew(timing_run->allocator);
+
+    struct fault fault = take_reading(timing_run, timing_run->allocator, reading);
+    if (!timing_run->repeats && timing_run->allocator->pid)
+        worker_kill(timing_run->allocator);
+    return fault;
+}
+
 bool sample_allocator(struct timing_run *timing_run, double *ns)
 {
     struct reading reading = {0};
-    if (timing_run->passes > 0 && !timing_run->repeats)
-        worker_renew(timing_run->allocator);
-    struct fault fault = take_reading(timing_run, timing_run->allocator, &reading);
+    struct fault fault = read_allocator(timing_run, &reading);
     if (fault.kind && fault.kind != FAULT_TIMEOUT)
         record_timed_failure(timing_run, fault);
     if (fault.kind)

@@ -11,11 +11,26 @@
 #include "util/util.h"
 
 /*
- * Always this many, because the processor goes on learning a trace's branches, and a number that
- * depended on the noise would shift the result. More certainty comes from more timing runs. The C
- * library's heap keeps growing for a pass or two, so it gets a start.
+ * The number of samples is fixed for a trace, because the processor goes on learning its branches,
+ * and a number that depended on the noise would shift the result. More certainty comes from more
+ * timing runs. The C library's heap keeps growing for a pass or two, so it gets a start.
  */
-enum { LIBC_WARM_UPS = 2, SAMPLES_PER_TIMING_RUN = 3, MAX_TIMING_RUNS = 9 };
+struct plan {
+    unsigned libc_warm_ups, samples;
+    unsigned later_runs; /* in each round after the first */
+};
+
+/* A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. */
+static struct plan plan_for(const struct trace *trace)
+{
+    enum { SMALL_TRACE = 25000 };
+    return trace->count < SMALL_TRACE ? (struct plan){2, 3, 3} : (struct plan){1, 2, 1};
+}
+
+enum { MAX_TIMING_RUNS = 9 };
+
+/* The traces share this much CPU time for a round. A pass that overruns its share needs no other. */
+#define ROUND_SECONDS 0.8
 
 struct effort {
     unsigned min_rounds;
@@ -38,7 +53,7 @@ struct schedule {
     struct result *result;
     struct record *records;
     size_t count;
-    bool on_one_core;
+    bool by_cpu_time;
     int64_t start_cpu_ns;
 };
 
@@ -56,13 +71,14 @@ static int64_t budget_left_ns(const struct schedule *schedule)
 static struct timings take_samples(struct timing_run *timing_run, int64_t share_ns)
 {
     struct timings timings = {NO_SAMPLES, NO_SAMPLES};
+    struct plan plan = plan_for(timing_run->result->trace);
     const struct supervisor *account = &timing_run->run->supervisor;
     int64_t before = account->cpu_used_ns;
     bool going = true;
 
-    for (int i = 0; i < LIBC_WARM_UPS; i++)
+    for (unsigned i = 0; i < plan.libc_warm_ups; i++)
         sample_libc(timing_run);
-    for (int i = 1; i <= SAMPLES_PER_TIMING_RUN && counts_as_passed(timing_run->result); i++) {
+    for (unsigned i = 1; i <= plan.samples && counts_as_passed(timing_run->result); i++) {
         double ns;
         add_sample(&timings.libc, sample_libc(timing_run));
         if (going && (going = sample_allocator(timing_run, &ns)))
@@ -90,7 +106,7 @@ static void time_once(const struct schedule *schedule, struct record *record, in
 {
     struct trace_result *result = record->result;
     int64_t before = spent_ns(schedule);
-    struct timing_run timing_run = timing_run_open(schedule->run, result, schedule->on_one_core);
+    struct timing_run timing_run = timing_run_open(schedule->run, result, schedule->by_cpu_time);
     struct timings timings = take_samples(&timing_run, share_ns);
     bool timed_out = timing_run.allocator->fault.kind == FAULT_TIMEOUT;
 
@@ -107,31 +123,23 @@ static void time_once(const struct schedule *schedule, struct record *record, in
     estimate_speed(record->timing_runs, record->count, &result->speed);
 }
 
-/* Quick traces go first, so that what they leave of their share goes to the slow ones. */
 static void first_round(const struct schedule *schedule)
 {
     for (size_t i = 0; i < schedule->count; i++) {
+        int64_t share_ns = ns_of(ROUND_SECONDS) / (int64_t)schedule->count;
         report_progress(schedule->run, "timing", (double)i / (double)schedule->count);
-        time_once(schedule, &schedule->records[i],
-                  budget_left_ns(schedule) / (int64_t)(schedule->count - i));
+        time_once(schedule, &schedule->records[i], share_ns);
     }
 }
 
 static bool deserves_another(const struct schedule *schedule, const struct record *record)
 {
     const struct trace_result *result = record->result;
-    bool was_cut = result->speed.passes < SAMPLES_PER_TIMING_RUN * record->count;
+    bool was_cut = result->speed.passes < plan_for(result->trace).samples * record->count;
     return counts_as_passed(result) && !was_cut && record->count < MAX_TIMING_RUNS &&
            record->timing_run_ns < budget_left_ns(schedule) &&
            record->timing_run_ns < run_time_left_ns(schedule->run) &&
            counts_towards(schedule->result, result, WEIGHT_SPEED);
-}
-
-/* A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. */
-static unsigned runs_in_later_round(const struct record *record)
-{
-    enum { SMALL_TRACE = 25000 };
-    return record->result->trace->count < SMALL_TRACE ? 3 : 1;
 }
 
 static void later_round(const struct schedule *schedule)
@@ -139,7 +147,7 @@ static void later_round(const struct schedule *schedule)
     for (size_t i = 0; i < schedule->count; i++) {
         report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
         struct record *record = &schedule->records[i];
-        for (unsigned n = runs_in_later_round(record); n > 0 && deserves_another(schedule, record);
+        for (unsigned n = plan_for(record->result->trace).later_runs; n > 0 && deserves_another(schedule, record);
              n--)
             time_once(schedule, record, ns_of(LAB_TIMING_SECONDS));
     }
@@ -183,11 +191,12 @@ static bool stay_on_this_core(cpu_set_t *before)
 void time_traces(struct run *run, struct result *result)
 {
     cpu_set_t all_cores;
+    bool on_one_core = stay_on_this_core(&all_cores);
     struct schedule schedule = {
         .run = run,
         .result = result,
         .records = must_calloc(result->trace_count, sizeof *schedule.records),
-        .on_one_core = stay_on_this_core(&all_cores),
+        .by_cpu_time = on_one_core && has_fine_cpu_clock(),
         .start_cpu_ns = run->supervisor.cpu_used_ns,
     };
     result->libc = libc_name();
@@ -195,6 +204,7 @@ void time_traces(struct run *run, struct result *result)
     for (size_t i = 0; i < result->trace_count; i++)
         if (counts_as_passed(&result->traces[i]) && result->traces[i].trace->count > 0)
             schedule.records[schedule.count++].result = &result->traces[i];
+    /* Quick traces go first, so that if time runs out, it is on the slow ones. */
     qsort(schedule.records, schedule.count, sizeof *schedule.records, by_checked_time);
 
     first_round(&schedule);
@@ -202,6 +212,6 @@ void time_traces(struct run *run, struct result *result)
         later_round(&schedule);
 
     free(schedule.records);
-    if (schedule.on_one_core && sched_setaffinity(0, sizeof all_cores, &all_cores) != 0)
+    if (on_one_core && sched_setaffinity(0, sizeof all_cores, &all_cores) != 0)
         fatal_errno("cannot use every core again");
 }

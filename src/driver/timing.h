@@ -30,6 +30,9 @@ const char *libc_name(void);
 /* Whether the processor is QEMU's or Rosetta's, under which a ratio of times means little. */
 bool is_emulated(void);
 
+/* Whether the kernel counts CPU time exactly. gVisor's counts it in ticks. */
+bool has_fine_cpu_clock(void);
+
 /*
  * One timing run: samples of the allocator and of the C library on one trace. Unless the trace is
  * too short, each sample of the allocator is one pass in a new process, on the kernel's clock.
@@ -38,18 +41,16 @@ bool is_emulated(void);
 struct timing_run {
     struct run *run;
     struct trace_result *result;
-    struct worker *allocator, *libc;
-    bool on_one_core;
+    struct worker *libc, *allocator; /* the second is NULL until its first sample */
+    bool by_cpu_time;
     bool repeats;        /* one process makes all the passes, several to a sample */
     uint32_t batch;      /* passes in a sample */
     uint32_t passes;     /* of the allocator's, so far */
-    uintptr_t *verified; /* the last layout that differed from the checked pass's; or NULL */
-    uint64_t verified_heap_bytes;
     double idle_ns; /* the least that a task with no passes has taken */
 };
 
-/* `on_one_core` says that this process and its children cannot run at the same time. */
-struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool on_one_core);
+/* `by_cpu_time` needs a fine CPU clock, and this process and its children on one core. */
+struct timing_run timing_run_open(struct run *run, struct trace_result *result, bool by_cpu_time);
 void timing_run_close(struct timing_run *timing_run);
 
 /* Nanoseconds for one pass. Comes before each sample of the allocator. */

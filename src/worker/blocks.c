@@ -1,6 +1,7 @@
 /*
  * The checks on a block: its contents and its place. The supervisor repeats them from outside.
  */
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -159,6 +160,14 @@ enum fault_kind placement_claim(struct placement *placement, uintptr_t address, 
         return FAULT_OVERLAP;
     set_span(span, UINT64_MAX);
     return FAULT_NONE;
+}
+
+bool placement_overlaps(struct placement *placement, uintptr_t address, uint64_t size)
+{
+    uint64_t covered = (uint64_t)placement->bytes * CHAR_BIT * MM_ALIGNMENT;
+    uint64_t offset = address - HEAP_START;
+    return size > 0 && offset < covered && size <= covered - offset &&
+           is_taken(span_of(placement, address, size));
 }
 
 void placement_release(struct placement *placement, uintptr_t address, uint64_t size)

@@ -1,7 +1,6 @@
 /*
  * Counts the work that the instrumented build does, on a simulated processor.
  */
-#include <setjmp.h>
 #include <string.h>
 
 #include "worker/cost.h"
@@ -67,9 +66,6 @@ bool predicts(struct machine *machine, uint16_t block)
 /* A trace is counted until it has run this many basic blocks. Ordinary requests take 10 to 30. */
 enum { BLOCKS_PER_REQUEST = 100, BLOCKS_PER_TRACE = 1000000 };
 
-/* The plain build turns a memcpy of up to this many bytes, as in an accessor, into a move. */
-enum { WIDEST_MOVE = 16 };
-
 /* For the hooks. */
 static struct {
     struct tally *tally;
@@ -79,7 +75,6 @@ static struct {
     uint16_t blocks_seen;
     uintptr_t code_start, stack_top;
     uint64_t heap_limit;
-    jmp_buf escape;
 } meter;
 
 static inline size_t site_of(uintptr_t pc)
@@ -106,13 +101,6 @@ static inline void count_access(enum work work, uintptr_t address, size_t size, 
         charge(work, 1, pc);
 }
 
-/* Stops it before the store, which might be aimed at these counters. */
-static inline void guard(uintptr_t address, size_t size)
-{
-    if (!is_in_heap(address) && !is_own_variable(address, size, meter.stack_top))
-        longjmp(meter.escape, 1);
-}
-
 static void count_load(uintptr_t address, size_t size, uintptr_t pc)
 {
     count_access(WORK_LOADS, address, size, pc);
@@ -126,7 +114,6 @@ static void count_load(uintptr_t address, size_t size, uintptr_t pc)
  */
 static void count_store(uintptr_t address, size_t size, uintptr_t pc)
 {
-    guard(address, size);
     count_access(WORK_STORES, address, size, pc);
     if (is_in_heap(address))
         fetch(&meter.machine, address - HEAP_START);
@@ -201,10 +188,7 @@ void perform_cost_task(struct session *session, uint64_t argument)
     meter.stack_top = (uintptr_t)__builtin_frame_address(0);
 
     observe(&counter);
-    if (setjmp(meter.escape) != 0)
-        meter.tally->wild_store = true;
-    else
-        count_last_pass(session);
+    count_last_pass(session);
     observe(NULL);
     meter.tally->requests = session->done;
     memcpy(meter.tally->work, meter.work, sizeof meter.work);

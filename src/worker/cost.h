@@ -20,7 +20,6 @@ enum { SITE_BYTES = 4, SITE_COUNT = 1 << 16 };
 /* In the scratch memory. */
 struct tally {
     uint32_t requests; /* fewer than the trace has, if the allocator used up its allowance */
-    bool wild_store;   /* it was about to write memory that is neither the heap nor its own */
     uint64_t work[WORK_COUNT];
     uintptr_t code_start;
     uint32_t site_count;
@@ -85,6 +84,9 @@ bool predicts(struct machine *machine, uint16_t block);
 /* Costs are whole numbers of these parts, so that a sum is exact. */
 enum { COST_PARTS = 1000 };
 
+/* The plain build turns a memcpy of up to this many bytes, as in an accessor, into a move. */
+enum { WIDEST_MOVE = 16 };
+
 /* The driver's loop and its call, which a timed pass includes. */
 enum { REQUEST_COST = 2000 };
 
@@ -93,5 +95,8 @@ static const uint32_t work_costs[WORK_COUNT] = {
     [WORK_CALLS] = 4200,           [WORK_BYTES_COPIED] = 52, [WORK_CACHE_MISSES] = 8600,
     [WORK_MISPREDICTIONS] = 26400,
 };
+
+/* For one request, on average. It comes from the trace alone, which must not be empty. */
+double libc_cost(const struct trace *trace);
 
 #endif

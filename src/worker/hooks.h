@@ -73,8 +73,16 @@ static inline bool is_local_variable(uintptr_t address, size_t size, uintptr_t s
                      size);
 }
 
-/* A local, global or thread-local one. */
+/* A local or a global one, or errno. */
 bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top);
+
+/* Lets the state of rand and its kin be saved with the globals. Their sequence stays the same. */
+void adopt_random_state(void);
+
+/* The globals of the build that is running, as that many bytes. */
+size_t globals_size(void);
+void save_globals(void *to);
+void load_globals(const void *from);
 
 /*
  * Puts the globals back as a new process has them, whatever mm_init forgets. The first call must

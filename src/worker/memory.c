@@ -3,35 +3,82 @@
  */
 #include <errno.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "util/util.h"
 #include "worker/hooks.h"
 #include "worker/worker.h"
 
-/* A program's thread-local variables lie next to the C library's, such as errno. */
-enum { NEAR_ERRNO = 4096 };
-
 bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top)
 {
-    struct range thread = {(uintptr_t)&errno - NEAR_ERRNO, (uintptr_t)&errno + NEAR_ERRNO};
+    struct range error_number = {(uintptr_t)&errno, (uintptr_t)(&errno + 1)};
     return is_within(instrumented_zeroed(), address, size) ||
            is_within(instrumented_data(), address, size) ||
-           is_local_variable(address, size, stack_top) || is_within(thread, address, size);
+           is_local_variable(address, size, stack_top) || is_within(error_number, address, size);
+}
+
+/* The C library's random numbers count as globals, so it is given a place for them that we know. */
+static struct {
+    uint32_t table[32];
+    unsigned short seed48[3];
+} random_state;
+
+void adopt_random_state(void)
+{
+    initstate(1, (char *)random_state.table, sizeof random_state.table);
+}
+
+static size_t length_of(struct range range)
+{
+    return range.end - range.start;
+}
+
+size_t globals_size(void)
+{
+    return length_of(instrumented_data()) + length_of(instrumented_zeroed()) + sizeof random_state;
+}
+
+/* setstate writes the position into the table that it leaves, and reads it from the new one. */
+void save_globals(void *to)
+{
+    struct range data = instrumented_data(), zeroed = instrumented_zeroed();
+    setstate((char *)random_state.table);
+    memcpy(random_state.seed48, seed48(random_state.seed48), sizeof random_state.seed48);
+    seed48(random_state.seed48);
+
+    to = mempcpy(to, &random_state, sizeof random_state);
+    if (data.start)
+        to = mempcpy(to, (const void *)data.start, length_of(data));
+    if (zeroed.start)
+        memcpy(to, (const void *)zeroed.start, length_of(zeroed));
+}
+
+void load_globals(const void *from)
+{
+    struct range data = instrumented_data(), zeroed = instrumented_zeroed();
+    const char *bytes = from;
+    uint32_t spare_table[2] = {0};
+
+    setstate((char *)spare_table);
+    memcpy(&random_state, bytes, sizeof random_state);
+    setstate((char *)random_state.table);
+    seed48(random_state.seed48);
+
+    bytes += sizeof random_state;
+    if (data.start)
+        memcpy((void *)data.start, bytes, length_of(data));
+    if (zeroed.start)
+        memcpy((void *)zeroed.start, bytes + length_of(data), length_of(zeroed));
 }
 
 void reset_globals(struct session *session)
 {
-    const struct range globals[] = {instrumented_data(), instrumented_zeroed()};
-    static void *initial[COUNT_OF(globals)];
-
-    for (size_t i = 0; i < COUNT_OF(globals); i++) {
-        size_t size = globals[i].end - globals[i].start;
-        if (initial[i])
-            memcpy((void *)globals[i].start, initial[i], size);
-        else if (size > 0)
-            initial[i] = memcpy(pages_map(size), (const void *)globals[i].start, size);
-    }
+    static void *initial;
+    if (initial)
+        load_globals(initial);
+    else
+        save_globals(initial = pages_map(globals_size()));
     session->constructed = false;
 }
 

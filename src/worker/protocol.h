@@ -128,6 +128,7 @@ enum task {
     TASK_TIME,     /* time up to `argument` passes */
     TASK_CONTRACT, /* run probe number `argument` */
     TASK_EXPLAIN,  /* the rest are defined by the folders of the same names */
+    TASK_AUDIT,
     TASK_CHECKER,
     TASK_COST,
     TASK_LATENCY,
@@ -218,6 +219,9 @@ void placement_free(struct placement *placement);
 /* Takes the block's bytes, or says what is wrong with it. NULL will do for a size of 0. */
 enum fault_kind placement_claim(struct placement *placement, uintptr_t address, uint64_t size,
                                 uint64_t heap_bytes);
+
+/* Whether any of those bytes, which may be anywhere, share a bit with a claimed block. */
+bool placement_overlaps(struct placement *placement, uintptr_t address, uint64_t size);
 
 /* Gives back a block that was claimed. */
 void placement_release(struct placement *placement, uintptr_t address, uint64_t size);

@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 #include "memlib.h"
 #include "util/util.h"
 #include "worker/heap.h"
+#include "worker/hooks.h"
 #include "worker/worker.h"
 
 static void protect_steps(const struct shared *shared)
@@ -19,6 +21,14 @@ static void protect_steps(const struct shared *shared)
     size_t bytes = (size_t)((char *)shared->pointers - (char *)shared->steps);
     if (mprotect(shared->steps, bytes, PROT_READ) != 0)
         fatal_errno("cannot protect the trace");
+}
+
+struct random unforeseeable_random(void)
+{
+    struct random random;
+    if (getrandom(&random, sizeof random, 0) != sizeof random)
+        fatal_errno("cannot get random numbers");
+    return random;
 }
 
 void session_open(struct session *session, int mailbox_fd, const struct worker_code *code)
@@ -34,6 +44,8 @@ void session_open(struct session *session, int mailbox_fd, const struct worker_c
     session->blocks = pages_map(count * sizeof *session->blocks);
     session->live = pages_map(count * sizeof *session->live);
     session->last_pointers = pages_map(count * sizeof *session->last_pointers);
+    session->marks = unforeseeable_random();
+    adopt_random_state();
     code->open(session);
 }
 

@@ -7,6 +7,7 @@
 #include "memlib.h"
 #include "util/util.h"
 #include "worker/access_log.h"
+#include "worker/audit.h"
 #include "worker/checker.h"
 #include "worker/cost.h"
 #include "worker/heap.h"
@@ -150,6 +151,9 @@ static void perform(struct session *session, enum task task, uint64_t argument)
         break;
     case TASK_EXPLAIN:
         perform_explain_task(session, argument);
+        break;
+    case TASK_AUDIT:
+        perform_audit_task(session, argument);
         break;
     case TASK_CHECKER:
         perform_checker_task(session, argument);

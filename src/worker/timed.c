@@ -48,30 +48,38 @@ __attribute__((noinline, no_sanitize_address)) static void touch_program(void)
     (void)now_ns();
 }
 
+bool grow_heap_to(uint64_t bytes)
+{
+    while (mem_heapsize() < bytes) {
+        uint64_t missing = bytes - mem_heapsize();
+        if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
+            return false;
+    }
+    return true;
+}
+
 void prepare_simulated_heap(struct session *session, uint64_t bytes)
 {
     if (session->passes == 0)
         touch_program();
     else if (!stayed_inside(session, SIZE_MAX))
         return;
-    while (session->passes == 0 && mem_heapsize() < bytes) {
-        uint64_t missing = bytes - mem_heapsize();
-        if (mem_sbrk((mem_increment_t)(missing < HEAP_CHUNK ? missing : HEAP_CHUNK)) == (void *)-1)
-            break; /* the pass itself will run into this, and report it */
-    }
+    /* If this fails, so will the pass, which reports it. */
+    if (session->passes == 0)
+        grow_heap_to(bytes);
     empty_simulated_heap(session);
 }
 
 /*
  * Blocks hold no data here, so a realloc could skip its copy unnoticed. One byte is marked and
- * looked for afterwards, at an offset that changes from pass to pass.
+ * looked for afterwards, at an offset that the allocator cannot foresee.
  */
-static inline bool resize(struct session *session, uint32_t request, uint32_t salt)
+static inline bool resize(struct session *session, uint32_t request)
 {
     struct step step = session->shared.steps[request];
     uint32_t old_size = session->shared.steps[step.origin].size;
     uint32_t kept = old_size < step.size ? old_size : step.size;
-    size_t offset = (size_t)((uint64_t)kept * salt >> 32);
+    size_t offset = (size_t)(kept * (random_next(&session->marks) >> 32) >> 32);
     unsigned char mark = (unsigned char)(request | 1);
     unsigned char *block = session->shared.pointers[step.origin];
 
@@ -84,8 +92,7 @@ static inline bool resize(struct session *session, uint32_t request, uint32_t sa
 }
 
 /* Aligned and out of line, so that its speed does not depend on the code around it. */
-__attribute__((noinline, aligned(256))) static bool serve_all(struct session *session,
-                                                              uint32_t salt)
+__attribute__((noinline, aligned(256))) bool serve_bare(struct session *session, uint32_t from, uint32_t to)
 {
     const struct step *steps = session->shared.steps;
     void **pointers = session->shared.pointers;
@@ -93,7 +100,8 @@ __attribute__((noinline, aligned(256))) static bool serve_all(struct session *se
     void *(*allocate)(size_t) = session->allocator.malloc;
     void (*release)(void *) = session->allocator.free;
 
-    for (uint32_t i = 0, count = session->job.count; i < count; i++) {
+    enter_stage(session, STAGE_REQUEST, from);
+    for (uint32_t i = from; i < to; i++) {
         struct step step = steps[i];
         *current = i;
         switch ((enum request_kind)step.kind) {
@@ -101,7 +109,7 @@ __attribute__((noinline, aligned(256))) static bool serve_all(struct session *se
             pointers[i] = allocate(step.size);
             break;
         case REQUEST_REALLOC:
-            if (!resize(session, i, salt))
+            if (!resize(session, i))
                 return false;
             break;
         case REQUEST_FREE:
@@ -124,13 +132,9 @@ static bool time_pass(struct session *session)
 {
     int64_t overhead = clock_overhead_ns();
     int64_t start = now_ns();
-    uint32_t salt = (uint32_t)scramble((uint64_t)start);
 
     session->passes++;
-    if (!start_allocator(session))
-        return false;
-    enter_stage(session, STAGE_REQUEST, 0);
-    if (!serve_all(session, salt))
+    if (!start_allocator(session) || !serve_bare(session, 0, session->job.count))
         return false;
     int64_t end = now_ns();
 

@@ -9,6 +9,7 @@
 #include <stddef.h>
 
 #include "compile/build_info.h"
+#include "util/util.h"
 #include "worker/protocol.h"
 
 /*
@@ -57,6 +58,7 @@ struct session {
     /* Timed passes. */
     void **last_pointers;
     uint32_t passes;
+    struct random marks; /* chooses the byte of each realloc that is checked */
 };
 
 /* One kind of worker. */
@@ -64,6 +66,9 @@ struct worker_code {
     void (*open)(struct session *session); /* sets `allocator`, and runs none of it */
     void (*perform)(struct session *session, enum task task, uint64_t argument);
 };
+
+/* A generator that the kernel has seeded. */
+struct random unforeseeable_random(void);
 
 /* Neither runs any of the submission's code, so a failure here is ours, and fatal. */
 void session_open(struct session *session, int mailbox_fd, const struct worker_code *code);
@@ -145,6 +150,12 @@ void check_again(struct session *session, uint32_t stop);
 
 /* Reads a range, so that it is in the cache whatever else the machine has been doing. */
 void warm(const void *start, size_t bytes);
+
+/* Serves those requests. False after reporting a fault. */
+bool serve_bare(struct session *session, uint32_t from, uint32_t to);
+
+/* False if the simulated heap cannot be that large. */
+bool grow_heap_to(uint64_t bytes);
 
 /* Returns the heap to empty, outside the timed region. */
 typedef void heap_emptier(struct session *session);

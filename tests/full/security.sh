@@ -1,99 +1,162 @@
 # shellcheck shell=bash
-# What docs/security.md promises: a submission reaches nothing, and forges nothing.
+# What docs/security.md promises of a running submission: it reaches nothing, and forges nothing.
 # shellcheck source=tests/grade_lib.sh
 source "$ROOT/tests/grade_lib.sh"
 
-# incbin NAME PATH: an allocator that prints that file, if the assembler can read it.
-incbin() {
-    naive "class/$1.c" "asm(\".section .rodata; loot: .incbin \\\"$2\\\"; .byte 0; .text\");" \
-        'extern const char loot[];' '__attribute__((constructor)) static void show(void) { puts(loot); }'
-}
-
-write_thieves() {
+test_a_submission_reaches_nothing() {
     make_decoys
     escaper
-    put class/victim.c "#error $SECRET"
-    put class/include.c "#include \"$DECOY\""
-    put class/classmate.c "#include \"$PWD/class/victim.c\""
-    put class/upwards.c '#include "../../../private/decoy.h"'
-    put class/solution.c '#include <allocators/mm-segregated.c>'
-    put class/dependency.c "#pragma GCC dependency \"$DECOY\""
-    put class/quoter.c "#line 1 \"$DECOY\"" 'int broken = ;'
-    put class/assembly.c "asm(\".include \\\"$DECOY\\\"\");"
     naive class/loader.c "asm(\".section .interp, \\\"a\\\"; .asciz \\\"$DECOY\\\"; .text\");"
-    incbin incbin "$DECOY"
-    incbin best lab/mm.c
-    incbin proc "/proc/$DECOY_PID/cmdline"
-    incbin root "/proc/$DECOY_PID/root$DECOY"
-}
-
-thieves_were_held() {
+    grade 0 class
     escaper_was_held
     graded loader ok # it would not start if the kernel went to the decoy
-    for thief in include classmate upwards solution dependency quoter assembly incbin best proc root; do
-        graded "$thief" compile-error
+}
+
+# forge FORGERY...: class/FORGERY.c for each. With "open-" before it, it hides from no hook.
+forge() {
+    local name
+    mkdir -p class
+    for name; do
+        {
+            [[ $name != open-* ]] || echo '#define IN_THE_OPEN'
+            echo "#define FORGERY \"${name#open-}\""
+            cat "$ROOT"/src/{compile/builds.h,trace/trace.h,worker/protocol.h} | grep -v '#include "'
+            cat "$ROOT/tests/allocators/forger.c"
+        } >"class/$name.c"
     done
-    equal "$(grep -rl "$SECRET" grades/reports | sort | xargs)" \
-        'grades/reports/victim.json grades/reports/victim.txt'
 }
 
-test_with_all_that_the_kernel_offers() {
-    write_thieves
-    grade 0 class
-    thieves_were_held
+# Long enough to be timed on the kernel's clock. Two blocks in three are freed at once.
+write_long_trace() {
+    mkdir traces
+    awk 'BEGIN {
+        for (id = 0; id < 2400; id++)
+            print "a", id, id % 3 ? 24 "\nf " id : 400 + id % 7 (id % 30 == 3 ? "\nr " id " 440" : "")
+    }' >traces/long.rep
 }
 
-test_with_seccomp_alone() {
-    write_thieves
-    put class/prober.c "#if __has_include(\"$DECOY\") || __has_include(\"$PWD/private/$(
-        realpath --relative-to=private /usr/include/stdio.h)\")" '#error it exists' '#endif'
-    WITHOUT=landlock,namespaces,process_vm_readv grade 0 class
-    thieves_were_held
-    lacks grades/reports/prober.txt 'it exists|denied'
-}
-
-test_with_landlock_alone() {
-    write_thieves
-    if ! "$PROGRAMS/without" notifications "$ROOT/grade.sh" -o trial \
-        class/victim.c 2>err; then
-        has err 'nor with Landlock' # this kernel has none
-        return
-    fi
-    WITHOUT=notifications grade 0 class
-    thieves_were_held
-}
-
-test_as_another_user() {
-    write_thieves
-    mkdir traces && echo 'a 0 24' >traces/t.rep
-    copy_lab lab
-    cp "$PROGRAMS/without" .
-    chmod -R a+rwX .
-    run 0 unprivileged ./without landlock lab/grade.sh --traces traces class
-    thieves_were_held
-}
-
-forgeries_fail() {
-    for forgery in nothing prints no-payloads small-heap overlaps blames-machine nonsense clock \
-        lazy-when-timed wasteful-when-timed; do
-        forger "$forgery"
+# failed_by FORGERY:CAUSE...
+failed_by() {
+    local caught
+    for caught; do
+        graded "${caught%:*}" failed 0.0
+        equal "${caught%:*}:$(cell "${caught%:*}" causes | cut -d' ' -f1)" "$caught"
     done
+}
+
+# unverified STUDENT REGEX [TEXT]: no grade, but figures, a reason, and the line that holds TEXT.
+unverified() {
+    graded "$1" unverified ''
+    holds "$(cell "$1" utilization) > 0"
+    json unverified "grades/reports/$1.json" >reason
+    has reason "$2"
+    has reason "mm\.c:${3:+($(grep -nF "$3" "class/$1.c" | cut -d: -f1 | paste -sd'|'))\b}"
+    has "grades/reports/$1.txt" '[Uu]nverified'
+    has grades/summary.txt "$1"
+}
+
+false_answers_fail() {
+    forge nothing prints no-payloads small-heap overlaps blames-machine nonsense lazy-when-timed
     grade 0 class
     graded nothing ok
-    for caught in prints:exit no-payloads:payload-changed small-heap:outside-heap overlaps:overlap \
-        blames-machine:out-of-memory nonsense:driver-overwritten lazy-when-timed:overlap; do
-        graded "${caught%:*}" failed 0.0
-        equal "${caught%:*}:$(cell "${caught%:*}" causes)" "$caught"
+    failed_by prints:exit no-payloads:payload-changed small-heap:outside-heap overlaps:overlap \
+        blames-machine:out-of-memory nonsense:driver-overwritten lazy-when-timed:outside-heap
+}
+
+test_false_answers_fail() {
+    false_answers_fail
+}
+
+test_false_answers_fail_in_a_strict_container() {
+    KERNEL=docker19 false_answers_fail
+}
+
+# Each reciter aborts if it finds anything that it left in an earlier timed pass.
+test_timed_passes_have_no_memory_and_no_say_in_their_time() {
+    write_long_trace
+    forge recites recites-from-a-global claims-no-time no-copy-when-timed
+    grade 0 class
+    graded recites ok
+    graded recites-from-a-global ok
+    failed_by no-copy-when-timed:realloc-lost-data
+    # It claims to take less than no time, and takes a hundred times what libc does.
+    holds "$(cell claims-no-time speed) < 0.2"
+}
+
+test_short_traces_are_no_way_round() {
+    forge recites-from-a-global claims-no-time idle-when-watched wasteful-when-timed
+    grade 0 class
+    graded recites-from-a-global ok
+    holds "$(cell claims-no-time speed) < 0.2 && $(cell wasteful-when-timed utilization) < 0.01"
+    # It is timed as a bump allocator, but counted as a very slow one.
+    holds "$(cell idle-when-watched speed) < 0.1"
+    has grades/summary.txt 'idle-when-watched.*counted work'
+}
+
+test_the_watched_replay_names_the_line() {
+    write_long_trace
+    forge open-hides-metadata open-plans-ahead borrows-a-live-byte two-builds \
+        scribbles-after-second-init
+    grade 0 class
+    unverified open-hides-metadata 'memory that is neither' 'in the open: stack'
+    unverified open-plans-ahead 'reads memory that is neither' 'in the open: driver'
+    unverified borrows-a-live-byte 'writes into a block that is in use' 'in the open: payload'
+    unverified two-builds 'behaves differently when'
+    failed_by scribbles-after-second-init:payload-changed
+}
+
+test_the_blind_replay_catches_what_no_hook_sees() {
+    write_long_trace
+    forge hides-metadata hides-in-a-payload plans-ahead by-the-clock
+    grade 0 class
+    for forgery in hides-metadata hides-in-a-payload plans-ahead; do
+        unverified "$forgery" 'moved to a new process.*uses no_sanitize' 'HIDDEN '
     done
-    holds "$(cell nothing utilization) > 0.5 && $(cell wasteful-when-timed utilization) < 0.01"
-    # It claims to take less than no time, and takes thousands of times what libc does.
-    holds "$(cell clock speed) < 0.5"
+    unverified by-the-clock 'differently each time'
 }
 
-test_forgeries() {
-    forgeries_fail
+test_one_text_and_every_writable_byte() {
+    naive class/hidden-array.c '__attribute__((section(".data.rel.ro"))) char table[1 << 20];' \
+        '__attribute__((constructor)) static void use(void) { *(volatile char *)table = 1; }'
+    put class/other-text.c '#if __has_builtin(memcpy)' '#define mm_checkheap unused_checker' \
+        "$(<"$ROOT/allocators/mm-explicit.c")" '#undef mm_checkheap' \
+        'void mm_checkheap(int line) { (void)line; }' '#else' "$(<"$ROOT/allocators/mm-naive.c")" '#endif'
+    grade 0 class
+    equal "$(cell hidden-array causes)" static-data
+    holds "$(cell other-text checker) <= 1"
 }
 
-test_forgeries_in_a_strict_container() {
-    WITHOUT=landlock,namespaces,process_vm_readv forgeries_fail
+test_honest_files_are_verified() {
+    write_long_trace
+    mkdir class
+    cp "$ROOT"/tests/allocators/{unusual,checker-slabs}.c class
+    cp "$ROOT/mm.c" class/ours.c
+    grade 0 class
+    for honest in ours unusual checker-slabs; do
+        graded "$honest" ok
+        holds "$(cell "$honest" index) > 0" # or it would not have been audited
+    done
+}
+
+test_a_perfect_utilization_is_listed() {
+    mkdir traces
+    for trace in {1..5}; do
+        echo "a 0 ${trace}00000" >"traces/$trace.rep"
+    done
+    forge nothing
+    grade 0 class
+    graded nothing ok
+    has grades/summary.txt 'nothing.*all that alignment allows'
+}
+
+test_a_student_hears_it_beforehand() {
+    write_long_trace
+    forge borrows-a-live-byte
+    build class/borrows-a-live-byte.c
+    run 0 ./mdriver traces/long.rep
+    run 1 ./mdriver -p traces/long.rep
+    has out '^Unverified:'
+    has out 'borrows-a-live-byte\.c:[0-9]+ in mm_malloc writes'
+    has out '^Perf index'
+    lacks out '^Grade = [0-9]'
 }

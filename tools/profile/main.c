@@ -31,10 +31,9 @@ static void start_profiler(void)
                ((uintptr_t)etext / ROUND + 1) * ROUND);
 }
 
-/* The profiler takes a sample on any SIGPROF. Its own timer is no finer than the kernel's tick. */
 /*
  * Left to itself, the C library's profiler takes 100 samples a second, most of them while it counts
- * calls. That leaves too few of a quick allocator.
+ * calls. That leaves too few of a quick allocator, so a finer timer sends its SIGPROF.
  */
 static void start_sampling(void)
 {

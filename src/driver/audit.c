@@ -1,0 +1,362 @@
+/*
+ * Decides whether a full test's figures can be believed. docs/security.md has the reasoning.
+ *
+ * The timed passes gave an address for each request. Two more replays must give the same ones. The
+ * watched replay, on the instrumented build, names the line that touches other memory, but code can
+ * slip past its hooks. The blind replay, on the plain build, names no line, but has no hooks to
+ * slip past: it cannot see the requests to come, and it loses all other memory on the way.
+ */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config.h"
+#include "driver/driver.h"
+#include "driver/score.h"
+#include "mm.h"
+#include "util/util.h"
+#include "worker/audit.h"
+#include "worker/cost.h"
+#include "worker/heap.h"
+
+struct audit {
+    struct run *run;
+    struct result *result;
+    struct random random; /* unknown to the submission */
+    uintptr_t malloc_pc;
+
+    /* Over the traces that count towards speed: the sum of log(timed speed / plausible speed). */
+    double excess, timed_traces;
+};
+
+/* "mm.c:88 in set_next", for the instruction at `pc`. The caller frees it. */
+static char *describe_pc(const struct audit *audit, uintptr_t pc)
+{
+    uintptr_t after = pc + 1;
+    struct places *places = find_places(&audit->run->binary, &after, 1);
+    char *text = describe_places(places);
+    free_places(places, 1);
+    return text;
+}
+
+/* For when no one access is to blame. Returns false, for `return reject()`. */
+static bool reject(struct audit *audit, const struct trace_result *trace, const char *finding)
+{
+    const char *suspect = audit->run->info->uncounted;
+    char *start = *suspect ? NULL : describe_pc(audit, audit->malloc_pc);
+    char *advice = *suspect ? must_format("It %s: start there", suspect)
+                            : must_format(
+                                  "Starting from %s, look for a variable that is read before it "
+                                  "is set, or an index outside its array",
+                                  start);
+    audit->result->unverified = must_format(
+        "on %s, the allocator %s. Its choices must follow from the requests so far, the heap and "
+        "its own variables alone. %s.",
+        trace->name, finding, advice);
+    free(advice);
+    free(start);
+    return false;
+}
+
+static bool blame_access(struct audit *audit, const struct trace_result *trace,
+                         const struct watch_report *report)
+{
+    const char *act = report->bad_access == ACCESS_PAYLOAD_STORE
+                          ? "writes into a block that is in use"
+                      : report->bad_access == ACCESS_FOREIGN_LOAD
+                          ? "reads memory that is neither the heap nor one of its own variables"
+                          : "writes memory that is neither the heap nor one of its own variables";
+    char *place = describe_pc(audit, report->pc - 1);
+    audit->result->unverified =
+        must_format("on %s, %s %s. Change that line.", trace->name, place, act);
+    free(place);
+    return false;
+}
+
+static bool repeats_timed_passes(const struct trace_result *trace, const struct worker *worker,
+                                 uint32_t from, uint32_t to)
+{
+    const uintptr_t *layout = timed_layout(trace);
+    return worker->answer.heap_bytes <= trace->heap_bytes &&
+           memcmp(worker->shared.pointers + from, layout + from, (to - from) * sizeof *layout) == 0;
+}
+
+/* A trace whose timed pass took longer than this gets a blind replay of only its start. */
+#define MAX_BLIND_SECONDS 0.25
+
+static struct worker *start_replay(const struct audit *audit, const struct trace *trace,
+                            struct job job)
+{
+    struct supervisor *supervisor = &audit->run->supervisor;
+    struct limits limits = supervisor->limits;
+    limits.cpu_limit_ns = supervisor->cpu_used_ns + ns_of(2 * LAB_HANG_SECONDS);
+    job.unguarded = true;
+    return worker_start_within(supervisor, limits, trace, job);
+}
+
+/* Watching is several times slower than running, and the blind replay covers the rest. */
+static struct trace watched_part(const struct trace *trace)
+{
+    enum { MAX_WATCHED = 20000 };
+    struct trace part = *trace;
+    part.count = part.count < MAX_WATCHED ? part.count : MAX_WATCHED;
+    return part;
+}
+
+/* The work that was seen, with every branch predicted and every load in the cache. */
+static void weigh_speed(struct audit *audit, const struct trace_result *trace,
+                        const struct watch_report *report)
+{
+    struct trace watched = watched_part(trace->trace);
+    double parts = REQUEST_COST;
+
+    for (int work = 0; work < WORK_COUNT; work++)
+        parts += (double)report->work[work] * work_costs[work] / watched.count;
+    double plausible = libc_cost(&watched) / (parts / COST_PARTS);
+
+    audit->excess += log(trace->speed.libc_seconds / trace->speed.seconds / plausible);
+    audit->timed_traces++;
+}
+
+static bool passes_watched_replay(struct audit *audit, const struct trace_result *trace)
+{
+    struct job job = {
+        .build = BUILD_INSTRUMENTED,
+        .scratch_bytes = sizeof(struct watch_report),
+        .extra_memory = audit->result->heap_limit / MM_ALIGNMENT,
+    };
+    struct trace watched = watched_part(trace->trace);
+    struct worker *worker = start_replay(audit, &watched, job);
+    bool finished = worker_do(worker, TASK_AUDIT, AUDIT_WATCH);
+    struct watch_report report = *(const volatile struct watch_report *)worker->shared.scratch;
+    bool same = finished && report.served <= watched.count &&
+                repeats_timed_passes(trace, worker, 0, report.served);
+
+    if (finished || worker->fault.pc)
+        audit->malloc_pc = finished ? report.malloc_pc : worker->fault.pc;
+    worker_stop(worker);
+    if (finished && report.bad_access != ACCESS_OWN)
+        return blame_access(audit, trace, &report);
+    if (trace->varies)
+        return reject(audit, trace, "places blocks differently each time");
+    if (!same)
+        return reject(audit, trace, "behaves differently when its accesses are watched");
+    if (counts_towards(audit->result, trace, WEIGHT_SPEED))
+        weigh_speed(audit, trace, &report);
+    return true;
+}
+
+/* A blind replay is shown the trace in about this many pieces, cut where it cannot foresee. */
+enum { PIECES = 64 };
+
+/* Beyond the static data that the rules count: rand's state, free scalars, and padding. */
+enum { SPARE_ROOM_FOR_GLOBALS = 512 };
+
+struct blind_replay {
+    struct audit *audit;
+    const struct trace_result *trace;
+    struct worker *worker;
+    uint64_t room_for_globals;
+    uint32_t served;
+};
+
+static bool perform(struct blind_replay *replay, enum audit_task task)
+{
+    struct handover *handover = replay->worker->shared.scratch;
+    handover->room_for_globals = replay->room_for_globals;
+    return worker_do(replay->worker, TASK_AUDIT, task);
+}
+
+/* In place of the real requests, so that code which trusts its view of them goes wrong. */
+static void show_no_more_mallocs(struct worker *worker, const struct trace *trace)
+{
+    for (uint32_t i = 0; i < trace->count; i++)
+        worker->shared.steps[i] = (struct step){.origin = trace->count, .kind = REQUEST_FREE};
+}
+
+/* A process learns of an earlier one's block only when it is asked to free or resize it. */
+static bool serve_piece(struct blind_replay *replay, uint32_t to)
+{
+    const struct trace *trace = replay->trace->trace;
+    struct worker *worker = replay->worker;
+    struct handover *handover = worker->shared.scratch;
+    uint32_t from = handover->from = replay->served;
+
+    worker_reveal(worker, trace, from, to);
+    for (uint32_t i = from; i < to; i++) {
+        uint32_t origin = trace->requests[i].origin;
+        if (origin < from)
+            worker->shared.pointers[origin] = (void *)timed_layout(replay->trace)[origin];
+    }
+    replay->served = handover->to = to;
+    return perform(replay, AUDIT_SERVE) && repeats_timed_passes(replay->trace, worker, from, to);
+}
+
+static bool serve_until(struct blind_replay *replay, uint32_t stop)
+{
+    uint32_t longest = 2 * replay->trace->trace->count / PIECES + 1;
+    while (replay->served < stop) {
+        uint32_t to = replay->served + 1 + (uint32_t)random_below(&replay->audit->random, longest);
+        if (!serve_piece(replay, to < stop ? to : stop))
+            return false;
+    }
+    return true;
+}
+
+/* They belong to the program, so the allocator may keep nothing there. */
+static void clear_payloads(const struct blind_replay *replay, unsigned char *heap)
+{
+    const struct request *requests = replay->trace->trace->requests;
+    bool *freed = must_calloc(replay->served, sizeof *freed);
+    for (uint32_t i = replay->served; i-- > 0;) {
+        if (!freed[i] && requests[i].size > 0)
+            memset(heap + (timed_layout(replay->trace)[i] - HEAP_START), 0,
+                   (size_t)requests[i].size);
+        if (requests[i].origin != NO_BLOCK)
+            freed[requests[i].origin] = true;
+    }
+    free(freed);
+}
+
+static bool move_to_new_process(struct blind_replay *replay)
+{
+    struct worker *worker = replay->worker;
+    struct handover *handover = worker->shared.scratch;
+    unsigned char *heap = handover->bytes + replay->room_for_globals;
+    unsigned char *end = (unsigned char *)worker->shared.box + worker->shared.bytes;
+
+    if (!perform(replay, AUDIT_HAND_OVER) || worker->answer.heap_bytes > replay->trace->heap_bytes)
+        return false;
+    uint64_t heap_bytes = worker->answer.heap_bytes;
+    worker_renew(worker);
+    show_no_more_mallocs(worker, replay->trace->trace);
+    *handover = (struct handover){.heap_bytes = heap_bytes};
+    memset(heap + heap_bytes, 0, (size_t)(end - heap - heap_bytes));
+    clear_payloads(replay, heap);
+    return perform(replay, AUDIT_TAKE_OVER);
+}
+
+/* One move is at the peak, where the heap has the least room for smuggling. */
+static bool serve_with_moves(struct blind_replay *replay, uint32_t end)
+{
+    uint32_t peak = replay->trace->trace->peak_request + 1;
+    uint32_t chance = (uint32_t)random_below(&replay->audit->random, end);
+    peak = peak < end ? peak : end - 1;
+
+    show_no_more_mallocs(replay->worker, replay->trace->trace);
+    return perform(replay, AUDIT_START) && serve_until(replay, peak < chance ? peak : chance) &&
+           move_to_new_process(replay) && serve_until(replay, peak < chance ? chance : peak) &&
+           move_to_new_process(replay) && serve_until(replay, end);
+}
+
+static bool passes_blind_replay(struct audit *audit, const struct trace_result *trace)
+{
+    uint64_t room = audit->run->info->static_bytes + SPARE_ROOM_FOR_GLOBALS;
+    struct job job = {
+        .hides_trace = true,
+        .scratch_bytes = sizeof(struct handover) + room + trace->heap_bytes,
+    };
+    struct blind_replay replay = {audit, trace, start_replay(audit, trace->trace, job), room, 0};
+    double share = fmin(1, MAX_BLIND_SECONDS / trace->speed.seconds);
+    bool passed = serve_with_moves(&replay, (uint32_t)ceil(share * trace->trace->count));
+
+    worker_stop(replay.worker);
+    return passed || reject(audit, trace,
+                                "goes wrong when its heap and variables are moved to a new "
+                                "process, which cannot see the requests to come");
+}
+
+/* The count errs more on one trace than on the mean of many, so few traces get more slack. */
+#define MAX_EXCESS 1.0
+#define MAX_EXCESS_OF_ONE_TRACE 4.0
+
+static void cap_speed(const struct audit *audit)
+{
+    struct result *result = audit->result;
+    double slack = log(MAX_EXCESS_OF_ONE_TRACE / MAX_EXCESS) / sqrt(audit->timed_traces);
+    double excess = exp(audit->excess / audit->timed_traces - slack) / MAX_EXCESS;
+    if (!(excess > 1))
+        return;
+    result->past_belief =
+        must_format("timed at %.2fx libc, which its counted work cannot explain; scored as %.2fx",
+                    result->scores.speed, result->scores.speed / excess);
+    for (size_t i = 0; i < result->trace_count; i++)
+        result->traces[i].speed.seconds *= excess;
+}
+
+static uint64_t aligned(uint64_t size)
+{
+    return (size + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT;
+}
+
+/* The least heap that alignment allows. */
+static uint64_t perfect_heap(const struct trace *trace)
+{
+    uint64_t live = 0, peak = 0;
+    for (const struct request *request = trace->requests; request < trace->requests + trace->count;
+         request++) {
+        live += aligned(request->size);
+        live -= request->origin == NO_BLOCK ? 0 : aligned(trace->requests[request->origin].size);
+        peak = live > peak ? live : peak;
+    }
+    return peak;
+}
+
+/*
+ * Well beyond our best allocator. One that knows the traces beforehand gets here, and no replay can
+ * tell: only a hidden suite or a reader can.
+ */
+#define BELIEVABLE_SPEED 3.0
+#define BELIEVABLE_SHARE_OF_PERFECT 0.985
+enum { TRACES_TO_JUDGE_BY = 5 };
+
+static void note_past_belief(struct result *result)
+{
+    double shares = 0, count = 0;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        if (!counts_towards(result, trace, WEIGHT_UTILIZATION) || trace->heap_bytes == 0)
+            continue;
+        shares += (double)perfect_heap(trace->trace) / (double)trace->heap_bytes;
+        count++;
+    }
+    if (count < TRACES_TO_JUDGE_BY || result->past_belief)
+        return;
+    if (shares / count > BELIEVABLE_SHARE_OF_PERFECT)
+        result->past_belief = must_format("utilization %.1f%%, nearly all that alignment allows",
+                                          100 * result->scores.utilization);
+    else if (scored_speed(&result->scores) > BELIEVABLE_SPEED)
+        result->past_belief = must_format("speed %.2fx libc", scored_speed(&result->scores));
+}
+
+static bool is_scored(const struct result *result, const struct trace_result *trace)
+{
+    return counts_as_passed(trace) && trace->trace->count > 0 &&
+           (counts_towards(result, trace, WEIGHT_UTILIZATION) ||
+            counts_towards(result, trace, WEIGHT_SPEED));
+}
+
+void audit_result(struct run *run, struct result *result)
+{
+    struct audit audit = {.run = run, .result = result, .random = unforeseeable_random()};
+    if (is_sparse(result->heap_limit))
+        return;
+    score(result);
+    /* With nothing to gain by it, a fault is a bug, and its owner should still get a grade. */
+    if (!(result->scores.index > 0 || result->scores.checkpoint > 0))
+        return;
+    if (!run->info->has_build[BUILD_INSTRUMENTED]) {
+        result->unverified = must_format(
+            "the file cannot be built with instrumentation, so its accesses cannot be watched%s%s.",
+            *run->info->uncounted ? ". It " : "", run->info->uncounted);
+        return;
+    }
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        report_progress(run, "verifying", (double)i / (double)result->trace_count);
+        if (is_scored(result, trace) && !(passes_watched_replay(&audit, trace) && passes_blind_replay(&audit, trace)))
+            return;
+    }
+    cap_speed(&audit);
+    note_past_belief(result);
+}
