@@ -3,14 +3,13 @@
  * Nothing could be simpler or waste more. Start here for what every allocator must get right:
  * alignment, sizes that overflow, and a mem_sbrk that fails.
  *
- * A block:     | size : 4 | seal : 4 | payload ...                  |
- *                                    ^ aligned
+ * A block:     | size : 8 | payload ...                  |
+ *                         ^ aligned
  *
  * The heap:    | padding | block | block | block | spare |
  *                                                ^ top   ^ the break
  *
  * The size counts the whole block, and is there for realloc, which must know how much to copy.
- * The seal is there for mm_checkheap: only what is recorded twice can be checked.
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,8 +20,7 @@
 #include "mm.h"
 
 struct header {
-    uint32_t size;
-    uint32_t seal;
+    uint64_t size;
 };
 
 /* Puts the first payload on an aligned address. Aligned block sizes do the same for the rest. */
@@ -43,12 +41,7 @@ static inline struct header *header_at(size_t offset)
 
 static inline size_t capacity_of(const void *payload)
 {
-    return ((const struct header *)payload - 1)->size - sizeof(struct header);
-}
-
-static inline uint32_t seal_for(uint32_t size)
-{
-    return ~size;
+    return (size_t)((const struct header *)payload - 1)->size - sizeof(struct header);
 }
 
 static inline size_t block_size_for(size_t request)
@@ -83,8 +76,7 @@ void *mm_malloc(size_t size)
         return NULL;
 
     struct header *header = header_at(top);
-    header->size = (uint32_t)block_size;
-    header->seal = seal_for(header->size);
+    header->size = block_size;
     top += block_size;
     return header + 1;
 }
@@ -115,34 +107,9 @@ void *mm_calloc(size_t count, size_t size)
     return mm_malloc(count * size);
 }
 
-static void expect(bool truth, int lineno, size_t offset, const char *problem)
-{
-    if (!truth) {
-        fprintf(stderr, "mm_checkheap(%d): at heap+%#zx, %s\n", lineno, offset, problem);
-        exit(1);
-    }
-}
-
-/* Returns the block's size, once it is known to be safe to step over. */
-static size_t check_block(int lineno, size_t offset)
-{
-    const struct header *header = header_at(offset);
-
-    expect(header->seal == seal_for(header->size), lineno, offset, "size and seal disagree");
-    expect(header->size >= sizeof *header, lineno, offset, "a block is smaller than its header");
-    expect(header->size % MM_ALIGNMENT == 0, lineno, offset, "a block's size is not aligned");
-    expect(header->size <= top - offset, lineno, offset, "a block runs past the top");
-    return header->size;
-}
-
+/* Checks nothing yet. The assignment lists what a full checker covers. */
 mm_check_result_t mm_checkheap(int lineno)
 {
-    expect(top <= mem_heapsize(), lineno, top, "the top is outside the heap");
-    expect(top % MM_ALIGNMENT == PADDING, lineno, top, "the top is not aligned");
-
-    for (size_t offset = PADDING; offset < top;)
-        offset += check_block(lineno, offset);
-    if (top < mem_heapsize())
-        expect(header_at(top)->size == 0, lineno, top, "there is a block above the top");
+    (void)lineno;
     return MM_HEAP_SOUND;
 }

@@ -55,7 +55,7 @@
 #ifdef LAB_SCALES
 #define LAB_SPEED_LOGARITHMIC 0
 #else
-#define LAB_SPEED_LOGARITHMIC 0
+#define LAB_SPEED_LOGARITHMIC 1
 #endif
 #endif
 
@@ -63,16 +63,17 @@
  * A scale for each word size and alignment, since both change what any allocator can reach.
  * Utilization is a fraction. Speed is a multiple of the C library's, measured or counted.
  * Below "gate" utilization there are no speed points, or never reusing memory would earn them.
+ * These rows are fitted to students' files on the lab's suite; `make calibrate` fits one to yours.
  */
 #ifndef LAB_SCALES
 /* clang-format off */
 #define LAB_SCALES {                                                                \
     /*                     utilization     measured speed  counted speed  */        \
     /* bits  align  gate   floor  target   floor  target   floor  target  */        \
-    {  64,    8,    0.55,  {0.30, 0.88},   {0.00, 1.22},   {0.40, 1.08} },          \
-    {  64,   16,    0.50,  {0.30, 0.86},   {0.00, 1.26},   {0.40, 1.14} },          \
-    {  32,    8,    0.55,  {0.30, 0.88},   {0.00, 1.39},   {0.40, 1.08} },          \
-    {  32,   16,    0.50,  {0.30, 0.86},   {0.00, 1.43},   {0.40, 1.14} },          \
+    {  64,    8,    0.44,  {0.49, 0.84},   {0.03, 0.25},   {0.03, 0.25} },          \
+    {  64,   16,    0.40,  {0.45, 0.80},   {0.03, 0.25},   {0.03, 0.25} },          \
+    {  32,    8,    0.44,  {0.49, 0.84},   {0.03, 0.25},   {0.03, 0.25} },          \
+    {  32,   16,    0.40,  {0.45, 0.80},   {0.03, 0.25},   {0.03, 0.25} },          \
 }
 /* clang-format on */
 #endif
@@ -86,7 +87,7 @@
 #define LAB_CHECKER_POINTS 10
 #endif
 #ifndef LAB_CONTRACT_POINTS
-#define LAB_CONTRACT_POINTS 0
+#define LAB_CONTRACT_POINTS 5
 #endif
 #ifndef LAB_INDEX_POINTS
 #define LAB_INDEX_POINTS (100 - LAB_TRACE_POINTS - LAB_CHECKER_POINTS - LAB_CONTRACT_POINTS)
@@ -95,10 +96,10 @@
 #define LAB_CHECKER_TARGET 0.90 /* the share of planted corruptions that earns full points */
 #endif
 #ifndef LAB_CHECKER_CRASH_CREDIT
-#define LAB_CHECKER_CRASH_CREDIT 0.5 /* for crashing or hanging on one, not reporting it */
+#define LAB_CHECKER_CRASH_CREDIT 0.1 /* for crashing or hanging on one, not reporting it */
 #endif
 #ifndef LAB_CHECKPOINT_INDEX
-#define LAB_CHECKPOINT_INDEX 50 /* the index that passes the checkpoint */
+#define LAB_CHECKPOINT_INDEX 62 /* more than utilization alone can earn */
 #endif
 
 /* ---- The rules. Memory from anywhere but mem_sbrk makes the index 0. */
@@ -145,9 +146,12 @@
 #define LAB_2017_CHECKPOINT_SPEED 80, 0.1, 0.8
 #endif
 
-/* The 2017 reference allocator is not public, so a multiple of the C library's speed stands in. */
-#ifndef LAB_2017_REFERENCE
-#define LAB_2017_REFERENCE 0.25
+/*
+ * The speed of the 2017 reference allocator, which is not public. Give its thousands of requests a
+ * second on your machine, as the old throughputs.txt does, or a multiple of libc's stands in.
+ */
+#ifndef LAB_2017_REFERENCE_KOPS
+#define LAB_2017_REFERENCE_KOPS 0
 #endif
 
 /* ---- Late work, with grade.sh --due. */

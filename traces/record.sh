@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Records the suite's real programs afresh, over the committed traces. Other versions of the
-# programs give other traces, so check the scales in config.h afterwards. Written for Debian.
+# programs give other traces, so run make calibrate afterwards. Written for Debian.
 # shellcheck disable=SC2016 # the quoted programs are for other interpreters
 set -euo pipefail
 
@@ -43,3 +43,7 @@ record sed -- sed -nE 's/([Ff]ree) (software|programs?)/\2 \1/p' words.txt
 record sqlite -- sqlite3 :memory: 'create table t as with recursive n(i) as (select 1 union all
     select i + 1 from n where i < 4000) select i, hex(zeroblob(i * 7919 % 90)) || i as s from n;
     create index by_s on t(s); select i % 50, length(group_concat(s)) from t group by 1'
+
+# Where one large block happens to land moves the utilization of these two by twenty points, which
+# would decide a class's ranking. So they count for speed alone.
+sed -i '0,/^1$/s//3/' "$root"/traces/{ld,sqlite}.rep

@@ -92,7 +92,7 @@ handout: $(COPY_PARTS) $(TARGET)/fill
 	    printf '%s\n' -xc -Wall -Idriver/supplied -Idriver -Idriver/editions/include -DDRIVER \
 	        $(EDITION_FLAGS) >compile_flags.txt && \
 	    cp driver/allocators/mm-naive.c driver/handout/mm-textbook.c . && cp mm-naive.c mm.c
-	$(Q)$(TARGET)/fill <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md
+	$(Q)$(TARGET)/fill $(THE_COURSE) <$(ROOT)handout/assignment.md >$(HANDOUT)/README.md
 	$(Q)[ ! -e $(THE_COURSE)/assignment.md ] || { echo && \
 	    sed '1s/^\xEF\xBB\xBF//; s/\r$$//' $(THE_COURSE)/assignment.md; } >>$(HANDOUT)/README.md
 	$(Q)awk -f $(ROOT)tools/package/printable.awk $(HANDOUT)/README.md >$(HANDOUT)/assignment.html

@@ -3,6 +3,7 @@
 
 # The options of `mmtrace gen` for each traces/synth-NAME.rep.
 SYNTH_alternate := alternate --count 24000 --lifetime 4000
+SYNTH_cells := churn --count 30000 --lifetime 4000 --sizes 8,8,24,24,40 --weight 2
 SYNTH_coalesce := coalesce --count 60000 --lifetime 128 --sizes 100-700
 SYNTH_corners := corners
 SYNTH_drift := drift --count 19600 --lifetime 4000
@@ -15,6 +16,7 @@ SYNTH_nodes := churn --count 160000 --lifetime 2500 --sizes 16,24,24,32,48
 SYNTH_queue := queue --count 200000 --lifetime 300
 SYNTH_uniform := churn --count 5000 --lifetime 200 --sizes 1-32K
 SYNTH_vectors := vectors --count 80000
+SYNTH_words := phases --count 24000 --lifetime 8000 --sizes 3-8,3-12,24,24 --weight 2
 
 GENERATED_TRACES := $(sort $(patsubst SYNTH_%,$(ROOT)traces/synth-%.rep,$(filter SYNTH_%,$(.VARIABLES))))
 

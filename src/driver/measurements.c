@@ -43,11 +43,8 @@ struct measurements measurements_of(const struct result *result)
         .crashed = result->checker.crashed,
         .probes_run = (double)result->probe_count,
     };
-    for (size_t i = 0; i < result->trace_count; i++) {
+    for (size_t i = 0; i < result->trace_count; i++)
         measurements.traces[i] = measure_trace(&result->traces[i]);
-        if (result->traces[i].outcome == OUTCOME_CHECKER_FAILED)
-            measurements.caught = measurements.crashed = 0;
-    }
     for (int rule = 0; rule < RULE_COUNT; rule++)
         measurements.broken[rule] = *result->info->broken[rule] != '\0';
     for (size_t i = 0; i < result->probe_count; i++)
@@ -77,6 +74,20 @@ void score(struct result *result)
     for (size_t i = 0; i < result->trace_count; i++)
         result->traces[i].utilization = trace_utilization(&measurements, i);
     measurements_free(&measurements);
+}
+
+struct scores score_figures(double utilization, double speed)
+{
+    struct trace_measurements trace = {
+        .passed = true,
+        .requests = 1,
+        .peak_bytes = utilization,
+        .heap_bytes = 1,
+        .seconds = 1,
+        .libc_seconds = speed,
+        .cost_speed = speed,
+    };
+    return score_measurements(&(struct measurements){.traces = &trace, .trace_count = 1});
 }
 
 /*

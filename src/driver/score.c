@@ -112,7 +112,8 @@ static void grade_own(const struct measurements *m, struct scores *scores)
              "The share that you pass of a few tests of the contract's corners, such as a size "
              "that overflows and a heap that has run out.");
 
-    deduct_for_rule(m, scores, RULE_WARNINGS, LAB_WARNING_PENALTY);
+    if (edition_of(MM_EDITION)->forbids_warnings)
+        deduct_for_rule(m, scores, RULE_WARNINGS, LAB_WARNING_PENALTY);
     deduct_for_rule(m, scores, RULE_STATIC_DATA, LAB_STATIC_DATA_PENALTY);
     struct part *static_data = &scores->deductions[RULE_STATIC_DATA];
     describe(static_data, "%sBytes over %d count as heap.", *static_data->policy ? " " : "",
@@ -316,7 +317,8 @@ static void average_speed(const struct formula *formula, const struct measuremen
     scores->speed_uncertainty = sqrt(mean_of(variance) / variance.count);
     scores->kops = mean_of(requests) / mean_of(seconds) / 1000;
     scores->libc_kops = mean_of(requests) / mean_of(libc_seconds) / 1000;
-    scores->harmonic_speed = mean_of(libc_request_seconds) / mean_of(request_seconds);
+    scores->harmonic_kops = 1 / mean_of(request_seconds) / 1000;
+    scores->libc_harmonic_kops = 1 / mean_of(libc_request_seconds) / 1000;
 }
 
 /*
@@ -350,6 +352,14 @@ static const struct {
                            1, 2, "x reference"},
 };
 
+static double reference_kops(const struct scores *scores)
+{
+    /* Files that earned full points for speed in that lab reach a little more than this. */
+    const double share_of_libc = 0.35;
+    return LAB_2017_REFERENCE_KOPS > 0 ? LAB_2017_REFERENCE_KOPS
+                                       : share_of_libc * scores->libc_harmonic_kops;
+}
+
 static double value_of(enum measure measure, const struct scores *scores)
 {
     const double values[] = {
@@ -357,7 +367,7 @@ static double value_of(enum measure measure, const struct scores *scores)
         [TIMED_SPEED] = scores->speed,
         [COUNTED_SPEED] = scores->cost_speed,
         [THROUGHPUT] = scores->kops,
-        [AGAINST_REFERENCE] = scores->harmonic_speed / LAB_2017_REFERENCE,
+        [AGAINST_REFERENCE] = scores->harmonic_kops / reference_kops(scores),
     };
     return values[measure];
 }
@@ -555,6 +565,12 @@ const struct scores *scoring_policy(void)
     static struct scores policy;
     policy = score_measurements(&(struct measurements){0});
     return &policy;
+}
+
+bool is_huge_graded(void)
+{
+    struct measurements failed = {.graded = true, .failed_huge = true};
+    return score_measurements(&failed).deductions[DEDUCTION_HUGE].earned < 0;
 }
 
 double scored_speed(const struct scores *scores)

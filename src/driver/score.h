@@ -78,7 +78,8 @@ struct scores {
     double cost_speed;
     double kops; /* all requests over all time */
     double libc_kops;
-    double harmonic_speed; /* the harmonic mean of throughput, over the C library's */
+    double harmonic_kops; /* in which each trace weighs the same, whatever its length */
+    double libc_harmonic_kops;
 
     int formula; /* its year; 0 for the lab's own */
     struct part index_parts[INDEX_PART_COUNT];
@@ -105,6 +106,9 @@ struct scores score_measurements(const struct measurements *measurements);
 
 /* The scores of nothing at all: what is possible, and the wording. */
 const struct scores *scoring_policy(void);
+
+/* Whether the test of 64-bit sizes is part of the grade. */
+bool is_huge_graded(void);
 
 /* The multiple of libc's speed to report and to rank by: counted or timed, as the course has it. */
 double scored_speed(const struct scores *scores);
@@ -147,5 +151,8 @@ const struct scale *current_scale(void);
 
 /* What the lab's own formula would give on another scale, with a logarithmic ramp for speed. */
 struct scores score_on_scale(const struct measurements *measurements, const struct scale *scale);
+
+/* The course's scores for one trace that passed, with that multiple of libc's speed. */
+struct scores score_figures(double utilization, double speed);
 
 #endif

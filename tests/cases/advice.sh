@@ -21,7 +21,7 @@ expect_first() {
 test_advice_on_holes() {
     expect_first REUSE reuse git.rep
     expect_first SPLIT split git.rep
-    expect_first MERGE merge synth-drift.rep
+    expect_first MERGE merge synth-coalesce.rep
     expect_first MERGE_NEXT merge-next synth-grow.rep
     expect_first MERGE_PREVIOUS merge-previous synth-grow.rep
 }

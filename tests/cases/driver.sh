@@ -142,7 +142,7 @@ test_contract_probes() {
     run 0 ./mdriver --json t.rep
     equal "$(json contract.0.name) $(verdicts)" "calloc-zeroes false false false false false false"
     run 0 ./mdriver t.rep
-    has out 'not scored \(calloc-zeroes\): calloc\(1, 12\) returned a block that is not all zero'
+    has out '^Contract \(calloc-zeroes\): calloc\(1, 12\) returned a block that is not all zero'
 
     local allocator
     for allocator in mm.c allocators/mm-{naive,implicit,explicit,segregated}.c; do

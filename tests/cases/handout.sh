@@ -44,7 +44,7 @@ test_the_assignment_has_this_courses_numbers() {
     build mm.c
     run 0 ./mdriver "$ROOT/traces/sed.rep"
     target=$(sed -n 's/^Utilization.*full points at \([0-9]*\).*/\1/p' out)
-    has $text "^\| Utilization .*% \| $target(\.[0-9])?% \|"
+    has $text "^\| Utilization .* to all at $target\.[0-9]%"
 }
 
 test_the_printable_page_keeps_a_courses_text_as_text() {

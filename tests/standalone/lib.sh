@@ -15,6 +15,7 @@ stress() {
     for file in $files; do
         compile "$@" -no-pie -o stress stress.o memlib.o "$ROOT/$file"
         for scenario in random exhaust overflow huge giant damage; do
+            [[ $scenario != damage || $file != *naive.c ]] || continue # the starter has no checker
             [[ $scenario != giant || $file != mm.c ]] || continue # it may cap one block lower
             echo "$file $*: $scenario $seed"
             run 0 ./stress "$scenario" "$seed"

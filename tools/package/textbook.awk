@@ -12,7 +12,7 @@ in_choice && /^#endif/ {
 }
 /^\/\* The heap checker/ {
     found_checker = 1
-    print "/* Checks nothing yet. README.md lists what a full checker covers. */"
+    print "/* Checks nothing yet. The assignment lists what a full checker covers. */"
     print "mm_check_result_t mm_checkheap(int lineno)\n{\n    (void)lineno;"
     print "    return MM_HEAP_SOUND;\n}"
     exit
