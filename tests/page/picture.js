@@ -3,7 +3,7 @@ import { withBrowser, withPage } from "./browser.js";
 
 const [out, ...words] = process.argv.slice(2);
 const STYLE =
-  "#details, #facts, #marks { display: none } #heap { height: 200px } #picture { height: 280px }";
+  "#help, #facts, #marks { display: none } #heap { height: 200px } #picture { height: 280px }";
 
 async function takePanel(page, caption) {
   await page.addStyleTag({ content: STYLE });

@@ -318,7 +318,8 @@ static void write_failure(struct json *json, const struct timeline *timeline)
     const struct failure *failure = &timeline->input->result->failure;
     uint64_t offset = damaged_address(failure) - HEAP_START;
     json_open_object(json, "failure");
-    json_count(json, "damageLine", timeline->damage == NOWHERE ? failure->line : failure->bad_line);
+    if (timeline->damage != NOWHERE)
+        json_count(json, "damageLine", failure->bad_line);
     if (offset < timeline->layout_log->heap_bytes + WATCHED_PAST_BREAK)
         json_count(json, "offset", offset);
     json_close_object(json);

@@ -94,7 +94,9 @@ function overlaps([x, y, width], [otherX, otherY, otherWidth]) {
 function placeLabel(outlines, width, grid, taken) {
   const [x, y] = outlines[0];
   const left = clamp(x, grid.x, grid.x + grid.width - width);
-  const inside = outlines.filter((outline) => outline[2] >= width).map(([x, y]) => [x, y, width]);
+  const inside = outlines
+    .filter(([, , room]) => room >= width)
+    .map(([x, y, room]) => [x + (room - width) / 2, y, width]);
   const beside = [1, -1, 2, -2].map((rows) => [left, y + rows * grid.pitch, width]);
   const others = taken.filter((other) => !outlines.includes(other));
   const isClear = (place) =>

@@ -144,4 +144,6 @@ function showTags(tags, served, damage) {
     : [make("li.quiet", "This heap is not listed. Only small ones are.")];
   byId("tag-rows").replaceChildren(...items);
   drawArrows(byId("arrows"), list);
+  // It never shrinks, or what is below it would jump under the pointer at each step.
+  byId("tags").style.minHeight = `${byId("tags").offsetHeight}px`;
 }

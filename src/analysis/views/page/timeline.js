@@ -65,7 +65,7 @@ function unpackBlocks({ blocks, alignment, headerBytes }) {
 // was done.
 function locateFailure(failure, frames, { kind }) {
   const frame = frames.count - 1;
-  const damageFrame = frameAtLine(frames, failure.damageLine);
+  const damageFrame = failure.damageLine ? frameAtLine(frames, failure.damageLine) : frame;
   return {
     ...failure,
     frame,
@@ -162,6 +162,6 @@ function requestMarks(frames, frame) {
 function marksOf({ frames, failure }, frame) {
   const marks = requestMarks(frames, frame);
   if (failure?.offset === undefined || frame < failure.damageFrame) return marks;
-  const label = `damaged at line ${failure.damageLine}`;
+  const label = failure.damageLine ? `damaged at line ${failure.damageLine}` : "the bad word";
   return [{ offset: failure.offset, size: 1, label, isDamage: true }, ...marks];
 }

@@ -119,11 +119,12 @@ class Viewer {
     showCause(trace, timeline, (frame) => this.goTo(frame));
     showSplit(trace);
     this.timeline = timeline.problem ? null : timeline;
-    for (const id of ["split", "pictures", "request-view", "details"])
+    for (const id of ["split", "pictures", "request-view", "help"])
       byId(id).hidden = !this.timeline;
     if (!this.timeline) return;
 
     this.tags = tagsOf(trace);
+    byId("tags").style.minHeight = "";
     byId("sampling").textContent = describeSampling(timeline);
     byId("slider").max = timeline.frames.count - 1;
     this.frame = line === undefined ? timeline.openingFrame : frameAtLine(timeline.frames, line);
