@@ -94,7 +94,7 @@ enum {
     FULL_BIN = 15,
 };
 
-struct frame {
+struct timeline_frame {
     uint32_t request_count;
     bool is_before_failure; /* it is about the next request, which was never served */
     uint64_t live_bytes;
@@ -111,7 +111,7 @@ struct timeline {
     const struct layout_log *layout_log;
     struct footprints *footprints;
     uint32_t peak, failure, damage; /* request counts; the last two may be NOWHERE */
-    struct frame *frames;
+    struct timeline_frame *frames;
     uint32_t frame_count;
     struct shown_block *blocks;
     uint32_t block_count;
@@ -119,13 +119,25 @@ struct timeline {
 
 #define NOWHERE UINT32_MAX
 
-/* By the block's own header, if that was read and makes sense; otherwise an estimate. */
-static uint64_t block_bytes(const struct timeline *timeline, struct extent block)
+/* Whether the block's own header was read, and makes sense. */
+static bool has_known_size(const struct timeline *timeline, struct extent block)
 {
     const uint64_t *known = timeline->input->block_bytes;
-    return known && known[block.request] > 0 && known[block.request] >= aligned(block.size)
-               ? known[block.request]
-               : footprint_of(timeline->footprints, block.size);
+    return known && known[block.request] > 0 && known[block.request] >= aligned(block.size);
+}
+
+static bool has_known_sizes(const struct timeline *timeline)
+{
+    for (uint32_t i = 0; i < timeline->block_count; i++)
+        if (!has_known_size(timeline, extent_of(timeline->layout_log, timeline->blocks[i].request)))
+            return false;
+    return timeline->block_count > 0;
+}
+
+static uint64_t block_bytes(const struct timeline *timeline, struct extent block)
+{
+    return has_known_size(timeline, block) ? timeline->input->block_bytes[block.request]
+                                           : footprint_of(timeline->footprints, block.size);
 }
 
 static uint64_t block_start(const struct timeline *timeline, struct extent block)
@@ -140,7 +152,7 @@ static uint64_t block_end(const struct timeline *timeline, struct extent block)
     return end > end_of(block) ? end : end_of(block);
 }
 
-static void advance(const struct timeline *timeline, struct frame *frame)
+static void advance(const struct timeline *timeline, struct timeline_frame *frame)
 {
     const struct layout_log *layout_log = timeline->layout_log;
     const struct request *requests = layout_log->trace->requests;
@@ -166,7 +178,7 @@ static void choose_frames(struct timeline *timeline, uint32_t spacing)
     uint32_t last = timeline->layout_log->served;
     timeline->frames =
         must_calloc(last / spacing + 3 * FRAMES_AROUND_FAILURE + 5, sizeof *timeline->frames);
-    struct frame frame = {0};
+    struct timeline_frame frame = {0};
     for (;; advance(timeline, &frame)) {
         uint32_t count = frame.request_count;
         if (count % spacing == 0 || count == timeline->peak || count == last ||
@@ -234,7 +246,7 @@ static unsigned kind_of(const struct request *request)
 static struct packed_row frame_row(const struct timeline *timeline, uint32_t i)
 {
     const struct layout_log *layout_log = timeline->layout_log;
-    struct frame frame = timeline->frames[i];
+    struct timeline_frame frame = timeline->frames[i];
     struct request request = {0};
     uint64_t made = 0, old = 0, old_size = 0;
     if (frame.request_count > 0 || frame.is_before_failure) {
@@ -336,7 +348,7 @@ static char *timeline_text(const struct timeline *timeline, bool with_blocks)
                layout->has_tags ? layout->first_header - HEAP_START
                                 : timeline->footprints->prologue);
     json_count(&json, "headerBytes", layout->header_offset);
-    json_bool(&json, "readsHeaders", timeline->input->block_bytes != NULL);
+    json_bool(&json, "readsHeaders", has_known_sizes(timeline));
     json_count(&json, "alignment", MM_ALIGNMENT);
     if (timeline->failure != NOWHERE)
         write_failure(&json, timeline);

@@ -33,7 +33,7 @@ function scoreCards(result) {
   const cards = result.timed && result.index !== null ? indexCards(result) : [];
   if (cards.length === 0 || !result.valid)
     cards.push(scoreCard("passed", passed.length, run.length, ""));
-  if (result.points) {
+  if (result.points && !result.unverified) {
     const possible = Object.values(result.points).reduce((sum, part) => sum + part.possible, 0);
     cards.push(scoreCard("grade", result.grade, possible, ""));
   }
@@ -67,10 +67,11 @@ function findingCard({ points, advice, evidence, example }) {
   );
 }
 
-function ruleNotes(result) {
+function otherNotes(result) {
   const note = (label, { name, message }) => make("div.note", `${label} (${name}): ${message}`);
   const broken = result.valid ? result.contract.filter((probe) => !probe.ok) : [];
   return [
+    ...[result.unverified, result.notes].filter(Boolean).map((text) => make("pre.note", text)),
     ...result.rules.map((rule) => note("Rule broken", rule)),
     ...broken.map((probe) => note("Contract", probe)),
   ];
@@ -84,5 +85,5 @@ function showSummary(result, choose) {
   byId("scores").append(...scoreCards(result));
   byId("index-note").textContent = result.index_note ? `Note: ${result.index_note}.` : "";
   byId("findings").append(...result.findings.map(findingCard));
-  byId("problems").append(...failureNotes(result, choose), ...ruleNotes(result));
+  byId("problems").append(...failureNotes(result, choose), ...otherNotes(result));
 }
