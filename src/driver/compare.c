@@ -224,8 +224,8 @@ static bool print_new_figures(FILE *out, const struct result *result,
     return any;
 }
 
-void print_changes(FILE *out, const struct result *result, const struct run_figures *before,
-                   const struct run_figures *now, const struct text_style *style)
+void print_run_changes(FILE *out, const struct result *result, const struct run_figures *before,
+                       const struct run_figures *now, const struct text_style *style)
 {
     size_t seen = 0, mended = 0, broken = 0;
     for (size_t i = 0; i < now->trace_count; i++) {

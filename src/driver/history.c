@@ -127,7 +127,7 @@ void record_progress(FILE *out, const struct run *run, const struct result *resu
     struct run_figures before = load_figures(has_part ? part_path : whole_path);
     struct run_figures now = figures_of(run, result);
 
-    print_changes(out, result, &before, &now, style);
+    print_run_changes(out, result, &before, &now, style);
     save_figures(is_whole_suite ? whole_path : part_path, &now);
     if (is_whole_suite && access(part_path, F_OK) == 0 && unlink(part_path) != 0)
         warning("cannot remove %s: %m", part_path);

@@ -38,8 +38,8 @@ void print_figures(FILE *out, const struct run_figures *figures);
 bool parse_figures(const char *text, struct run_figures *figures);
 
 /* What differs by more than noise. `now` is the figures of `result`. */
-void print_changes(FILE *out, const struct result *result, const struct run_figures *before,
-                   const struct run_figures *now, const struct text_style *style);
+void print_run_changes(FILE *out, const struct result *result, const struct run_figures *before,
+                       const struct run_figures *now, const struct text_style *style);
 
 /*
  * --compare: builds a driver for the other file, runs it with this one's `arguments` and --figures,

@@ -207,6 +207,7 @@ void write_finding_fields(struct json *json, const struct result *result)
         write_checker(json, result);
     json_string(json, "version", LAB_VERSION);
     optional_string(json, "unverified", result->unverified);
+    optional_string(json, "past_belief", result->past_belief);
     optional_string(json, "libc", result->libc);
     if (result->emulated)
         json_bool(json, "emulated", true);

@@ -191,6 +191,10 @@ void print_summary(FILE *out, const struct result *result, const struct text_sty
         fputs("\n64-bit sizes: ", out);
         print_paragraph(out, "", result->huge_report);
     }
+    if (result->past_belief) {
+        fputs("\nIn grading, the instructor is asked to look at this figure:\n", out);
+        print_paragraph(out, "  ", result->past_belief);
+    }
     if (result->unverified) {
         fputs("\nUnverified:\n", out);
         print_paragraph(out, "  ", result->unverified);

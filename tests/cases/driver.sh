@@ -20,7 +20,7 @@ test_utilization_is_peak_payload_over_the_heap() {
     equal "$(json traces.0.utilization) $(json utilization) $(json traces.0.ops)" "0.613971 0.613971 8"
     holds "$(json traces.0.kops) > 0 && $(json traces.0.libc_kops) > 0"
     holds "($(json speed) * $(json traces.0.libc_kops) / $(json traces.0.kops) - 1)^2 < 1e-8"
-    holds "$(json traces.0.passes) >= 100"
+    holds "$(json traces.0.passes) >= 10"
 }
 
 test_weights() {

@@ -35,7 +35,7 @@ struct model {
 
 struct behaviour good_behaviour(void)
 {
-    bool needs_wide_sizes = *scoring_policy()->deductions[DEDUCTION_HUGE].policy;
+    bool needs_wide_sizes = is_huge_graded();
     return (struct behaviour){
         .reuses = true,
         .splits = true,
