@@ -99,7 +99,7 @@ static void add_settings(struct course *course)
     const struct grading_options *options = course->options;
     const double settings[] = {
         LAB_MEASURING_SETTINGS,
-        *scoring_policy()->deductions[DEDUCTION_HUGE].policy != '\0',
+        is_huge_graded(),
         options->single,
         options->single && options->checkpoint,
     };
@@ -114,10 +114,10 @@ static void add_settings(struct course *course)
 }
 
 /* A student who worked out one trace's number would learn nothing of the seed, or of the others. */
-static uint64_t seed_for(const struct trace *trace, const char *seed)
+static uint64_t seed_for(const char *name, const char *seed)
 {
     struct digest digest = digest_start();
-    digest_add_text(&digest, file_name(trace->path));
+    digest_add_text(&digest, file_name(name));
     digest_add_text(&digest, seed);
     return digest_number(digest);
 }
@@ -126,7 +126,8 @@ static struct suite hide(const struct suite *public, const char *seed)
 {
     struct suite hidden = {must_calloc(public->count, sizeof *hidden.traces), public->count};
     for (size_t i = 0; i < public->count; i++)
-        hidden.traces[i] = trace_variant(&public->traces[i], seed_for(&public->traces[i], seed));
+        hidden.traces[i] =
+            trace_variant(&public->traces[i], seed_for(public->traces[i].path, seed));
     return hidden;
 }
 
@@ -140,8 +141,10 @@ struct course course_open(const struct grading_options *options)
         load_course_suite(&course.public, course.home, options->course);
     if (options->single == SINGLE_TEXT)
         course.failure_prefix = must_format("%s/reports/", options->output);
-    if (options->seed)
+    if (options->seed) {
         course.hidden = hide(&course.public, options->seed);
+        course.checker_seed = seed_for("the checker", options->seed);
+    }
     add_settings(&course);
     return course;
 }

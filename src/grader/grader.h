@@ -76,6 +76,7 @@ struct course {
     char *build_options; /* likewise */
     struct suite public;
     struct suite hidden;     /* empty without a seed */
+    uint64_t checker_seed;   /* 0 without a seed, as in mdriver -p */
     struct strings starters; /* the text of each allocator in the handout */
     char *failure_prefix;    /* see struct settings; NULL if a report is read beside its traces */
 

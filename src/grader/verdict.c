@@ -105,6 +105,7 @@ static void run_both_suites(struct verdict *verdict, const struct course *course
                             struct failure_folders folders)
 {
     struct run run = start_run(&verdict->build.info);
+    run.settings.seed = course->checker_seed;
     verdict->graded = evaluate_fairly(course, &run, &course->hidden);
     verdict->is_hidden = true;
     if (result_timed_out(&verdict->graded))

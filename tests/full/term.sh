@@ -29,7 +29,7 @@ mmgrade() {
 
 # column N: of the students' rows of the gradebook.
 column() {
-    grep -E '^(Participant|[A-Z][a-z]*,)' "$2/gradebook.csv" | grep -v ^Student | cut -d, -f"$1" | xargs
+    grep -E '^(Participant|[A-Z][a-z]*,)' "$2/gradebook.csv" | grep -vE '^(Student|Identifier),' | cut -d, -f"$1" | xargs
 }
 
 canvas_term() {
