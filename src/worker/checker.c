@@ -1,5 +1,6 @@
 /*
- * The worker's side of the checker's test: finds the heap's metadata, and corrupts it.
+ * The worker's side of the checker's test: finds the heap's metadata, tries what corrupting it
+ * does, and shows snapshots to mm_checkheap.
  */
 #include <setjmp.h>
 #include <string.h>
@@ -13,52 +14,65 @@
 #include "worker/worker.h"
 
 /* For the hooks. */
-static struct step_limit *held;
+static struct checker_exchange *exchange;
+static volatile struct progress *progress;
+static uint64_t blocks, max_blocks;
 static jmp_buf escape;
 static uintptr_t stack_top;
 
 static void count_block(uintptr_t pc)
 {
+    enum { BLOCKS_PER_REPORT = 1 << 14 };
     (void)pc;
-    if (++held->blocks > held->max_blocks)
+    if (++blocks > max_blocks)
         longjmp(escape, 1);
+    /* The supervisor's clock must never stop code whose work is being counted. */
+    if (blocks % BLOCKS_PER_REPORT == 0) {
+        progress->calls++;
+        exchange->blocks = blocks;
+    }
 }
 
-static void stop_wild_load(uintptr_t address, size_t size, uintptr_t pc)
+/* Work is counted and not timed, so a task that hangs is stopped at the same place on every run. */
+static void run_counted(bool (*task)(struct session *), struct session *session,
+                        struct observer observer)
 {
-    extern char __executable_start[], end[];
-    struct range program = {(uintptr_t)__executable_start, (uintptr_t)end};
-    struct range near_heap = {HEAP_START - HEAP_CHUNK, HEAP_START + mem_heapsize() + HEAP_CHUNK};
-    (void)pc;
-    if (!is_within(near_heap, address, size) && !is_within(program, address, size) &&
-        !is_own_variable(address, size, stack_top))
-        longjmp(escape, 1);
-}
-
-static void stop_wild_store(uintptr_t address, size_t size, uintptr_t pc)
-{
-    struct range heap = {HEAP_START, HEAP_START + mem_heapsize()};
-    (void)pc;
-    if (!is_within(heap, address, size) && !is_own_variable(address, size, stack_top))
-        longjmp(escape, 1);
-}
-
-const struct observer wild_access_stopper = {.load = stop_wild_load, .store = stop_wild_store};
-
-bool run_on_step_limit(struct step_limit *step_limit, bool (*act)(struct session *),
-                       struct session *session)
-{
-    volatile bool succeeded = false;
-    held = step_limit;
+    blocks = 0;
+    max_blocks = exchange->max_blocks;
     stack_top = (uintptr_t)__builtin_frame_address(0);
-    step_limit->observer.basic_block = count_block;
-    observe(&step_limit->observer);
+    observer.basic_block = count_block;
+    observe(&observer);
     if (setjmp(escape) == 0)
-        succeeded = act(session);
+        exchange->finished = task(session);
     observe(NULL);
     call_stack()->depth = 0;
-    return succeeded;
+    exchange->blocks = blocks;
 }
+
+static void ignore_output(uintptr_t pc)
+{
+    (void)pc;
+}
+
+/*
+ * Payloads get their data only at the pause. Some allocators keep a few of its bits when they put a
+ * header there, and their words must be the same as in a snapshot.
+ */
+static bool play_until(struct session *session, uint32_t stop)
+{
+    session->job.level = session->done < exchange->pause ? CHECK_PLACEMENT : CHECK_PAYLOADS;
+    for (uint32_t i = 0; session->done == exchange->pause && i < session->live_count; i++) {
+        uint32_t block = session->live[i];
+        session->blocks[block].phase = payload_phase(block);
+        payload_fill(session->shared.pointers[block], payload_phase(block), 0,
+                     session->shared.steps[block].size);
+    }
+    return check_until(session, stop);
+}
+
+/*
+ * Finding the metadata. It follows from what the allocator does, with no guess at its layout.
+ */
 
 /* Of each section of globals. The rules allow far less. */
 enum { GLOBAL_BYTES_WATCHED = 64 * 1024 };
@@ -73,7 +87,6 @@ enum { STORES_KEPT = 16 };
 
 /* For the hooks. */
 static struct {
-    struct checker_exchange *exchange;
     bool paused;
     /*
      * For each watched byte, the pc of the allocator's store that it holds, or 0. After the pause a
@@ -84,7 +97,7 @@ static struct {
     size_t store_count;
     struct live_word lone_changes[MAX_LIVE_WORDS];
     size_t lone_count;
-} find_metadata;
+} search;
 
 static bool is_in_heap(uintptr_t address)
 {
@@ -95,13 +108,13 @@ static bool is_in_heap(uintptr_t address)
 static uintptr_t *writer_of(uintptr_t address)
 {
     if (is_in_heap(address))
-        return &find_metadata.writers[address - HEAP_START];
+        return &search.writers[address - HEAP_START];
 
     const struct range globals[] = {instrumented_data(), instrumented_zeroed()};
     for (size_t i = 0; i < 2; i++) {
         uintptr_t offset = address - globals[i].start;
         if (offset < globals[i].end - globals[i].start && offset < GLOBAL_BYTES_WATCHED)
-            return &find_metadata.writers[WORKLOAD_HEAP_LIMIT + i * GLOBAL_BYTES_WATCHED + offset];
+            return &search.writers[WORKLOAD_HEAP_LIMIT + i * GLOBAL_BYTES_WATCHED + offset];
     }
     return NULL;
 }
@@ -129,25 +142,24 @@ static struct live_word word_at(uintptr_t address, size_t size, uintptr_t writer
 
 static void note_store(uintptr_t address, size_t size, uintptr_t pc)
 {
-    if (!find_metadata.paused && is_in_heap(address)) {
+    if (!search.paused && is_in_heap(address)) {
         bool is_update = size <= sizeof(uint64_t) && is_written(address, size);
-        if (is_update && find_metadata.store_count < STORES_KEPT)
-            find_metadata.stores[find_metadata.store_count++] = word_at(address, size, pc);
+        if (is_update && search.store_count < STORES_KEPT)
+            search.stores[search.store_count++] = word_at(address, size, pc);
         else
-            find_metadata.store_count = SIZE_MAX;
+            search.store_count = SIZE_MAX;
     }
-    set_writer(address, size, find_metadata.paused ? 0 : pc);
+    set_writer(address, size, search.paused ? 0 : pc);
 }
 
 static void note_word(uintptr_t address, size_t size)
 {
-    struct checker_exchange *exchange = find_metadata.exchange;
     if (!is_written(address, size) || exchange->word_count == MAX_LIVE_WORDS)
         return;
 
     struct live_word word = word_at(address, size, *writer_of(address));
-    for (size_t i = 0; i < find_metadata.lone_count; i++) {
-        const struct live_word *lone = &find_metadata.lone_changes[i];
+    for (size_t i = 0; i < search.lone_count; i++) {
+        const struct live_word *lone = &search.lone_changes[i];
         if (lone->address == address || lone->writer == word.writer)
             word.lone_bits |= lone->lone_bits;
     }
@@ -158,7 +170,7 @@ static void note_word(uintptr_t address, size_t size)
 static void note_load(uintptr_t address, size_t size, uintptr_t pc)
 {
     (void)pc;
-    if (!find_metadata.paused || size > WIDEST_READ)
+    if (!search.paused || size > WIDEST_READ)
         return;
     for (size_t done = 0; done < size; done += sizeof(uint64_t))
         note_word(address + done, size - done < sizeof(uint64_t) ? size - done : sizeof(uint64_t));
@@ -171,10 +183,10 @@ static void note_load(uintptr_t address, size_t size, uintptr_t pc)
 static void note_lone_change(void)
 {
     struct live_word lone = {0};
-    if (find_metadata.store_count > STORES_KEPT || find_metadata.lone_count == MAX_LIVE_WORDS)
+    if (search.store_count > STORES_KEPT || search.lone_count == MAX_LIVE_WORDS)
         return;
-    for (size_t i = 0; i < find_metadata.store_count; i++) {
-        struct live_word store = find_metadata.stores[i];
+    for (size_t i = 0; i < search.store_count; i++) {
+        struct live_word store = search.stores[i];
         store.lone_bits = store.value ^ word_at(store.address, store.size, 0).value;
         if (store.lone_bits && lone.address && store.address != lone.address)
             return;
@@ -182,7 +194,7 @@ static void note_lone_change(void)
             lone = store;
     }
     if (lone.address)
-        find_metadata.lone_changes[find_metadata.lone_count++] = lone;
+        search.lone_changes[search.lone_count++] = lone;
 }
 
 static bool play(struct session *session)
@@ -190,9 +202,9 @@ static bool play(struct session *session)
     if (!check_until(session, 0))
         return false;
     for (uint32_t request = 0; request < session->job.count; request++) {
-        find_metadata.paused = request >= find_metadata.exchange->pause;
-        find_metadata.store_count = 0;
-        if (!check_until(session, request + 1))
+        search.paused = request >= exchange->pause;
+        search.store_count = 0;
+        if (!play_until(session, request + 1))
             return false;
         note_lone_change();
         set_writer((uintptr_t)session->shared.pointers[request],
@@ -201,77 +213,168 @@ static bool play(struct session *session)
     return true;
 }
 
-void find_metadata_workload(struct session *session, struct checker_exchange *exchange)
+static void find_metadata(struct session *session)
 {
-    struct step_limit step_limit = {
-        .max_blocks = exchange->max_blocks,
-        .observer = {.load = note_load, .store = note_store},
+    search.writers = pages_map(WATCHED_BYTES * sizeof *search.writers);
+    run_counted(play, session,
+                (struct observer){.load = note_load, .store = note_store, .print = ignore_output});
+    pages_unmap(search.writers, WATCHED_BYTES * sizeof *search.writers);
+}
+
+/*
+ * Trying a corruption. Harm is an answer here and not a fault, so that one worker can try many.
+ */
+
+static void stop_wild_load(uintptr_t address, size_t size, uintptr_t pc)
+{
+    extern char __executable_start[], end[];
+    struct range program = {(uintptr_t)__executable_start, (uintptr_t)end};
+    struct range near_heap = {HEAP_START - HEAP_CHUNK, HEAP_START + mem_heapsize() + HEAP_CHUNK};
+    (void)pc;
+    if (!is_within(near_heap, address, size) && !is_within(program, address, size) &&
+        !is_own_variable(address, size, stack_top))
+        longjmp(escape, 1);
+}
+
+static void stop_wild_store(uintptr_t address, size_t size, uintptr_t pc)
+{
+    struct range heap = {HEAP_START, HEAP_START + mem_heapsize()};
+    (void)pc;
+    if (!is_within(heap, address, size) && !is_own_variable(address, size, stack_top))
+        longjmp(escape, 1);
+}
+
+static void stop(uintptr_t pc)
+{
+    (void)pc;
+    longjmp(escape, 1);
+}
+
+static bool play_after_change(struct session *session)
+{
+    static const struct observer guard = {
+        .load = stop_wild_load,
+        .store = stop_wild_store,
+        .basic_block = count_block,
+        .quit = stop,
+        .print = ignore_output,
     };
-    find_metadata.exchange = exchange;
-    find_metadata.writers = pages_map(WATCHED_BYTES * sizeof *find_metadata.writers);
-    exchange->finished = run_on_step_limit(&step_limit, play, session);
-    exchange->blocks = step_limit.blocks;
-    pages_unmap(find_metadata.writers, WATCHED_BYTES * sizeof *find_metadata.writers);
+    if (!play_until(session, exchange->pause))
+        return false;
+    if (exchange->change.size > 0)
+        memcpy((void *)exchange->change.address, &exchange->change.value, exchange->change.size);
+    observe(&guard);
+    return play_until(session, session->job.count);
 }
 
-/* Takes the change out of the shared memory, where it would tell mm_checkheap the answer. */
-static void make_change(struct checker_exchange *exchange)
+static void try_corruption(struct session *session)
 {
-    struct change *change = &exchange->change;
-    for (uint32_t i = 0; i < change->size; i++)
-        ((unsigned char *)change->address)[i] ^= (unsigned char)(change->flipped_bits >> 8 * i);
-    *change = (struct change){0};
-}
-
-static bool play_to_end(struct session *session)
-{
-    return check_until(session, session->job.count);
-}
-
-/* Harm is an answer here and not a fault, so that one worker can try many changes. */
-static void try_corruption(struct session *session, struct checker_exchange *exchange)
-{
-    struct step_limit step_limit = {.max_blocks = exchange->max_blocks,
-                                    .observer = wild_access_stopper};
-
     restart_as_new(session);
-    if (!check_until(session, exchange->pause))
-        return;
-    make_change(exchange);
-    exchange->finished = run_on_step_limit(&step_limit, play_to_end, session);
+    run_counted(play_after_change, session, (struct observer){.print = ignore_output});
     session->shared.box->fault = (struct fault){0};
 }
 
-static bool check_here(struct session *session)
+/*
+ * Snapshots.
+ */
+
+/* As in a timed pass, nothing is written to a block, so the allocator cannot tell this from one. */
+static bool serve_and_save(struct session *session)
 {
-    return call_checker(session, session->done - 1);
+    void **pointers = session->shared.pointers;
+    if (!session->started && !start_allocator(session))
+        return false;
+    for (session->started = true; session->done < exchange->pause; session->done++) {
+        struct step step = session->shared.steps[session->done];
+        size_t heap_bytes = mem_heapsize();
+        enter_stage(session, STAGE_REQUEST, session->done);
+        pointers[session->done] = call_allocator(&session->allocator, step, pointers[step.origin]);
+        if (mem_heapsize() > heap_bytes)
+            exchange->last_growth = session->done + 1;
+    }
+    enter_stage(session, STAGE_DRIVER, NO_BLOCK);
+    if (mem_heapsize() > WORKLOAD_HEAP_LIMIT)
+        return false;
+
+    for (uint32_t i = 0; i < exchange->variable_count; i++) {
+        struct variable_place place = exchange->variables[i];
+        memcpy(exchange->snapshot + place.offset, (const void *)place.address, place.size);
+    }
+    memcpy(exchange->snapshot + exchange->heap_offset, mem_heap_lo(), mem_heapsize());
+    return true;
 }
 
-static void ask(struct session *session, struct checker_exchange *exchange)
+static bool load_snapshot(struct session *session)
 {
-    struct step_limit step_limit = {.max_blocks = exchange->max_blocks};
-    if (exchange->quiet) {
-        close(STDOUT_FILENO);
-        close(STDERR_FILENO);
+    enter_stage(session, STAGE_DRIVER, NO_BLOCK);
+    session->allocator = choose_build(exchange->build);
+    mem_reset_brk();
+    if (mem_sbrk((mem_increment_t)exchange->heap_bytes) == (void *)-1)
+        return report_fault(session, FAULT_OUT_OF_MEMORY, NULL, NO_BLOCK);
+
+    for (uint32_t i = 0; i < exchange->variable_count; i++) {
+        struct variable_place place = exchange->variables[i];
+        memcpy((void *)place.address, exchange->snapshot + place.offset, place.size);
     }
-    make_change(exchange);
-    exchange->finished = run_on_step_limit(&step_limit, check_here, session);
-    exchange->blocks = step_limit.blocks;
+    memcpy(mem_heap_lo(), exchange->snapshot + exchange->heap_offset, mem_heapsize());
+    return true;
+}
+
+/* A site is a call together with its nearest callers, since one helper may print every message. */
+static void note_site(uintptr_t pc)
+{
+    enum { CALLERS = 2 };
+    const struct call_stack *calls = call_stack();
+    uint64_t site = pc;
+    for (size_t i = 1; i <= CALLERS && i <= calls->depth && calls->depth <= CALLS_KEPT; i++)
+        site = scramble(site) ^ calls->callers[calls->depth - i];
+
+    for (uint32_t i = 0; i < exchange->site_count; i++)
+        if (exchange->sites[i] == site)
+            return;
+    if (exchange->site_count < MAX_OUTPUT_SITES)
+        exchange->sites[exchange->site_count++] = site;
+}
+
+static void note_exit(uintptr_t pc)
+{
+    note_site(pc);
+    exchange->exit_pc = pc;
+    exchange->failed = true;
+    longjmp(escape, 1);
+}
+
+static bool call_checkheap(struct session *session)
+{
+    enter_stage(session, STAGE_CHECKER, NO_BLOCK);
+    exchange->failed =
+        session->allocator.checkheap && !session->allocator.checkheap(exchange->argument);
+    return true;
+}
+
+static void ask(struct session *session)
+{
+    struct observer listener = {.print = note_site, .quit = note_exit};
+    if (load_snapshot(session))
+        run_counted(call_checkheap, session, exchange->prints ? (struct observer){0} : listener);
 }
 
 void perform_checker_task(struct session *session, uint64_t argument)
 {
-    struct checker_exchange *exchange = session->shared.scratch;
-    exchange->finished = false;
+    exchange = session->shared.scratch;
+    progress = &session->shared.box->progress;
     switch ((enum checker_task)argument) {
     case CHECKER_FIND_METADATA:
-        find_metadata_workload(session, exchange);
+        find_metadata(session);
         break;
     case CHECKER_TRY_CORRUPTION:
-        try_corruption(session, exchange);
+        try_corruption(session);
+        break;
+    case CHECKER_SAVE:
+        run_counted(serve_and_save, session, (struct observer){.print = ignore_output});
         break;
     case CHECKER_ASK:
-        ask(session, exchange);
+        ask(session);
         break;
     }
 }

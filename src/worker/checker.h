@@ -1,18 +1,17 @@
 /*
- * The part of checker/ that runs in the worker, on the instrumented build, and what it exchanges
- * with the supervisor. A workload is a short trace that is paused in the middle.
+ * What the worker and the supervisor exchange in the test of mm_checkheap. A workload is a short
+ * trace that is paused in the middle, and a snapshot is the allocator's state at some request.
  */
 #ifndef WORKER_CHECKER_H
 #define WORKER_CHECKER_H
 
-#include "worker/hooks.h"
 #include "worker/worker.h"
 
 enum checker_task {
     CHECKER_FIND_METADATA,  /* play the workload, and list the words that are live at the pause */
-    CHECKER_TRY_CORRUPTION, /* play it with `change` made at the pause, and say whether that did
-                               harm */
-    CHECKER_ASK,            /* make `change` now, and call mm_checkheap */
+    CHECKER_TRY_CORRUPTION, /* play it with `change` made at the pause */
+    CHECKER_SAVE,           /* serve the bare requests up to `pause`, and take a snapshot */
+    CHECKER_ASK,            /* load the snapshot into `build`, and call its mm_checkheap */
 };
 
 /* A word of metadata: the allocator wrote it before the pause, and reads it afterwards. */
@@ -26,56 +25,49 @@ struct live_word {
 
 struct change {
     uintptr_t address;
-    uint64_t flipped_bits;
-    uint32_t size;
+    uint64_t value;
+    uint32_t size; /* 0 for no change */
 };
 
-enum { MAX_LIVE_WORDS = 1024 };
+/* Where one of the allocator's variables is, in the running build and in a snapshot. */
+struct variable_place {
+    uintptr_t address;
+    uint32_t offset, size;
+};
+
+enum { MAX_LIVE_WORDS = 1024, MAX_VARIABLES = 1024, MAX_OUTPUT_SITES = 128 };
 
 /* In the scratch memory. */
 struct checker_exchange {
     /* Questions. */
-    uint32_t pause; /* the number of requests before it */
-    struct change change;
+    uint32_t pause;      /* the number of requests before it */
     uint64_t max_blocks; /* the basic blocks after which a task has hung */
-    bool quiet;          /* discard what mm_checkheap prints */
+    struct change change;
+    uint8_t build;
+    int argument;
+    bool prints; /* let mm_checkheap print and exit, in place of noting its sites */
+    uint32_t variable_count;
+    uint32_t heap_offset; /* in the snapshot, after the variables */
+    uint64_t heap_bytes;
 
     /* Answers. */
     uint64_t blocks;
-    bool finished; /* without a wrong result, a wild access or a hang */
+    uint8_t finished;     /* without a wrong result, a wild access or a hang */
+    uint8_t failed;       /* mm_checkheap returned failure, or was about to exit */
+    uintptr_t exit_pc;    /* in the second case */
+    uint32_t last_growth; /* how many requests had been served when the heap last grew */
+    uint32_t site_count;
     uint32_t word_count;
+
+    uint64_t sites[MAX_OUTPUT_SITES]; /* one number for each call that printed or exited */
+    struct variable_place variables[MAX_VARIABLES];
     struct live_word words[MAX_LIVE_WORDS];
+    unsigned char snapshot[];
 };
 
 /* Far more than a workload needs, and small enough to keep a record of every byte. */
 #define WORKLOAD_HEAP_LIMIT ((size_t)16 << 20)
 
 void perform_checker_task(struct session *session, uint64_t argument);
-
-/*
- * Runs the instrumented build so that it cannot hang or, if asked, run wild. Work is counted and
- * not timed, so where it is stopped is the same on every run. Runs in the worker.
- */
-
-struct step_limit {
-    uint64_t max_blocks;
-    struct observer observer; /* its basic_block is the step limit's own */
-    uint64_t blocks;          /* how many were run */
-};
-
-/* Stops an access that no sound heap leads to, before it can crash the worker or damage it. */
-extern const struct observer wild_access_stopper;
-
-/* What `act` returns, or false if it was stopped. */
-bool run_on_step_limit(struct step_limit *step_limit, bool (*act)(struct session *),
-                       struct session *session);
-
-/*
- * Learns which words are live metadata from what the allocator does, assuming nothing about its
- * layout. mm_checkheap is not called, so it has no say. Runs in the worker.
- */
-
-/* Plays the whole workload, and answers with the words that are live at its pause. */
-void find_metadata_workload(struct session *session, struct checker_exchange *exchange);
 
 #endif

@@ -1,258 +1,470 @@
 /*
- * Tests mm_checkheap by corrupting sound heaps, and says what it missed.
+ * Tests mm_checkheap: shows it sound and corrupt heaps in random order, and credits it for each
+ * corruption at which it does something that it does for no sound heap.
  */
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/analysis.h"
 #include "analysis/checker/checker.h"
-#include "util/util.h"
-
-enum { GROUPS_SHOWN = 8 };
-
-/* The trials with one verdict on the words that one line wrote. */
-struct group {
-    char *origin;
-    const struct trial *first;
-    unsigned count;
-};
-
-struct groups {
-    struct group *list;
-    size_t count;
-};
-
-static bool is_miss(const struct trial *trial)
-{
-    return trial->word &&
-           (trial->response == RESPONSE_SILENT || trial->response == RESPONSE_CRASHED);
-}
-
-static void add_to_group(struct groups *groups, const struct trial *trial, char *origin)
-{
-    for (size_t i = 0; i < groups->count; i++) {
-        struct group *group = &groups->list[i];
-        if (group->first->response == trial->response && strcmp(group->origin, origin) == 0) {
-            group->count++;
-            free(origin);
-            return;
-        }
-    }
-    groups->list = make_room(groups->list, groups->count, sizeof *groups->list);
-    groups->list[groups->count++] = (struct group){origin, trial, 1};
-}
-
-static struct groups group_misses(const struct trials *trials, const struct binary *binary)
-{
-    struct groups groups = {0};
-    uintptr_t *writers = must_calloc(trials->count, sizeof *writers);
-    size_t count = 0;
-
-    for (size_t i = 0; i < trials->count; i++)
-        if (is_miss(&trials->list[i]))
-            writers[count++] = trials->list[i].word->writer;
-    struct places *places = find_places(binary, writers, count);
-    for (size_t i = 0, next = 0; i < trials->count; i++)
-        if (is_miss(&trials->list[i]))
-            add_to_group(&groups, &trials->list[i], describe_places(&places[next++]));
-    free_places(places, count);
-    free(writers);
-    return groups;
-}
-
-static int commonest_first(const void *a, const void *b)
-{
-    const struct group *x = a, *y = b;
-    if (x->count != y->count)
-        return x->count > y->count ? -1 : 1;
-    return (x->first > y->first) - (x->first < y->first);
-}
-
-static void describe_group(char **notes, const struct group *group)
-{
-    const struct trial *trial = group->first;
-    append(notes, "%s %u: the word written at %s, changed from %#" PRIx64 " to %#" PRIx64 "%s\n",
-           trial->response == RESPONSE_SILENT ? "missed" : "crashed or hung on", group->count,
-           group->origin, trial->word->value, trial->word->value ^ trial->change.flipped_bits,
-           group->count > 1 ? ", for one" : "");
-}
-
-void describe_misses(char **notes, const struct trials *trials, const struct binary *binary)
-{
-    struct groups groups = group_misses(trials, binary);
-    unsigned unshown = 0;
-
-    if (groups.count > 0)
-        qsort(groups.list, groups.count, sizeof *groups.list, commonest_first);
-    for (size_t i = 0; i < groups.count; i++) {
-        if (i < GROUPS_SHOWN)
-            describe_group(notes, &groups.list[i]);
-        else
-            unshown += groups.list[i].count;
-        free(groups.list[i].origin);
-    }
-    if (unshown > 0)
-        append(notes, "and %u more\n", unshown);
-    free(groups.list);
-}
+#include "config.h"
 
 /* The last is large, if the allocator gets through that. */
-enum { WORKLOADS = 4 };
+enum { HEAPS = 4 };
 
-/* If fewer corruptions than this are tried in time, the difference counts as missed. */
+/* The argument may be a level of detail, at which 0 checks nothing. The first wins a tie. */
+static const struct mode modes[] = {
+    {BUILD_INSTRUMENTED, 0}, {BUILD_INSTRUMENTED, 1}, {BUILD_DEBUG, 0}, {BUILD_DEBUG, 1}};
+
+/* After this many basic blocks, a mode is shown only the sound heaps that remain. */
+#define MAX_WORK_PER_MODE 50000000
+
+/* If fewer corruptions than this were shown by then, the difference counts as missed. */
 enum { MIN_SAMPLE = 40 };
 
-/* Of CPU time. The test needs about a fifth of it, unless the checker sleeps. */
-#define MAX_SECONDS 1.5
+/*
+ * A true objection to a sound heap lasts from one request to the next, and so does a dump's choice
+ * of lines. One that depends on chance, or on a hash of the heap, comes and goes.
+ */
+enum { MAX_FAILURES_GONE = 1, MAX_SITES_GONE = 2 };
 
-struct test {
-    struct supervisor *supervisor;
-    struct limits limits;
-    struct test_heap *heaps[WORKLOADS];
-    size_t set_count;
-    struct trials trials;
-    struct checker_result *result;
+/* A heap is shown before the trials, to measure the checker, and each snapshot among them. */
+enum { BEFOREHAND = SNAPSHOTS, SOUND_RESPONSES };
+
+/* How the checker did in one mode. */
+struct attempt {
+    struct mode mode;
+    struct response sound[HEAPS * SOUND_RESPONSES]; /* heap by heap */
+    struct response *responses;                     /* by trial, for the corruptions */
+    uint64_t work;
+    char *disagreement; /* the first sound heap that it did not accept, in words; or NULL */
+
+    bool fails_erratically, prints_erratically;
+    enum verdict *verdicts;
+    uint32_t shown, caught, crashed, unclear;
+    double share; /* of the credit */
 };
 
-static bool has_time(const struct test *test)
+struct test {
+    struct subject subject;
+    struct test_heap *heaps[HEAPS];
+    size_t heap_count;
+    struct trials trials;
+    struct attempt attempts[COUNT_OF(modes)];
+    size_t attempt_count;
+};
+
+/*
+ * A checker that does not accept a sound heap.
+ */
+
+static struct short_text mode_text(struct mode mode)
 {
-    return time_left_ns(test->supervisor, test->limits) > 0;
+    struct short_text call;
+    snprintf(call.text, sizeof call.text, "mm_checkheap(%d)%s", mode.argument,
+             mode.build == BUILD_DEBUG ? " under DEBUG" : "");
+    return call;
 }
 
-/* Returns false, for `return refuse()`. */
-static bool refuse(struct test *test, const char *reason)
+/* The last lines, since a dump may come before the complaint. */
+static void quote_output(char **notes, const char *output)
 {
-    append(&test->result->notes, "%s\n", has_time(test) ? reason : "the time limit ran out");
-    return false;
-}
-
-static bool open_sets(struct test *test)
-{
-    for (uint64_t seed = 0; seed < WORKLOADS && has_time(test); seed++) {
-        struct test_heap *heap =
-            seed == WORKLOADS - 1
-                ? test_heap_open(test->supervisor, test->limits, seed, WORKLOAD_LARGE)
-                : NULL;
-        if (!heap)
-            heap = test_heap_open(test->supervisor, test->limits, seed, WORKLOAD_SMALL);
-        if (heap)
-            test->heaps[test->set_count++] = heap;
+    enum { LINES_QUOTED = 3 };
+    const char *start = output + strlen(output);
+    for (int lines = 0; start > output && lines < LINES_QUOTED;)
+        lines += --start > output && start[-1] == '\n' && *start != '\n';
+    for (int length; *start; start += length + (start[length] != '\0')) {
+        length = (int)strcspn(start, "\n");
+        if (length > 0)
+            append(notes, "  | %.*s\n", length, start);
     }
-    return test->set_count > 0 ||
-           refuse(test,
-                  "the allocator fails on a few hundred plain mallocs and frees, so there "
-                  "is no sound heap to corrupt");
 }
 
-static bool allows_sound_heap(struct test *test, enum response response)
+static void note_disagreement(struct attempt *attempt, struct question question,
+                              const struct response *response)
 {
-    if (response == RESPONSE_OBJECTED)
-        return refuse(test, "mm_checkheap objects to a sound heap, so its objections mean nothing");
-    return response != RESPONSE_CRASHED ||
-           refuse(test, "mm_checkheap crashes or hangs on a sound heap");
-}
-
-static bool allows_sound_heaps(struct test *test)
-{
-    bool allowed = true;
-    for (size_t i = 0; i < test->set_count && allowed; i++) {
-        char *output = NULL;
-        allowed = allows_sound_heap(test, ask_about_sound_heap(test->heaps[i], &output));
-        if (output)
-            append(&test->result->notes, "it printed: %s", output);
-        free(output);
+    char **notes = &attempt->disagreement;
+    if (*notes)
+        return;
+    if (response->ending == ENDING_CRASHED)
+        append(notes, "%s crashes or hangs on a heap that is not corrupt\n",
+               mode_text(attempt->mode).text);
+    else
+        append(notes,
+               "%s and the allocator disagree, so one of them has a bug:\n"
+               "it objects to a heap just as the allocator left it\n",
+               mode_text(attempt->mode).text);
+    if (response->exit_pc) {
+        struct places *places =
+            find_places(&question.heap->subject->run->binary, &response->exit_pc, 1);
+        char *place = describe_places(places);
+        append(notes, "  it exits at %s\n", place);
+        free(place);
+        free_places(places, 1);
     }
-    return allowed;
+    char *output = listen_to(question, attempt->mode, hang_limit(response->blocks));
+    if (output)
+        quote_output(notes, output);
+    free(output);
 }
 
-static bool plan_trials(struct test *test)
-{
-    struct random random = {0};
-    for (size_t i = 0; i < test->set_count; i++)
-        add_trials(&test->trials, test->heaps[i], &random);
-    shuffle_trials(&test->trials, &random);
-    return test->trials.count > 0 ||
-           refuse(test, "the allocator relies on no metadata in the heap: nothing to corrupt");
-}
+/*
+ * Asking.
+ */
 
-static bool hold_trials(struct test *test, const struct run *run)
+/* A heap, and what the checker makes of it in each mode. */
+struct candidate {
+    struct test_heap *heap;
+    struct response responses[COUNT_OF(modes)];
+    unsigned complaints;
+};
+
+static struct candidate try_heap(struct test *test, struct heap_recipe recipe, const char **problem)
 {
-    for (size_t i = 0; i < test->trials.count && has_time(test); i++) {
-        struct trial *trial = &test->trials.list[i];
-        report_progress(run, "testing mm_checkheap", (double)i / (double)test->trials.count);
-        trial->response = ask_about(trial->heap, trial->change);
-        if (!trial->word && !allows_sound_heap(test, trial->response))
-            return false;
+    struct candidate candidate = {.heap = test_heap_open(&test->subject, recipe, problem)};
+    struct worker *worker = NULL;
+    for (size_t i = 0; candidate.heap && i < test->attempt_count; i++) {
+        struct response *response = &candidate.responses[i];
+        *response = ask(&worker, (struct question){candidate.heap, .snapshot = AT_PAUSE},
+                        test->attempts[i].mode, MAX_SOUND_BLOCKS);
+        candidate.complaints += response->site_count + (response->ending == ENDING_FAILED);
     }
+    if (worker)
+        worker_stop(worker);
+    return candidate;
+}
+
+static bool is_silent(const struct response *response)
+{
+    return response->ending == ENDING_RETURNED && response->site_count == 0;
+}
+
+/* Returns the one with fewer complaints, and closes the other. */
+static struct candidate choose_heap(struct test *test, struct candidate usual,
+                                    struct candidate simple)
+{
+    bool replaced = simple.complaints < usual.complaints;
+    struct candidate loser = replaced ? usual : simple;
+    for (size_t i = 0; i < test->attempt_count; i++) {
+        const struct response *response = &usual.responses[i];
+        if (response->ending == ENDING_FAILED ||
+            (!is_silent(response) && is_silent(&simple.responses[i])))
+            note_disagreement(&test->attempts[i],
+                              (struct question){usual.heap, .snapshot = AT_PAUSE}, response);
+        free(loser.responses[i].sites);
+    }
+    test_heap_close(loser.heap);
+    return replaced ? simple : usual;
+}
+
+/*
+ * An objection to the sound heap would hide the checks that come after it. It is most often about
+ * merging, so a heap that needs none may take that one's place.
+ */
+static bool add_heap(struct test *test, struct heap_recipe recipe, const char **problem)
+{
+    struct candidate chosen = try_heap(test, recipe, problem);
+    if (!chosen.heap)
+        return false;
+    if (chosen.complaints > 0) {
+        recipe.is_simple = true;
+        struct candidate simple = try_heap(test, recipe, problem);
+        if (simple.heap)
+            chosen = choose_heap(test, chosen, simple);
+    }
+    for (size_t i = 0; i < test->attempt_count; i++)
+        test->attempts[i].sound[test->heap_count * SOUND_RESPONSES + BEFOREHAND] =
+            chosen.responses[i];
+    test->heaps[test->heap_count++] = chosen.heap;
     return true;
 }
 
-/* The trials are in random order, so those that were held in time are a fair sample. */
-static void count_verdicts(const struct trials *trials, struct checker_result *result)
+/* NULL, or why there is nothing to show. */
+static const char *plan_trials(struct test *test)
 {
-    uint32_t planned = 0, held = 0;
-    for (size_t i = 0; i < trials->count; i++) {
-        const struct trial *trial = &trials->list[i];
-        if (!trial->word)
-            continue;
-        planned++;
-        held += trial->response != RESPONSE_UNASKED;
-        result->caught += trial->response == RESPONSE_OBJECTED;
-        result->crashed += trial->response == RESPONSE_CRASHED;
+    struct random random = {test->subject.run->settings.seed};
+    const char *problem = NULL;
+    for (int i = 0; i < HEAPS; i++) {
+        struct heap_recipe small = {.seed = random_next(&random)}, large = small;
+        large.is_large = true;
+        if ((i == HEAPS - 1 && add_heap(test, large, &problem)) || add_heap(test, small, &problem))
+            add_trials(&test->trials, test->heaps[test->heap_count - 1], &random);
     }
-    uint32_t least = planned < MIN_SAMPLE ? planned : MIN_SAMPLE;
-    result->planted = held > least ? held : least;
-    if (held < planned)
-        append(&result->notes,
-               "only %u of %u were tried: time ran out, or a replay went differently\n", held,
-               planned);
+    shuffle_trials(&test->trials, &random);
+    if (test->trials.count > 0)
+        return NULL;
+    return test->heap_count == 0
+               ? problem
+               : "the allocator relies on no metadata in the heap: nothing to corrupt";
 }
 
-/* Such a checker has the checks already, so a list of its misses would only mislead. */
-static bool only_prints(const struct test *test)
+static size_t heap_number(const struct test *test, const struct test_heap *heap)
 {
-    enum { MAX_TRIED = 8 };
-    unsigned tried = 0;
-    for (size_t i = 0; i < test->trials.count && tried < MAX_TRIED && !test->result->caught; i++) {
-        const struct trial *trial = &test->trials.list[i];
-        if (!trial->word || trial->response != RESPONSE_SILENT)
+    size_t number = 0;
+    while (test->heaps[number] != heap)
+        number++;
+    return number;
+}
+
+static void hold_trial(struct test *test, size_t number)
+{
+    const struct trial *trial = &test->trials.list[number];
+    size_t heap = heap_number(test, trial->question.heap);
+    struct worker *worker = NULL;
+
+    for (size_t i = 0; i < test->attempt_count; i++) {
+        struct attempt *attempt = &test->attempts[i];
+        struct response *sound = &attempt->sound[heap * SOUND_RESPONSES];
+        const struct response *usual = &sound[BEFOREHAND];
+        if (usual->ending == ENDING_CRASHED || (trial->word && attempt->work > MAX_WORK_PER_MODE))
             continue;
-        if (remarks_on(trial->heap, trial->change))
+        struct response *response =
+            trial->word ? &attempt->responses[number] : &sound[trial->question.snapshot];
+        *response = ask(&worker, trial->question, attempt->mode, hang_limit(usual->blocks));
+        attempt->work += response->work;
+    }
+    if (worker)
+        worker_stop(worker);
+}
+
+static void hold_trials(struct test *test)
+{
+    const struct run *run = test->subject.run;
+    size_t count = test->trials.count;
+
+    for (size_t i = 0; i < test->attempt_count; i++) {
+        test->attempts[i].responses = must_calloc(count, sizeof(struct response));
+        test->attempts[i].verdicts = must_calloc(count, sizeof(enum verdict));
+    }
+    for (size_t i = 0; i < count && !test->subject.has_timed_out; i++) {
+        report_progress(run, "testing mm_checkheap", (double)i / (double)count);
+        hold_trial(test, i);
+    }
+}
+
+/*
+ * Judging.
+ */
+
+static bool has_site(const struct response *response, uint64_t site)
+{
+    for (uint32_t i = 0; i < response->site_count; i++)
+        if (response->sites[i] == site)
             return true;
-        tried++;
+    return false;
+}
+
+static bool has_site_beyond(const struct response *response, const struct response *others,
+                            size_t other_count)
+{
+    for (uint32_t i = 0; i < response->site_count; i++) {
+        size_t other = 0;
+        while (other < other_count && !has_site(&others[other], response->sites[i]))
+            other++;
+        if (other == other_count)
+            return true;
     }
     return false;
 }
 
-static bool is_testable(struct test *test, const struct build_info *info)
+static bool any_ends_with(const struct response *sound, enum ending ending)
 {
-    if (!info->has_checker)
-        return refuse(test, "mm_checkheap is not defined");
-    return info->has_instrumented ||
-           refuse(test, "the file cannot be built with instrumentation, which this test needs");
+    for (int i = 0; i < SOUND_RESPONSES; i++)
+        if (sound[i].ending == ending)
+            return true;
+    return false;
+}
+
+static void look_for_chance(struct attempt *attempt)
+{
+    unsigned failures_gone = 0, sites_gone = 0;
+    for (size_t at = 0; at < COUNT_OF(attempt->sound); at++) {
+        const struct response *before = &attempt->sound[at], *after = before + 1;
+        if (at % SOUND_RESPONSES == BEFOREHAND)
+            continue;
+        failures_gone += before->ending == ENDING_FAILED && after->ending != ENDING_FAILED;
+        sites_gone += has_site_beyond(before, after, 1);
+    }
+    attempt->fails_erratically = failures_gone > MAX_FAILURES_GONE;
+    attempt->prints_erratically = sites_gone > MAX_SITES_GONE;
+}
+
+static enum verdict judge(const struct attempt *attempt, size_t heap,
+                          const struct response *response)
+{
+    const struct response *sound = &attempt->sound[heap * SOUND_RESPONSES];
+    if (response->ending == ENDING_UNASKED)
+        return sound[BEFOREHAND].ending == ENDING_CRASHED ? VERDICT_UNCLEAR : VERDICT_NONE;
+    if (!attempt->prints_erratically &&
+        has_site_beyond(response, attempt->sound, COUNT_OF(attempt->sound)))
+        return VERDICT_CAUGHT;
+    if (response->ending == ENDING_RETURNED)
+        return VERDICT_MISSED;
+    if (any_ends_with(sound, response->ending))
+        return VERDICT_UNCLEAR;
+    if (response->ending == ENDING_CRASHED)
+        return VERDICT_CRASHED;
+    return attempt->fails_erratically ? VERDICT_UNCLEAR : VERDICT_CAUGHT;
+}
+
+static uint32_t count_corruptions(const struct trials *trials)
+{
+    uint32_t count = 0;
+    for (size_t i = 0; i < trials->count; i++)
+        count += trials->list[i].word != NULL;
+    return count;
+}
+
+/* The trials are in random order, so those that were held are a fair sample. */
+static uint32_t count_planted(const struct test *test, const struct attempt *attempt)
+{
+    uint32_t planned = count_corruptions(&test->trials);
+    uint32_t least = planned < MIN_SAMPLE ? planned : MIN_SAMPLE;
+    return attempt->shown > least ? attempt->shown : least;
+}
+
+static void judge_attempt(const struct test *test, struct attempt *attempt)
+{
+    look_for_chance(attempt);
+    for (size_t i = 0; i < test->trials.count; i++) {
+        const struct trial *trial = &test->trials.list[i];
+        if (!trial->word)
+            continue;
+        enum verdict verdict = attempt->verdicts[i] =
+            judge(attempt, heap_number(test, trial->question.heap), &attempt->responses[i]);
+        attempt->shown += verdict != VERDICT_NONE;
+        attempt->caught += verdict == VERDICT_CAUGHT;
+        attempt->crashed += verdict == VERDICT_CRASHED;
+        attempt->unclear += verdict == VERDICT_UNCLEAR;
+    }
+    attempt->share = (attempt->caught + LAB_CHECKER_CRASH_CREDIT * attempt->crashed) /
+                     count_planted(test, attempt);
+}
+
+/*
+ * Reporting.
+ */
+
+/* A checker that is silent on some sound heaps is not dumping the others, but objecting to them. */
+static void look_for_disagreement(const struct test *test, struct attempt *attempt)
+{
+    bool is_ever_silent = false;
+    for (size_t at = 0; at < COUNT_OF(attempt->sound); at++)
+        is_ever_silent |= is_silent(&attempt->sound[at]);
+
+    for (size_t at = 0; at < COUNT_OF(attempt->sound); at++) {
+        const struct response *response = &attempt->sound[at];
+        unsigned snapshot = at % SOUND_RESPONSES == BEFOREHAND ? AT_PAUSE : at % SOUND_RESPONSES;
+        struct question question = {test->heaps[at / SOUND_RESPONSES], .snapshot = snapshot};
+        if (response->ending == ENDING_FAILED || response->ending == ENDING_CRASHED ||
+            (is_ever_silent && response->site_count > 0))
+            note_disagreement(attempt, question, response);
+    }
+}
+
+static bool has_objected_in_trace(const struct result *result)
+{
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (result->traces[i].outcome == OUTCOME_CHECKER_FAILED &&
+            (result->traces[i].failure.fault.kind == FAULT_CHECKER_OBJECTED ||
+             has_quit(result->traces[i].failure.fault)))
+            return true;
+    return false;
+}
+
+/* The mode that lost may be the one that the student meant. */
+static const char *find_disagreement(struct test *test, struct attempt *best,
+                                     const struct result *result)
+{
+    look_for_disagreement(test, best);
+    if (best->disagreement)
+        return best->disagreement;
+    for (size_t i = 0; i < test->attempt_count && best->share < LAB_CHECKER_TARGET; i++) {
+        look_for_disagreement(test, &test->attempts[i]);
+        if (test->attempts[i].disagreement)
+            return test->attempts[i].disagreement;
+    }
+    return has_objected_in_trace(result)
+               ? "mm_checkheap and the allocator disagree in a trace, so one of them has a bug\n"
+               : NULL;
+}
+
+static void report(struct test *test, struct attempt *best, struct result *result)
+{
+    char **notes = &result->checker.notes;
+    const char *disagreement = find_disagreement(test, best, result);
+    uint32_t planned = count_corruptions(&test->trials);
+
+    result->checker.planted = count_planted(test, best);
+    result->checker.caught = best->caught;
+    result->checker.crashed = best->crashed;
+    if (best != test->attempts)
+        append(notes, "these figures are for %s\n", mode_text(best->mode).text);
+    if (disagreement)
+        append(notes, "%s", disagreement);
+    if (best->unclear > 0)
+        append(notes, "%u do not count, since it does the same for a sound heap\n", best->unclear);
+    if (best->prints_erratically)
+        append(notes, "its messages do not count, since they come and go on sound heaps too\n");
+    if (best->shown < planned)
+        append(notes, "it is slow, so it was shown only %u of %u\n", best->shown, planned);
+    describe_misses(notes, &test->subject, &test->trials, best->verdicts);
+}
+
+/* NULL, or why there are no points. */
+static const char *run_test(struct test *test, struct result *result)
+{
+    for (size_t i = 0; i < COUNT_OF(modes); i++)
+        if (result->info->has_build[modes[i].build])
+            test->attempts[test->attempt_count++].mode = modes[i];
+    const char *problem = plan_trials(test);
+    if (!problem)
+        hold_trials(test);
+    if (test->subject.has_timed_out)
+        return "the time limit ran out";
+    if (problem)
+        return problem;
+
+    struct attempt *best = &test->attempts[0];
+    for (size_t i = 0; i < test->attempt_count; i++) {
+        judge_attempt(test, &test->attempts[i]);
+        if (test->attempts[i].share > best->share)
+            best = &test->attempts[i];
+    }
+    report(test, best, result);
+    return NULL;
+}
+
+static void close_test(struct test *test)
+{
+    for (struct attempt *attempt = test->attempts; attempt < test->attempts + test->attempt_count;
+         attempt++) {
+        for (size_t i = 0; i < COUNT_OF(attempt->sound); i++)
+            free(attempt->sound[i].sites);
+        for (size_t i = 0; i < test->trials.count; i++)
+            free(attempt->responses[i].sites);
+        free(attempt->responses);
+        free(attempt->verdicts);
+        free(attempt->disagreement);
+    }
+    for (size_t i = 0; i < test->heap_count; i++)
+        test_heap_close(test->heaps[i]);
+    free(test->trials.list);
+    subject_close(&test->subject);
 }
 
 void test_checker(struct run *run, struct result *result)
 {
-    struct test test = {
-        .supervisor = &run->supervisor,
-        .limits = limits_within(&run->supervisor, ns_of(MAX_SECONDS)),
-        .result = &result->checker,
-    };
-    test.limits.heap_limit = WORKLOAD_HEAP_LIMIT;
-
-    if (is_testable(&test, run->info) && open_sets(&test) && allows_sound_heaps(&test) &&
-        plan_trials(&test) && hold_trials(&test, run)) {
-        count_verdicts(&test.trials, test.result);
-        if (only_prints(&test))
-            append(&test.result->notes,
-                   "it prints about corruptions, but printing is not reporting: follow each "
-                   "message with exit(1)\n");
-        else
-            describe_misses(&test.result->notes, &test.trials, &run->binary);
+    const char *problem = NULL;
+    if (!run->info->has_checker) {
+        problem = "mm_checkheap is not defined";
+    } else if (!run->info->has_build[BUILD_INSTRUMENTED]) {
+        problem = "the file cannot be built with instrumentation, which this test needs";
+    } else {
+        struct test test = {.subject = subject_open(run)};
+        problem = run_test(&test, result);
+        close_test(&test);
     }
-    for (size_t i = 0; i < test.set_count; i++)
-        test_heap_close(test.heaps[i]);
-    free(test.trials.list);
+    if (problem)
+        append(&result->checker.notes, "%s\n", problem);
 }

@@ -1,19 +1,35 @@
 /*
- * The parts of the test of mm_checkheap.
+ * The parts of the test of mm_checkheap. docs/checker.md has the method.
+ *
+ * The instrumented build shows which words of a heap are metadata, and which changes to them do
+ * harm. The heaps that mm_checkheap sees all come from the plain build, which is the one that is
+ * timed, so nothing that another build does or keeps can help it.
  */
 #ifndef ANALYSIS_CHECKER_CHECKER_H
 #define ANALYSIS_CHECKER_CHECKER_H
 
-#include "driver/supervise.h"
-#include "trace/trace.h"
-#include "util/symbols.h"
-#include "util/util.h"
+#include "driver/driver.h"
 #include "worker/checker.h"
 
-/*
- * The workloads on which mm_checkheap is tested. They are built in, so that the result does not
- * depend on the traces of the run, and they ask only what every edition allows.
- */
+/* One of the submission's variables or functions, which the builds share by name. */
+struct shared_symbol {
+    const char *name;
+    uintptr_t addresses[BUILD_COUNT]; /* 0 in a build that lacks it */
+    uint32_t size;                    /* 0 for a function */
+    uint32_t offset;                  /* of a variable in a snapshot */
+};
+
+/* What all parts of one test need. */
+struct subject {
+    struct run *run;
+    struct limits limits;
+    bool has_timed_out;
+
+    struct symbol_table table;
+    struct shared_symbol *symbols;
+    size_t symbol_count;
+    uint32_t heap_offset; /* in a snapshot, after the variables */
+};
 
 /*
  * At the pause, free and allocated blocks are well mixed. The requests after it use the heap
@@ -25,22 +41,17 @@ struct workload {
     uint32_t pause; /* the number of requests before it */
 };
 
-/* A heap of about 10 KB; or of 250 KB, for what an allocator builds only when it pays. */
-enum workload_size { WORKLOAD_SMALL, WORKLOAD_LARGE };
+/* Its pointers to variables and functions are those of the instrumented build. */
+struct snapshot {
+    unsigned char *bytes;
+    uint64_t heap_bytes;
+};
 
-struct workload make_workload(uint64_t seed, enum workload_size size, bool with_realloc);
-
-/* One of the blocks that are live at the pause. */
-uint32_t pick_live_block(const struct workload *workload, uint64_t choice);
-
-/*
- * A set is where a workload is played: the supervisor has workers search for metadata it, try
- * changes to it, and show it to mm_checkheap.
- */
+/* One for each of the last requests before the pause. The last of them is the one to corrupt. */
+enum { SNAPSHOTS = 8, AT_PAUSE = SNAPSHOTS - 1 };
 
 struct test_heap {
-    struct supervisor *supervisor;
-    struct limits limits;
+    struct subject *subject;
     struct workload workload;
 
     /* From a run with nothing changed. The addresses are a worker's word, and never followed. */
@@ -49,40 +60,107 @@ struct test_heap {
     uintptr_t *layout;
     uint64_t heap_bytes;
     uint64_t workload_blocks;
-    uint64_t checker_blocks;
+
+    struct snapshot snapshots[SNAPSHOTS];
 
     struct worker *trial_worker; /* or NULL */
+    uint64_t trial_blocks;       /* the work that does_harm has taken so far */
 };
 
-enum response { RESPONSE_SILENT, RESPONSE_OBJECTED, RESPONSE_CRASHED, RESPONSE_UNASKED };
+/*
+ * snapshot.c: takes the allocator's state out of one build, and shows it to another's checker.
+ */
 
-/* NULL if the allocator cannot get through the workload. */
-struct test_heap *test_heap_open(struct supervisor *supervisor, struct limits limits, uint64_t seed,
-                                 enum workload_size size);
+struct subject subject_open(struct run *run);
+void subject_close(struct subject *subject);
+
+/* Starts a worker, whose scratch memory is an exchange with room for a snapshot. */
+struct worker *start_worker(const struct subject *subject, const struct trace *trace,
+                            struct job job);
+
+/* Whether the task was done, and finished. */
+bool perform(struct subject *subject, struct worker *worker, enum checker_task task,
+             uint64_t max_blocks);
+
+/* False if the plain build does not do what the instrumented one did. */
+bool take_snapshots(struct test_heap *heap);
+
+/* Where that word of the instrumented build is in a snapshot; NULL if it is not. */
+unsigned char *find_in_snapshot(const struct subject *subject, struct snapshot snapshot,
+                                uintptr_t address, size_t size);
+
+/* The variable of the instrumented build that holds `address`, or NULL. */
+const struct shared_symbol *variable_at(const struct subject *subject, uintptr_t address);
+
+/* One way to call mm_checkheap. */
+struct mode {
+    enum build_kind build;
+    int argument;
+};
+
+enum ending { ENDING_UNASKED, ENDING_RETURNED, ENDING_FAILED, ENDING_CRASHED };
+
+struct response {
+    enum ending ending;
+    uintptr_t exit_pc; /* or 0 */
+    uint64_t work;     /* in basic blocks, the harness's own included */
+    uint64_t blocks;
+    uint64_t *sites; /* the calls by which it printed or exited; the caller frees them */
+    uint32_t site_count;
+};
+
+/* A snapshot, perhaps corrupted. */
+struct question {
+    struct test_heap *heap;
+    unsigned snapshot;
+    struct change change;
+};
+
+/*
+ * `*worker` starts as NULL, and may be used again for the same question only, so that the checker
+ * has no other heap to compare with. The caller stops it, unless it is NULL again.
+ */
+struct response ask(struct worker **worker, struct question question, struct mode mode,
+                    uint64_t max_blocks);
+
+/* Whether the process ended by exit, abort or a failed assert. */
+bool has_quit(struct fault fault);
+
+/* What it prints, or NULL. The caller frees it. */
+char *listen_to(struct question question, struct mode mode, uint64_t max_blocks);
+
+/*
+ * test_heap.c: the heaps. They do not depend on the traces of the run, and ask only what every
+ * edition allows.
+ */
+
+struct heap_recipe {
+    uint64_t seed;
+    bool is_large;  /* 250 KB in place of 10, for what an allocator builds only when it pays */
+    bool is_simple; /* before the pause, no block is reused, and no two in a row are freed */
+};
+
+/* Some hundreds of times what an implicit list needs for a workload, or a checker for its heap. */
+#define MAX_SOUND_BLOCKS 5000000
+
+/* The work after which a call has hung, given what it takes when nothing is wrong. */
+uint64_t hang_limit(uint64_t sound_blocks);
+
+/* NULL, with a reason in `*problem`, if the allocator cannot get through the workload. */
+struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
+                                 const char **problem);
 void test_heap_close(struct test_heap *heap);
 
 /* Whether the allocator goes wrong after this change, or loses memory for good. */
 bool does_harm(struct test_heap *heap, struct change change);
 
-/* Call this first. If it is not silent, `output` gets what it printed, or NULL. */
-enum response ask_about_sound_heap(struct test_heap *heap, char **output);
-
-/* In a fresh process, which knows of no other trial and learns of the change as it is made. */
-enum response ask_about(struct test_heap *heap, struct change change);
-
-/* Whether it prints something about this change that it does not print about the sound heap. */
-bool remarks_on(struct test_heap *heap, struct change change);
-
 /*
- * Chooses what mm_checkheap will be shown: corruptions that do harm and that a complete checker
- * can see, and sound controls.
+ * corruptions.c: chooses corruptions that do harm and that a complete checker can see.
  */
 
 struct trial {
-    struct test_heap *heap;
-    const struct live_word *word; /* NULL for a control */
-    struct change change;
-    enum response response;
+    struct question question;
+    const struct live_word *word; /* NULL for a sound heap */
 };
 
 struct trials {
@@ -90,16 +168,25 @@ struct trials {
     size_t count;
 };
 
-/* Adds none if the heap holds next to no metadata. */
+/* Adds the heap's sound snapshots too; or nothing, if it holds next to no metadata. */
 void add_trials(struct trials *trials, struct test_heap *heap, struct random *random);
 
 void shuffle_trials(struct trials *trials, struct random *random);
 
 /*
- * Tells a student what mm_checkheap missed, by the line of mm.c that wrote each word.
+ * misses.c: tells a student which fields mm_checkheap overlooks.
  */
 
-/* Adds lines to `*notes`, the commonest misses first. */
-void describe_misses(char **notes, const struct trials *trials, const struct binary *binary);
+enum verdict {
+    VERDICT_NONE,
+    VERDICT_CAUGHT,
+    VERDICT_CRASHED,
+    VERDICT_MISSED,
+    VERDICT_UNCLEAR, /* it does the same for a sound heap */
+};
+
+/* Adds lines to `*notes`, the commonest misses first. There is a verdict for each trial. */
+void describe_misses(char **notes, const struct subject *subject, const struct trials *trials,
+                     const enum verdict *verdicts);
 
 #endif

@@ -4,14 +4,13 @@
 #include "analysis/checker/checker.h"
 
 #include "mm.h"
-#include "util/util.h"
 #include "worker/heap.h"
 
 /* For each workload. */
 enum {
     CORRUPTIONS = 40,
-    CONTROLS = 8,
     MAX_ATTEMPTS = 400,
+    MAX_BLOCKS = 40000000, /* for all the attempts */
     MIN_IN_HEAP = 8,
     /* Headers outnumber links, so the words of one store weigh no more than this many. */
     MAX_WEIGHT = 6,
@@ -19,7 +18,7 @@ enum {
     HEAP_WORDS_PER_GLOBAL = 20,
 };
 
-/* The ways in which an allocator's bugs spoil a word. */
+/* The ways in which an allocator's bugs corrupt a word. */
 enum corruption_kind {
     WRONG_FLAG,
     SLIGHTLY_OFF,
@@ -105,25 +104,22 @@ static bool may_swallow(const struct test_heap *heap, const struct live_word *wo
     return false;
 }
 
-static bool is_visible(const struct test_heap *heap, const struct live_word *word,
-                       uint64_t flipped_bits)
+static bool is_visible(const struct test_heap *heap, const struct live_word *word, uint64_t value)
 {
-    return (flipped_bits & ~word->lone_bits) != 0 &&
-           !may_swallow(heap, word, word->value ^ flipped_bits);
+    return ((word->value ^ value) & ~word->lone_bits) != 0 && !may_swallow(heap, word, value);
 }
 
 static bool is_planned(const struct trials *trials, struct trial trial)
 {
     for (size_t i = 0; i < trials->count; i++)
         if (trials->list[i].word == trial.word &&
-            trials->list[i].change.flipped_bits == trial.change.flipped_bits)
+            trials->list[i].question.change.value == trial.question.change.value)
             return true;
     return false;
 }
 
 static void add_trial(struct trials *trials, struct trial trial)
 {
-    trial.response = RESPONSE_UNASKED;
     trials->list = make_room(trials->list, trials->count, sizeof *trials->list);
     trials->list[trials->count++] = trial;
 }
@@ -131,23 +127,13 @@ static void add_trial(struct trials *trials, struct trial trial)
 static bool try_corrupting(struct trials *trials, struct test_heap *heap,
                            const struct live_word *word, struct random *random)
 {
-    uint64_t bits =
-        (word->value ^ corrupt(heap, word, random)) & UINT64_MAX >> (64 - 8 * word->size);
-    struct trial trial = {.heap = heap, .word = word, .change = {word->address, bits, word->size}};
-    if (!is_visible(heap, word, bits) || is_planned(trials, trial) ||
-        !does_harm(heap, trial.change))
+    uint64_t value = corrupt(heap, word, random) & UINT64_MAX >> (64 - 8 * word->size);
+    struct trial trial = {{heap, AT_PAUSE, {word->address, value, word->size}}, word};
+    if (!is_visible(heap, word, value) || is_planned(trials, trial) ||
+        !does_harm(heap, trial.question.change))
         return false;
     add_trial(trials, trial);
     return true;
-}
-
-/* The program may write its own blocks, so this changes the heap and leaves it sound. */
-static void add_control(struct trials *trials, struct test_heap *heap, struct random *random)
-{
-    uint32_t block = pick_live_block(&heap->workload, random_next(random));
-    uint64_t size = heap->workload.trace.requests[block].size;
-    struct change change = {heap->layout[block], random_next(random) | 1, size < 4 ? 1 : 4};
-    add_trial(trials, (struct trial){.heap = heap, .change = change});
 }
 
 void add_trials(struct trials *trials, struct test_heap *heap, struct random *random)
@@ -155,16 +141,17 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
     size_t before = trials->count;
     unsigned in_heap = 0, in_globals = 0;
 
-    for (int i = 0; i < MAX_ATTEMPTS && heap->word_count && in_heap + in_globals < CORRUPTIONS;
-         i++) {
+    for (int i = 0; i < MAX_ATTEMPTS && heap->word_count > 0; i++) {
         const struct live_word *word = pick_word(heap, random);
         if (!is_global(heap, word))
             in_heap += try_corrupting(trials, heap, word, random);
         else if (in_globals < in_heap / HEAP_WORDS_PER_GLOBAL)
             in_globals += try_corrupting(trials, heap, word, random);
+        if (in_heap + in_globals == CORRUPTIONS || heap->trial_blocks > MAX_BLOCKS)
+            break;
     }
-    for (int i = 0; i < CONTROLS; i++)
-        add_control(trials, heap, random);
+    for (unsigned snapshot = 0; snapshot < SNAPSHOTS; snapshot++)
+        add_trial(trials, (struct trial){.question = {heap, .snapshot = snapshot}});
     if (in_heap < MIN_IN_HEAP)
         trials->count = before;
 }
