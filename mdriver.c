@@ -25,8 +25,8 @@ static void save_page(struct run *run, const struct result *result, const char *
 static bool keeps_history(const struct options *options)
 {
     const struct text_style *style = &options->style;
-    return !options->json && !options->autolab && !options->map && !options->huge &&
-           !style->tab_separated && !style->with_autograder_lines &&
+    return !options->json && !options->autolab && !options->map && !options->story &&
+           !options->huge && !style->tab_separated && !style->with_autograder_lines &&
            style->verbosity >= VERBOSITY_TABLE && options->heap_limit == DEFAULT_HEAP_LIMIT;
 }
 
@@ -53,6 +53,8 @@ static void report(struct run *run, const struct result *result, const struct op
         print_maps(run, result, options->map_line, stdout, options->style.colour);
     if (options->json)
         print_json(stdout, result);
+    else if (options->story)
+        print_stories(run, result, stdout, &options->style);
     else if (keeps_history(options))
         print_with_history(run, result, options);
     else

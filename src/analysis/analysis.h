@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "driver/driver.h"
+#include "driver/report.h"
 #include "driver/result.h"
 
 /*
@@ -15,6 +16,9 @@
 
 /* Fills in the explained part of each failure. */
 void explain_failures(struct run *run, struct result *result);
+
+/* Fills in `notes`. Unless the run is graded, only one that has something to note pays for it. */
+void note_silent_bugs(struct run *run, struct result *result);
 
 /*
  * Tests mm_checkheap, by corrupting sound heaps.
@@ -53,6 +57,10 @@ void split_heaps(struct result *result);
 /* Draws each heap after that line of its trace, or at the peak if `line` is 0. */
 void print_maps(struct run *run, const struct result *result, uint32_t line, FILE *out,
                 bool colour);
+
+/* Tells each trace request by request, and then the cause if it fails. */
+void print_stories(struct run *run, const struct result *result, FILE *out,
+                   const struct text_style *style);
 
 /* Writes the self-contained page. */
 void write_page(struct run *run, const struct result *result, FILE *out);

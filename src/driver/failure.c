@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "editions/edition.h"
 #include "mm.h"
 #include "util/util.h"
 #include "worker/heap.h"
@@ -208,45 +207,6 @@ static char *describe_call(const struct trace *trace, const struct fault *fault)
     return call;
 }
 
-/* The heap starts at a multiple of 4 GiB, so a pointer cut to 32 bits is its offset in the heap. */
-static bool suggests_cut_pointer(const struct run *run, const struct fault *fault)
-{
-    enum { FIELDS_OF_NULL = 16 }; /* smaller addresses are far likelier to be NULL->next */
-    bool is_wild = fault->kind == FAULT_CRASH || fault->kind == FAULT_OUTSIDE_HEAP;
-    if (sizeof(void *) == 4 || fault->kind == FAULT_TIMEOUT)
-        return false;
-    return edition_of(MM_EDITION)->has_narrow_pointers || (is_wild && run->info->cuts_pointers) ||
-           (is_wild && fault->address >= FIELDS_OF_NULL && fault->address <= fault->heap_bytes);
-}
-
-/* Such a file meets NULL, or wider pointers. A later one may lack calloc too, but has a checker. */
-static bool suggests_older_edition(const struct run *run, const struct fault *fault)
-{
-    return edition_of(MM_EDITION)->accepts_2002_files && !run->info->has_calloc &&
-           !run->info->has_checker && fault->kind != FAULT_TIMEOUT;
-}
-
-/* Frees `settings`. */
-static char *hint_to_make(const struct run *run, const char *condition, char *settings)
-{
-    char *advice = suggest_make(settings, run->info->source);
-    char *hint = must_format("%s, %s", condition, advice);
-    free(advice);
-    free(settings);
-    return hint;
-}
-
-static char *find_hint(const struct run *run, const struct fault *fault)
-{
-    if (suggests_older_edition(run, fault))
-        return hint_to_make(run, "this file has no calloc; if it is for the book's 2002 handout",
-                            must_copy("EDITION=2002"));
-    if (suggests_cut_pointer(run, fault))
-        return hint_to_make(run, "if this file assumes that a pointer fits in 4 bytes",
-                            must_format("BITS=32 EDITION=%d", MM_EDITION));
-    return NULL;
-}
-
 void record_failure(const struct run *run, struct trace_result *result, struct fault fault,
                     uint32_t timed_pass)
 {
@@ -263,7 +223,7 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
         .kind = kind_names[in_checker ? FAULT_CHECKER_OBJECTED : fault.kind],
         .line = fault.request == NO_BLOCK ? 0 : trace->requests[fault.request].line,
         .message = must_copy(result->name),
-        .hint = find_hint(run, &fault),
+        .hint = *run->info->hint && fault.kind != FAULT_TIMEOUT ? must_copy(run->info->hint) : NULL,
     };
     if (failure->line)
         append(&failure->message, ":%u", failure->line);

@@ -37,7 +37,7 @@ static struct run set_up(const struct options *options, const struct build_info 
 
     struct run run = {
         .info = info,
-        .binary = {.path = program_path()},
+        .binary = {.path = program_path(), .source = info->source},
         .supervisor =
             {
                 .code = &submission_code,

@@ -34,6 +34,7 @@ static const char usage[] =
     "  --heap-limit SIZE  in bytes, or with K, M or G (default %dM)\n"
     "\n"
     "What to show\n"
+    "  --story FILE       tell a short trace request by request, with the heap after each\n"
     "  --map[=LINE]       draw the heap at its peak, or after that line of the trace\n"
     "  --html FILE        write a page with pictures of every heap\n"
     "  --compare FILE.c   this allocator and that one, side by side\n"
@@ -81,6 +82,7 @@ enum {
     HEAP_LIMIT,
     HTML,
     MAP,
+    STORY,
     COST,
     LATENCY,
     HUGE_SIZES,
@@ -90,12 +92,19 @@ enum {
 };
 
 static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},        {"version", no_argument, NULL, VERSION},
-    {"json", no_argument, NULL, JSON},       {"heap-limit", required_argument, NULL, HEAP_LIMIT},
-    {"html", required_argument, NULL, HTML}, {"map", optional_argument, NULL, MAP},
-    {"cost", no_argument, NULL, COST},       {"latency", no_argument, NULL, LATENCY},
-    {"huge", no_argument, NULL, HUGE_SIZES}, {"compare", required_argument, NULL, COMPARE},
-    {"figures", no_argument, NULL, FIGURES}, {NULL, 0, NULL, 0},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, VERSION},
+    {"json", no_argument, NULL, JSON},
+    {"heap-limit", required_argument, NULL, HEAP_LIMIT},
+    {"html", required_argument, NULL, HTML},
+    {"map", optional_argument, NULL, MAP},
+    {"story", required_argument, NULL, STORY},
+    {"cost", no_argument, NULL, COST},
+    {"latency", no_argument, NULL, LATENCY},
+    {"huge", no_argument, NULL, HUGE_SIZES},
+    {"compare", required_argument, NULL, COMPARE},
+    {"figures", no_argument, NULL, FIGURES},
+    {NULL, 0, NULL, 0},
 };
 
 static uint32_t read_number(const char *option, const char *text, uint32_t least, uint32_t most)
@@ -149,6 +158,9 @@ static bool take_run_option(struct options *options, int option)
 {
     struct settings *settings = &options->settings;
     switch (option) {
+    case STORY:
+        options->story = true;
+        /* fall through */
     case 'c':
         settings->timed = false;
         /* fall through */
@@ -238,6 +250,8 @@ static void check_combination(const struct options *options)
         fatal("-c checks correctness only, so it cannot give a grade; name the trace with -f");
     if (settings->graded && settings->level == CHECK_PLACEMENT)
         fatal("a grade needs the checks that -d 0 leaves out");
+    if (options->story && (options->json || options->compare))
+        fatal("--story prints a report of its own, so it cannot go with --json or --compare");
     if (options->json && (options->autolab || options->map))
         fatal("--json prints nothing else, so it cannot go with %s", options->map ? "--map" : "-A");
 }

@@ -19,6 +19,7 @@ struct options {
     bool huge;
     bool json;
     bool autolab;
+    bool story;
     bool map;
     uint32_t map_line; /* 0 for the peak */
     const char *html;

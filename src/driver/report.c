@@ -4,12 +4,14 @@
 #include "driver/report.h"
 
 #include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "mm.h"
 #include "util/util.h"
 
-/* An allocator that prints or fails on every trace would bury the report. -V shows all. */
-enum { OUTPUTS_SHOWN = 2, FAILURES_SHOWN = 3 };
+/* A failing run must fit on one screen, whatever the allocator prints. -V shows all. */
+enum { COLUMNS = 80, OUTPUTS_SHOWN = 2, LAST_LINES_SHOWN = 3, MAX_TABLE_ROWS = 6, NAMES_SHOWN = 8 };
 
 static void print_heading(FILE *out, const struct build_info *info)
 {
@@ -25,53 +27,45 @@ static void print_heading(FILE *out, const struct build_info *info)
     fputc('\n', out);
 }
 
-static void print_output(FILE *out, const struct trace_result *trace, const char *indent)
+static void print_output(FILE *out, const struct trace_result *trace, bool is_whole)
 {
-    fprintf(out, "%sthe allocator printed, during ", indent);
+    const char *start = trace->output + strlen(trace->output);
+    for (int lines = 0; start > trace->output && (is_whole || lines <= LAST_LINES_SHOWN);)
+        lines += *--start == '\n';
+    fputs(start > trace->output ? "the last that the allocator printed, during "
+                                : "the allocator printed, during ",
+          out);
     print_text(out, trace->name);
     fputs(":\n", out);
-    print_paragraph(out, "  | ", trace->output);
+    print_paragraph(out, "  | ", start + (start > trace->output));
+}
+
+void print_cause_of(FILE *out, const struct trace_result *trace, const struct text_style *style)
+{
+    const struct failure *failure = &trace->failure;
+    print_wrapped(out, "", failure->message, COLUMNS);
+    if (trace->outcome == OUTCOME_CHECKER_FAILED)
+        fputs("The trace passes without mm_checkheap, so only the checker's points are lost.\n",
+              out);
+    if (failure->hint)
+        print_wrapped(out, "", failure->hint, COLUMNS);
+    if (failure->detail && style->verbosity >= VERBOSITY_DETAIL)
+        print_lines(out, "  ", failure->detail);
+    if (!failure->explanation)
+        return;
+    char *headline =
+        must_format("%.*s", (int)strcspn(failure->explanation, "\n"), failure->explanation);
+    fputc('\n', out);
+    print_coloured(out, style, COLOUR_BAD, headline);
+    print_paragraph(out, "", failure->explanation + strlen(headline));
+    free(headline);
 }
 
 void print_failure(FILE *out, const struct trace_result *trace, const struct text_style *style)
 {
-    const struct failure *failure = &trace->failure;
-    print_coloured(out, style, COLOUR_BAD, failure->message);
-    fputc('\n', out);
-    print_paragraph(out, "  ", failure->explanation);
-    print_paragraph(out, "  ", failure->hint);
-    if (trace->outcome == OUTCOME_CHECKER_FAILED)
-        fputs("  the trace passes without mm_checkheap, so only the checker's points are lost\n",
-              out);
     if (trace->output)
-        print_output(out, trace, "  ");
-}
-
-/* In brief, the traces that failed for the same cause as `first`. */
-static void print_repeats(FILE *out, const struct result *result, const struct trace_result *first,
-                          const struct text_style *style)
-{
-    enum { LINE_COLUMNS = 80 };
-    int columns = 0;
-    for (size_t i = 0; i < result->trace_count; i++) {
-        const struct trace_result *trace = &result->traces[i];
-        if (!has_failure(trace) || trace->failure.same_as != first->name)
-            continue;
-        if (columns == 0)
-            columns = fprintf(out, "  the same cause fails:");
-        if (style->verbosity >= VERBOSITY_DETAIL) {
-            fputs("\n    ", out);
-            print_text(out, trace->failure.message);
-            continue;
-        }
-        if (columns > LINE_COLUMNS)
-            columns = fprintf(out, "\n   ");
-        columns += fprintf(out, " ");
-        columns += print_text(out, trace->name);
-        if (trace->failure.line)
-            columns += fprintf(out, ":%u", trace->failure.line);
-    }
-    fputs(columns ? "\n\n" : "\n", out);
+        print_output(out, trace, true);
+    print_cause_of(out, trace, style);
 }
 
 static void print_skip(FILE *out, const struct result *result, const struct trace_result *trace)
@@ -86,23 +80,83 @@ static bool is_timeout(const struct trace_result *trace)
     return trace->failure.fault.kind == FAULT_TIMEOUT;
 }
 
-/* Later failures are mostly symptoms of the first, which must not scroll away. */
-static void print_failures(FILE *out, const struct result *result, const struct text_style *style)
+static bool is_in_full(const struct result *result, const struct text_style *style)
 {
-    bool in_full = result->graded || style->verbosity >= VERBOSITY_DETAIL;
-    size_t shown = 0, most = in_full ? SIZE_MAX : FAILURES_SHOWN;
-    for (size_t i = 0; i < result->trace_count; i++) {
-        const struct trace_result *trace = &result->traces[i];
-        if (!has_failure(trace) || trace->failure.same_as || is_timeout(trace))
+    return result->graded || style->verbosity >= VERBOSITY_DETAIL;
+}
+
+/* The one to fix first, or NULL. */
+static const struct trace_result *first_failure(const struct result *result)
+{
+    const struct trace_result *first = NULL;
+    for (const struct trace_result *trace = result->traces;
+         trace < result->traces + result->trace_count; trace++)
+        if (has_failure(trace) && !is_timeout(trace) && (!first || trace->failure.is_first))
+            first = trace;
+    return first;
+}
+
+static void print_failed_names(FILE *out, const struct result *result)
+{
+    char *text = must_copy("Failed:");
+    size_t count = 0;
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (has_failure(&result->traces[i]) && count++ < NAMES_SHOWN)
+            append(&text, " %s", result->traces[i].name);
+    if (count > NAMES_SHOWN)
+        append(&text, " and %zu more", count - NAMES_SHOWN);
+    append(&text, " (-V shows each)");
+    print_wrapped(out, "", text, COLUMNS);
+    free(text);
+}
+
+/* Those with a cause of their own are explained, and the rest get a line. */
+static void print_other_failures(FILE *out, const struct result *result,
+                                 const struct text_style *style)
+{
+    const struct trace_result *end = result->traces + result->trace_count,
+                              *first = first_failure(result);
+    bool has_printed = false;
+    for (const struct trace_result *trace = result->traces; trace < end; trace++) {
+        if (!has_failure(trace) || is_timeout(trace) || trace == first ||
+            trace->failure.explanation)
             continue;
-        if (shown++ < most) {
+        print_text(out, trace->failure.message);
+        if (trace->failure.same_as) {
+            fputs("\n  the same cause as ", out);
+            print_text(out, trace->failure.same_as);
+        }
+        fputc('\n', out);
+        has_printed = true;
+    }
+    fputs(has_printed ? "\n" : "", out);
+    for (const struct trace_result *trace = result->traces; trace < end; trace++) {
+        if (trace != first && trace->failure.explanation) {
             print_failure(out, trace, style);
-            print_repeats(out, result, trace, style);
+            fputc('\n', out);
         }
     }
-    if (shown > most)
-        fprintf(out, "Fix those first. -V shows the other %zu failure%s.\n\n", shown - most,
-                plural(shown - most));
+}
+
+static void print_first_failure(FILE *out, const struct result *result,
+                                const struct text_style *style)
+{
+    const struct trace_result *first = first_failure(result);
+    if (first->output)
+        print_output(out, first,
+                     is_in_full(result, style) || !result->timed || result->trace_count == 1);
+    print_cause_of(out, first, style);
+}
+
+static void print_notes(FILE *out, const char *notes)
+{
+    for (size_t length; notes && *notes; notes += length + (notes[length] != '\0')) {
+        length = strcspn(notes, "\n");
+        char *note = must_format("%.*s", (int)length, notes);
+        print_wrapped(out, "", note, COLUMNS);
+        fputc('\n', out);
+        free(note);
+    }
 }
 
 static void print_timeouts(FILE *out, const struct result *result, const struct text_style *style)
@@ -120,28 +174,35 @@ static void print_timeouts(FILE *out, const struct result *result, const struct 
 static void print_trace_notes(FILE *out, const struct result *result,
                               const struct text_style *style)
 {
-    size_t outputs = 0, most = style->verbosity >= VERBOSITY_DETAIL ? SIZE_MAX : OUTPUTS_SHOWN;
+    size_t outputs = 0, most = style->verbosity >= VERBOSITY_DETAIL     ? SIZE_MAX
+                               : result->timed && first_failure(result) ? 0
+                                                                        : OUTPUTS_SHOWN;
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
         if (trace->outcome == OUTCOME_SKIPPED) {
             print_skip(out, result, trace);
         } else if (!has_failure(trace) && trace->output && outputs++ < most) {
-            print_output(out, trace, "");
+            print_output(out, trace, true);
             fputc('\n', out);
         }
     }
-    if (outputs > most)
+    if (outputs > most && most > 0)
         fprintf(out, "It printed during %zu more trace%s; -V shows them.\n\n", outputs - most,
                 plural(outputs - most));
 }
 
 void print_report(FILE *out, const struct result *result, const struct text_style *style)
 {
+    bool has_cause = first_failure(result) != NULL;
+    bool omits_table = has_cause && !is_in_full(result, style) && !style->tab_separated &&
+                       result->trace_count > MAX_TABLE_ROWS;
     if (style->verbosity >= VERBOSITY_TABLE && !style->tab_separated)
         print_heading(out, result->info);
     if (style->with_libc)
         print_libc_table(out, result, style);
-    if (style->verbosity >= VERBOSITY_TABLE)
+    if (omits_table)
+        print_failed_names(out, result);
+    else if (style->verbosity >= VERBOSITY_TABLE)
         print_trace_table(out, result, style);
     if (style->verbosity >= VERBOSITY_DETAIL)
         print_split_table(out, result, style);
@@ -151,7 +212,20 @@ void print_report(FILE *out, const struct result *result, const struct text_styl
         fputc('\n', out);
     }
     print_trace_notes(out, result, style);
-    print_failures(out, result, style);
     print_timeouts(out, result, style);
+    if (is_in_full(result, style))
+        print_other_failures(out, result, style);
+    if (!has_cause || is_in_full(result, style))
+        print_notes(out, result->notes);
+
+    /* What comes last is read first: the grade if there is one, and otherwise the cause. */
+    if (has_cause && result->graded) {
+        print_first_failure(out, result, style);
+        fputc('\n', out);
+    }
     print_summary(out, result, style);
+    if (has_cause && !result->graded) {
+        fputc('\n', out);
+        print_first_failure(out, result, style);
+    }
 }

@@ -86,6 +86,9 @@ void print_report(FILE *out, const struct result *result, const struct text_styl
 /* One trace's part of it: the failure, explained. */
 void print_failure(FILE *out, const struct trace_result *trace, const struct text_style *style);
 
+/* The same, without what the allocator printed. */
+void print_cause_of(FILE *out, const struct trace_result *trace, const struct text_style *style);
+
 /*
  * The end of the text report: rules, contract, index and grade.
  */

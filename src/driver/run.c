@@ -154,6 +154,7 @@ static void investigate(struct run *run, struct result *result)
         test_huge(run, result);
     if (run->settings.failure_folder && !result_is_valid(result))
         explain_failures(run, result);
+    note_silent_bugs(run, result);
 }
 
 struct result evaluate(struct run *run, const struct suite *suite)

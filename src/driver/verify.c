@@ -288,6 +288,7 @@ static void advance(struct check_pool *pool, size_t slot)
         result->output = take_output(pool, worker, result->trace);
     if (!fault.kind && pool->run->settings.record_growth)
         result->growth = take_growth(worker, count);
+    result->wrote_ahead = worker->answer.wrote_ahead;
     result->checked_ns = worker_cpu_ns(worker);
 
     attempt->rechecking = !fault.kind && pool->run->settings.timed;

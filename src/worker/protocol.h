@@ -132,7 +132,6 @@ enum task {
     TASK_CHECKER,
     TASK_COST,
     TASK_LATENCY,
-    TASK_VIEW,
 };
 
 /* What --cost counts. */
@@ -157,6 +156,7 @@ struct answer {
     uint64_t heap_bytes;
     int64_t timed_ns;
     uint32_t passes;
+    uint32_t wrote_ahead;
 };
 
 struct mailbox {

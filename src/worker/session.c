@@ -65,6 +65,7 @@ void session_perform(struct session *session, const struct worker_code *code)
     struct mailbox *box = session->shared.box;
     code->perform(session, box->task, box->argument);
     box->answer.heap_bytes = mem_heapsize();
+    box->answer.wrote_ahead = mem_wrote_ahead();
 }
 
 static void construct(struct session *session)

@@ -12,7 +12,6 @@
 #include "worker/cost.h"
 #include "worker/heap.h"
 #include "worker/hooks.h"
-#include "worker/words.h"
 #include "worker/worker.h"
 
 /*
@@ -163,9 +162,6 @@ static void perform(struct session *session, enum task task, uint64_t argument)
         break;
     case TASK_LATENCY:
         perform_latency_task(session, argument);
-        break;
-    case TASK_VIEW:
-        perform_view_task(session, argument);
         break;
     }
 }

@@ -377,14 +377,8 @@ static void start(struct session *session)
     });
 }
 
-void perform_ring_task(struct session *session, uint64_t argument);
-
 void perform_explain_task(struct session *session, uint64_t argument)
 {
-    if (session->job.build != BUILD_UNOPTIMIZED) {
-        perform_ring_task(session, argument);
-        return;
-    }
     if (!watch.session)
         start(session);
     watch.frames[0].start = __builtin_frame_address(0);

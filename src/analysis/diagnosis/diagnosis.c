@@ -1,285 +1,443 @@
 /*
- * Diagnoses each failure of a run.
+ * Diagnoses the failures of a run, the easiest first, and chooses the one to fix.
  */
+#include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "analysis/analysis.h"
 #include "analysis/diagnosis/diagnosis.h"
-#include "util/util.h"
-
-/*
- * The quickest replay that should fail. A trace's last request gets every check, so ending it at
- * the failure does all that -D did.
- */
-static struct replay quick_replay(struct run *run, const struct failure *failure)
-{
-    struct replay replay = {.run = run, .fault = failure->fault};
-    if (failure->timed_pass) {
-        /* The level is for a watched replay, which needs payloads only to see them lost. */
-        replay.job.level =
-            failure->fault.kind == FAULT_REALLOC_LOST ? CHECK_PAYLOADS : CHECK_PLACEMENT;
-        replay.job.unguarded = true;
-        replay.timed_passes = failure->timed_pass + 1;
-    } else {
-        replay.job.level =
-            run->settings.level == CHECK_ALWAYS ? CHECK_PAYLOADS : run->settings.level;
-        replay.job.use_checker = failure->fault.stage == STAGE_CHECKER;
-    }
-    return replay;
-}
-
-/* A timed pass checks placement only at its end, so a watched one may stop sooner. */
-static bool reproduces(const struct replay *replay, const struct traced_run *traced_run)
-{
-    const struct fault *fault = &traced_run->fault;
-    if (replay->timed_passes)
-        return fault->kind != FAULT_NONE && fault->kind != FAULT_TIMEOUT;
-    return are_alike(fault, &replay->fault);
-}
-
-static void watch(struct diagnosis *diagnosis, struct source *source, const struct trace *trace,
-                  uint32_t request)
-{
-    const struct replay *replay = &diagnosis->replay;
-    free(diagnosis->traced_run);
-    diagnosis->traced_run = replay_watched(replay, trace, usual_request(replay, trace, request));
-    diagnosis->is_reproduced = reproduces(replay, diagnosis->traced_run);
-
-    /* A bad store is a fact, whatever came of it in this build. */
-    uint32_t first_bad_event = diagnosis->traced_run->access_log.first_bad_event.kind;
-    bool has_blame = diagnosis->is_reproduced || first_bad_event == EVENT_PAYLOAD_STORE ||
-                     first_bad_event == EVENT_STRAY_STORE;
-    diagnosis->blame = has_blame ? find_blame(source, diagnosis->traced_run) : (struct blame){0};
-}
-
-/* For a checker that does harm itself, which takes calling it just as the driver did. */
-static void watch_exactly(struct diagnosis *diagnosis, struct source *source)
-{
-    const struct run *run = diagnosis->replay.run;
-    diagnosis->replay.job = (struct job){.level = run->settings.level, .use_checker = true};
-    diagnosis->prefix = *diagnosis->result->trace;
-    watch(diagnosis, source, &diagnosis->prefix, diagnosis->replay.fault.request);
-}
-
-void diagnosis_open(struct diagnosis *diagnosis, struct run *run, struct source *source,
-                    struct trace_result *result, int64_t deadline_ns)
-{
-    const struct failure *failure = &result->failure;
-    uint32_t request = failure->fault.request;
-    *diagnosis = (struct diagnosis){
-        .result = result,
-        .replay = quick_replay(run, failure),
-        .prefix = *result->trace,
-    };
-    diagnosis->replay.deadline_ns = deadline_ns;
-    if (!failure->timed_pass)
-        diagnosis->prefix.count = request == NO_BLOCK ? 1 : request + 1;
-    if (!run->info->has_instrumented || spent_ns(run) >= deadline_ns)
-        return;
-
-    watch(diagnosis, source, &diagnosis->prefix, request);
-    if (!diagnosis->is_reproduced && !is_unfinished(diagnosis) && run->info->has_checker &&
-        !failure->timed_pass && run->settings.level >= CHECK_PAYLOADS)
-        watch_exactly(diagnosis, source);
-}
-
-void diagnosis_watch_shortest(struct diagnosis *diagnosis, struct source *source)
-{
-    watch(diagnosis, source, &diagnosis->shortest, 0);
-}
-
-void diagnosis_close(struct diagnosis *diagnosis)
-{
-    free(diagnosis->traced_run);
-    free(diagnosis->checker_failure);
-    trace_free(&diagnosis->shortest);
-}
-
-bool is_unfinished(const struct diagnosis *diagnosis)
-{
-    return diagnosis->replay.run->info->has_instrumented &&
-           (!diagnosis->traced_run || diagnosis->traced_run->fault.kind == FAULT_TIMEOUT);
-}
-
-/* Every complaint of a checker may end at one exit(), so there its caller tells them apart. */
-bool are_same_blame(const struct blame *a, const struct blame *b)
-{
-    return backtraces_agree(&a->backtrace, &b->backtrace, a->kind == BLAME_QUIT ? 2 : 1);
-}
-
-static struct backtrace find_writer(struct source *source, const struct diagnosis *diagnosis)
-{
-    const struct access *origin = diagnosis->blame.origin;
-    if (!origin || origin->writer.kind != WRITER_ALLOCATOR)
-        return (struct backtrace){.count = 0};
-    return backtrace_of_site(source, &diagnosis->traced_run->access_log, origin->writer.site);
-}
-
-static bool share_writer(struct source *source, const struct diagnosis *a,
-                         const struct diagnosis *b)
-{
-    struct backtrace first = find_writer(source, a), second = find_writer(source, b);
-    return backtraces_agree(&first, &second, SIZE_MAX);
-}
-
-static bool share_checker_failure(struct source *source, const struct diagnosis *a,
-                                  const struct diagnosis *b)
-{
-    if (!a->checker_failure || !b->checker_failure)
-        return false;
-    struct blame first = find_blame(source, a->checker_failure);
-    struct blame second = find_blame(source, b->checker_failure);
-    return are_same_blame(&first, &second);
-}
-
-bool has_stale_globals(const struct diagnosis *diagnosis)
-{
-    return diagnosis->result->failure.timed_pass > 1 && diagnosis->traced_run &&
-           diagnosis->traced_run->access_log.stale_count > 0;
-}
-
-bool share_cause(struct source *source, const struct diagnosis *a, const struct diagnosis *b)
-{
-    if (a->result->outcome != b->result->outcome)
-        return share_checker_failure(source, a, b) && a->result->outcome == OUTCOME_FAILED;
-    return are_same_blame(&a->blame, &b->blame) || share_writer(source, a, b) ||
-           share_checker_failure(source, a, b) || (has_stale_globals(a) && has_stale_globals(b));
-}
-
-/*
- * Each failure is replayed under watch. The first with each cause is also shrunk and put into
- * words; the others only point to it.
- */
+#include "config.h"
 
 /* In seconds of CPU time. The first failure is the one that a student reads, so it gets the most.
  */
 struct allowance {
-    double watching, shrinking, telling;
+    double glance, shrinking, telling;
 };
 
-static const struct allowance first_allowance = {0.6, 0.9, 0.5};
-static const struct allowance later_allowance = {0.3, 0.2, 0.2};
+static const struct allowance first_allowance = {0.15, 0.7, 0.3};
+static const struct allowance later_allowance = {0.05, 0.15, 0.1};
 
-/* After this long, no more traces are replayed. Shrinking stops sooner, so that each gets a line.
- */
-#define SECONDS_IN_ALL 2.5
-#define SECONDS_KEPT_FOR_WATCHING 0.8
+/* After this long, no more traces are looked at. */
+#define SECONDS_IN_ALL 0.8
 
-/* To find out whether a later failure starts with the same complaint from the checker. */
-#define SECONDS_FOR_A_GLANCE 0.05
+/* A checker that prints a whole heap would bury the cause. */
+enum { MAX_CHECKS = 64, CHECKER_LINES = 2 };
+
+struct diagnosis {
+    struct trace_result *result;
+    struct replay replay;
+    struct trace prefix;   /* as far as the failure; it shares the whole trace's memory */
+    struct trace shortest; /* its path is NULL if there is none */
+    struct recording recording;
+    struct cause cause;
+};
 
 struct explainer {
     struct run *run;
     struct result *result;
     struct source source;
-    struct diagnosis *causes; /* the first failure with each; room for one a trace */
-    size_t cause_count;
-    int64_t deadline_ns;
+    struct heap_layout layout;
+    struct diagnosis *distinct; /* the first failure with each cause; room for one a trace */
+    size_t count;
 };
 
-static int64_t deadline_after(const struct explainer *explainer, double seconds)
+static void allow(struct replay *replay, double seconds)
 {
-    int64_t now = spent_ns(explainer->run);
-    return now < explainer->deadline_ns ? now + ns_of(seconds) : now;
+    replay->deadline_ns = effort_ns(replay->run) + ns_of(seconds);
 }
 
-/* False if no earlier failure has the same cause. */
-static bool join_earlier(struct explainer *explainer, const struct diagnosis *diagnosis)
+/* A trace's last request gets every check, so ending it at the failure does all that -D did. */
+static void diagnosis_open(struct diagnosis *diagnosis, struct run *run,
+                           struct trace_result *result)
+{
+    const struct failure *failure = &result->failure;
+    struct replay replay = usual_replay(run, 0);
+    *diagnosis = (struct diagnosis){.result = result, .prefix = *result->trace};
+    if (failure->timed_pass) {
+        replay.job.level =
+            failure->fault.kind == FAULT_REALLOC_LOST ? CHECK_PAYLOADS : CHECK_PLACEMENT;
+        replay.job.unguarded = true;
+        replay.timed_passes = failure->timed_pass + 1;
+    } else {
+        replay.checks = replay.job.use_checker = failure->fault.stage == STAGE_CHECKER;
+        diagnosis->prefix.count =
+            failure->fault.request == NO_BLOCK ? 1 : failure->fault.request + 1;
+    }
+    diagnosis->replay = replay;
+}
+
+static void diagnosis_close(struct diagnosis *diagnosis)
+{
+    cause_free(&diagnosis->cause);
+    recording_free(&diagnosis->recording);
+    trace_free(&diagnosis->shortest);
+}
+
+/* False, leaving the cause as it was, if the unoptimized build does not fail on that trace. */
+static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
+                    const struct trace *trace)
+{
+    struct recording recording = record(&diagnosis->replay, trace);
+    struct cause cause = {0};
+    if (recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
+        recording.fault.kind != FAULT_TAMPERED)
+        cause = find_cause(&explainer->source, &explainer->layout, &recording);
+    if (!cause.kind) {
+        recording_free(&recording);
+        return false;
+    }
+    cause_free(&diagnosis->cause);
+    recording_free(&diagnosis->recording);
+    diagnosis->recording = recording;
+    diagnosis->cause = cause;
+    return true;
+}
+
+/* The driver finds a changed payload late, so its own message names a call that did no harm. */
+static void note_damage(const struct diagnosis *diagnosis)
 {
     struct failure *failure = &diagnosis->result->failure;
-    for (size_t i = 0; i < explainer->cause_count; i++) {
-        const struct trace_result *first = explainer->causes[i].result;
-        if (!share_cause(&explainer->source, &explainer->causes[i], diagnosis))
-            continue;
-        failure->same_as = first->name;
-        if (first->failure.reproducer && strcmp(first->failure.kind, failure->kind) == 0)
-            failure->reproducer = must_copy(first->failure.reproducer);
-        return true;
+    const struct cause *cause = &diagnosis->cause;
+    if (failure->timed_pass || cause->request == NO_BLOCK)
+        return;
+    failure->bad_line = diagnosis->prefix.requests[cause->request].line;
+    failure->bad_word =
+        cause->word - HEAP_START < diagnosis->recording.heap_end - HEAP_START + HEAP_CHUNK
+            ? cause->word
+            : 0;
+}
+
+static bool is_gradual(const struct run *run, const struct fault *fault)
+{
+    return fault->kind == FAULT_OUT_OF_MEMORY && fault->request != NO_BLOCK && fault->detail > 0 &&
+           (uint64_t)fault->detail < run->supervisor.limits.heap_limit &&
+           fault->heap_bytes > (uint64_t)fault->detail / 4;
+}
+
+static void explain_full_heap(struct explainer *explainer, struct diagnosis *diagnosis,
+                              const struct allowance *allowance)
+{
+    const struct fault *fault = &diagnosis->result->failure.fault;
+    struct cause *cause = &diagnosis->cause;
+    enum cause_kind kind;
+    allow(&diagnosis->replay, allowance->glance + allowance->shrinking);
+    diagnosis->shortest = find_wasteful_trace(&explainer->source, &explainer->layout,
+                                              &diagnosis->replay, &diagnosis->prefix, &kind);
+    allow(&diagnosis->replay, allowance->telling);
+    if (diagnosis->shortest.path) {
+        diagnosis->recording = record(&diagnosis->replay, &diagnosis->shortest);
+        *cause = find_waste(&explainer->source, &explainer->layout, &diagnosis->recording, kind);
     }
+    if (!cause->kind) {
+        trace_free(&diagnosis->shortest);
+        diagnosis->shortest = (struct trace){0};
+        *cause = (struct cause){
+            CAUSE_HEAP_FULL,
+            .summary = must_copy("the heap ran out, and no one mistake was found to blame")};
+    }
+    append(&cause->account, "%sIn %s, the heap grew to %s for at most %s of payload.",
+           cause->account ? " " : "", diagnosis->result->name, size_text(fault->heap_bytes).text,
+           size_text(peak_until(&diagnosis->prefix, diagnosis->prefix.count)).text);
+}
+
+/* Without the unoptimized build's evidence, a crash inside mm.c still has its line. */
+static void admit_ignorance(struct explainer *explainer, struct diagnosis *diagnosis,
+                            bool has_passed)
+{
+    const struct run *run = explainer->run;
+    const struct failure *failure = &diagnosis->result->failure;
+    struct site sites[] = {{0, 0}, {(uint32_t)failure->fault.pc + 1, 0}};
+    struct place place =
+        place_of_site(&explainer->source, &(struct recording){.sites = sites, .site_count = 2},
+                      failure->fault.pc && is_global(failure->fault.pc));
+    bool is_own = place.line && strcmp(place.file, file_name(run->info->source)) == 0;
+    diagnosis->cause = (struct cause){
+        .kind = CAUSE_UNKNOWN,
+        .place = is_own ? place : (struct place){0},
+        .summary = is_own
+                       ? must_format("%s crashed, for a reason that was not found", place.function)
+                       : must_copy("the reason for this failure was not found"),
+        .account =
+            has_passed && run->info->has_build[BUILD_UNOPTIMIZED]
+                ? must_copy("An unoptimized build of the same file does not fail in this way.")
+                : must_format("It was not followed, since %s.", why_unrecorded(run)),
+    };
+}
+
+static void study(struct explainer *explainer, struct diagnosis *diagnosis,
+                  const struct allowance *allowance)
+{
+    struct replay *replay = &diagnosis->replay;
+    allow(replay, allowance->shrinking + allowance->telling);
+    diagnosis->shortest =
+        find_shortest(replay, &diagnosis->prefix, &diagnosis->result->failure.fault,
+                      replay->deadline_ns - ns_of(allowance->telling));
+    allow(replay, allowance->telling);
+    bool is_examined =
+        diagnosis->shortest.path && examine(explainer, diagnosis, &diagnosis->shortest);
+    if (is_examined && diagnosis->shortest.count == diagnosis->prefix.count)
+        note_damage(diagnosis);
+    if (!diagnosis->cause.kind)
+        admit_ignorance(explainer, diagnosis, effort_ns(replay->run) < replay->deadline_ns);
+}
+
+static bool is_same_cause(const struct cause *a, const struct cause *b)
+{
+    return a->kind && a->kind == b->kind && a->kind != CAUSE_UNKNOWN &&
+           a->place.line == b->place.line;
+}
+
+static const struct diagnosis *find_same(const struct explainer *explainer,
+                                         const struct cause *cause)
+{
+    for (size_t i = 0; i < explainer->count; i++)
+        if (is_same_cause(&explainer->distinct[i].cause, cause))
+            return &explainer->distinct[i];
+    return NULL;
+}
+
+static void name_cause(const struct diagnosis *diagnosis)
+{
+    struct failure *failure = &diagnosis->result->failure;
+    const struct cause *cause = &diagnosis->cause;
+    failure->cause_kind = cause_kind_name(cause->kind);
+    failure->summary = must_copy(cause->summary);
+    if (cause->place.line) {
+        failure->function = must_copy(cause->place.function);
+        failure->source = must_format("%s:%u", cause->place.file, cause->place.line);
+    }
+}
+
+/* The first lines that the submission's own checker prints when it first objects; or NULL. */
+static char *hear_checker(const struct diagnosis *diagnosis)
+{
+    struct replay replay = diagnosis->replay;
+    char *text = NULL;
+    if (!replay.run->info->has_checker || replay.timed_passes ||
+        replay.job.level < CHECK_PAYLOADS || !diagnosis->shortest.path)
+        return NULL;
+    replay.checks = MAX_CHECKS;
+    replay.keeps_output = true;
+    allow(&replay, later_allowance.telling);
+    struct recording recording = record(&replay, &diagnosis->shortest);
+    bool was_quiet = false;
+    for (uint32_t i = 0; i < recording.call_count && !text; i++) {
+        const struct call *call = &recording.calls[i];
+        bool objects = i + 1 == recording.call_count && recording.fault.stage == STAGE_CHECKER &&
+                       recording.fault.kind != FAULT_TIMEOUT;
+        if (call->stage != STAGE_CHECKER)
+            continue;
+        if (call->output && (objects || was_quiet)) {
+            append(&text, "After request %u, your mm_checkheap printed:\n", call->request + 1);
+            const char *line = call->output;
+            for (int shown = 0; shown < CHECKER_LINES && *(line += strspn(line, "\n")); shown++) {
+                append(&text, "  | %.*s\n", (int)strcspn(line, "\n"), line);
+                line += strcspn(line, "\n");
+            }
+        } else if (objects && diagnosis->cause.kind != CAUSE_CHECKER) {
+            append(&text, "Your mm_checkheap first fails after request %u.\n", call->request + 1);
+        }
+        was_quiet |= !call->output;
+    }
+    recording_free(&recording);
+    return text;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_taken(const char *path, const struct result *result)
+{
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (is_same_file(path, result->traces[i].trace->path) ||
+            is_same_file(path, result->traces[i].failure.reproducer))
+            return true;
     return false;
 }
 
-static void study_shortest(struct explainer *explainer, struct diagnosis *diagnosis,
-                           const struct allowance *allowance)
+/* As when a reproducer is replayed. */
+static bool is_saved_already(const struct diagnosis *diagnosis, const char *path)
 {
-    int64_t shrunk_by = deadline_after(explainer, allowance->shrinking);
-    diagnosis->replay.deadline_ns =
-        deadline_after(explainer, allowance->shrinking + allowance->telling);
-    find_shortest(diagnosis, &explainer->source, shrunk_by);
-    if (!diagnosis->shortest.path || spent_ns(explainer->run) >= diagnosis->replay.deadline_ns)
+    const struct trace *input = diagnosis->result->trace;
+    return diagnosis->shortest.count == input->count && is_same_file(path, input->path);
+}
+
+/* Neither an input nor another reproducer. The caller frees it. */
+static char *choose_path(const struct diagnosis *diagnosis, const struct result *result)
+{
+    const char *folder = diagnosis->replay.run->settings.failure_folder;
+    const char *name = file_name(diagnosis->result->trace->path);
+    int length = (int)(strlen(name) - (ends_with(name, ".rep") ? strlen(".rep") : 0));
+    char *path = must_format("%s/%.*s.rep", folder, length, name);
+
+    for (unsigned copy = 2; !is_saved_already(diagnosis, path) && is_taken(path, result); copy++) {
+        free(path);
+        path = must_format("%s/%.*s-%u.rep", folder, length, name, copy);
+    }
+    return path;
+}
+
+/* The caller frees it. */
+static char *make_command(const struct replay *replay, const char *path)
+{
+    const struct run *run = replay->run;
+    uint64_t limit = run->supervisor.limits.heap_limit;
+    char *shown =
+        must_format("%s%s", run->settings.failure_prefix ? run->settings.failure_prefix : "", path);
+    char *command = shell_word(run->settings.driver), *file = shell_word(shown);
+    if (run->settings.level == CHECK_PLACEMENT)
+        append(&command, " -d 0");
+    if (is_sparse(limit))
+        append(&command, " --huge");
+    else if (limit != (uint64_t)LAB_HEAP_LIMIT_MIB << 20)
+        append(&command, " --heap-limit %" PRIu64, limit);
+    append(&command, " %s %s", replay->timed_passes ? "-f" : "--story", file);
+    free(shown);
+    free(file);
+    return command;
+}
+
+/* With no header, request N is on line N. */
+static void save_shortest(FILE *out, const struct diagnosis *diagnosis, const struct result *result)
+{
+    const struct trace *trace = &diagnosis->shortest;
+    char *path = choose_path(diagnosis, result);
+    if (!is_saved_already(diagnosis, path) &&
+        !(make_folders(diagnosis->replay.run->settings.failure_folder) &&
+          trace_save(path, trace, DIALECT_HEADERLESS, NULL))) {
+        fprintf(out, "A short trace cannot be saved as %s: %s\n", path, strerror(errno));
+        free(path);
         return;
-    if (is_unfinished(diagnosis) && diagnosis->shortest.count < diagnosis->prefix.count)
-        diagnosis_watch_shortest(diagnosis, &explainer->source);
-    diagnosis->checker_failure = find_checker_failure(&diagnosis->replay, &diagnosis->shortest);
+    }
+    char *command = make_command(&diagnosis->replay, path);
+    int columns =
+        fprintf(out, "See it happen, in %u request%s:", trace->count, plural(trace->count));
+    fprintf(out, "%s%s\n", columns + 1 + text_columns(command) > REPORT_COLUMNS ? "\n  " : " ",
+            command);
+    diagnosis->result->failure.reproducer = path;
+    free(command);
 }
 
-/* One bug has many symptoms, but a good checker meets it in the same way, and soon. */
-static bool join_by_checker_failure(struct explainer *explainer, struct diagnosis *diagnosis)
+static void write_explanation(struct explainer *explainer, const struct diagnosis *diagnosis)
 {
-    if (explainer->cause_count == 0 || spent_ns(explainer->run) >= explainer->deadline_ns)
-        return false;
-    diagnosis->replay.deadline_ns = deadline_after(explainer, SECONDS_FOR_A_GLANCE);
-    diagnosis->checker_failure = find_checker_failure(&diagnosis->replay, &diagnosis->prefix);
-    bool joined = diagnosis->checker_failure && join_earlier(explainer, diagnosis);
-    free(diagnosis->checker_failure);
-    diagnosis->checker_failure = NULL;
-    return joined;
-}
-
-static void report(struct explainer *explainer, const struct diagnosis *diagnosis)
-{
-    char *path = choose_path(diagnosis, explainer->result);
-    const char *prefix = explainer->run->settings.failure_prefix;
-    char *shown_path = must_format("%s%s", prefix ? prefix : "", path);
-    write_explanation(diagnosis, &explainer->source, shown_path);
+    struct failure *failure = &diagnosis->result->failure;
+    struct text_stream text;
+    FILE *out = text_open(&text);
+    char *checker = hear_checker(diagnosis);
+    print_cause(out, &explainer->source, &diagnosis->recording, &diagnosis->cause, checker);
     if (diagnosis->shortest.path)
-        save_shortest(diagnosis, path, shown_path);
-    free(shown_path);
-    free(path);
+        save_shortest(out, diagnosis, explainer->result);
+    failure->explanation = text_close(&text);
+    failure->explanation[strlen(failure->explanation) - 1] = '\0';
+    failure->detail = describe_detail(&explainer->source, &explainer->layout, &diagnosis->recording,
+                                      &diagnosis->cause);
+    free(checker);
 }
 
+/* A glance at the whole trace finds where it does its damage, and whether the cause is a known one.
+ */
 static void explain(struct explainer *explainer, struct trace_result *trace)
 {
-    const struct allowance *allowance =
-        explainer->cause_count ? &later_allowance : &first_allowance;
-    struct diagnosis *diagnosis = &explainer->causes[explainer->cause_count];
-    diagnosis_open(diagnosis, explainer->run, &explainer->source, trace,
-                   deadline_after(explainer, allowance->watching));
-
-    bool is_repeat =
-        join_earlier(explainer, diagnosis) || join_by_checker_failure(explainer, diagnosis);
-    if (!is_repeat &&
-        spent_ns(explainer->run) < explainer->deadline_ns - ns_of(SECONDS_KEPT_FOR_WATCHING)) {
-        study_shortest(explainer, diagnosis, allowance);
-        is_repeat = join_earlier(explainer, diagnosis);
+    const struct allowance *allowance = explainer->count ? &later_allowance : &first_allowance;
+    struct diagnosis *diagnosis = &explainer->distinct[explainer->count];
+    diagnosis_open(diagnosis, explainer->run, trace);
+    allow(&diagnosis->replay, allowance->glance);
+    if (is_gradual(explainer->run, &trace->failure.fault)) {
+        explain_full_heap(explainer, diagnosis, allowance);
+    } else {
+        if (examine(explainer, diagnosis, &diagnosis->prefix))
+            note_damage(diagnosis);
+        if (!find_same(explainer, &diagnosis->cause))
+            study(explainer, diagnosis, allowance);
     }
-    name_blame(diagnosis, &explainer->source);
-    if (is_repeat) {
-        diagnosis_close(diagnosis);
+    name_cause(diagnosis);
+    if (trace->failure.bad_line && trace->failure.bad_line < trace->failure.line)
+        append(&trace->failure.message, "; the damage was done at line %u",
+               trace->failure.bad_line);
+
+    const struct diagnosis *same = find_same(explainer, &diagnosis->cause);
+    if (!same) {
+        write_explanation(explainer, diagnosis);
+        explainer->count++;
         return;
     }
-    report(explainer, diagnosis);
-    explainer->cause_count++;
+    const struct failure *first = &same->result->failure;
+    trace->failure.same_as = same->result->name;
+    if (first->reproducer && strcmp(first->kind, trace->failure.kind) == 0)
+        trace->failure.reproducer = must_copy(first->reproducer);
+    diagnosis_close(diagnosis);
+}
+
+static bool needs_explaining(const struct trace_result *trace)
+{
+    return has_failure(trace) && trace->failure.fault.kind != FAULT_TIMEOUT &&
+           trace->failure.fault.kind != FAULT_NOT_SPARSE && !trace->failure.summary;
+}
+
+/* Roughly how many requests must be followed. A full heap is most often a symptom. */
+static uint64_t difficulty_of(const struct run *run, const struct trace_result *trace)
+{
+    const struct failure *failure = &trace->failure;
+    uint64_t requests = failure->timed_pass                  ? 2 * (uint64_t)trace->trace->count
+                        : failure->fault.request == NO_BLOCK ? 0
+                                                             : failure->fault.request;
+    return requests + (is_gradual(run, &failure->fault) + 2 * (trace->outcome != OUTCOME_FAILED)) *
+                          (uint64_t)MAX_REQUESTS;
+}
+
+static struct trace_result *easiest_left(const struct explainer *explainer)
+{
+    struct trace_result *easiest = NULL;
+    for (size_t i = 0; i < explainer->result->trace_count; i++) {
+        struct trace_result *trace = &explainer->result->traces[i];
+        if (needs_explaining(trace) && (!easiest || difficulty_of(explainer->run, trace) <
+                                                        difficulty_of(explainer->run, easiest)))
+            easiest = trace;
+    }
+    return easiest;
+}
+
+/* A mistake comes before a symptom, and then the one that takes the fewest requests to see. */
+static uint64_t rank_of(const struct diagnosis *diagnosis)
+{
+    enum cause_kind kind = diagnosis->cause.kind;
+    unsigned doubt =
+        is_symptom(kind) + (kind >= CAUSE_CHECKER) + (diagnosis->result->outcome != OUTCOME_FAILED);
+    return (uint64_t)doubt << 32 |
+           (diagnosis->shortest.path ? diagnosis->shortest.count : UINT32_MAX);
 }
 
 void explain_failures(struct run *run, struct result *result)
 {
+    int64_t deadline_ns = effort_ns(run) + ns_of(SECONDS_IN_ALL);
     struct explainer explainer = {
         .run = run,
         .result = result,
         .source = {.binary = &run->binary},
-        .causes = must_calloc(result->trace_count, sizeof *explainer.causes),
-        .deadline_ns = spent_ns(run) + ns_of(SECONDS_IN_ALL),
+        .layout = learn_layout(run),
+        .distinct = must_calloc(result->trace_count, sizeof *explainer.distinct),
     };
-    for (size_t i = 0; i < result->trace_count; i++) {
-        struct trace_result *trace = &result->traces[i];
-        report_progress(run, "explaining", (double)i / (double)result->trace_count);
-        if (has_failure(trace) && trace->failure.fault.kind != FAULT_TIMEOUT)
-            explain(&explainer, trace);
+    for (struct trace_result *trace; (trace = easiest_left(&explainer)) &&
+                                     (explainer.count == 0 || effort_ns(run) < deadline_ns);) {
+        report_progress(run, "explaining",
+                        1 - seconds_of(deadline_ns - effort_ns(run)) / SECONDS_IN_ALL);
+        explain(&explainer, trace);
     }
-    for (size_t i = 0; i < explainer.cause_count; i++)
-        diagnosis_close(&explainer.causes[i]);
-    free(explainer.causes);
-    places_cache_free(&explainer.source);
+    const struct diagnosis *first = explainer.distinct;
+    for (size_t i = 0; i < explainer.count; i++)
+        first = rank_of(&explainer.distinct[i]) < rank_of(first) ? &explainer.distinct[i] : first;
+    if (explainer.count > 0)
+        first->result->failure.is_first = true;
+
+    for (size_t i = 0; i < explainer.count; i++)
+        diagnosis_close(&explainer.distinct[i]);
+    free(explainer.distinct);
+    source_free(&explainer.source);
 }

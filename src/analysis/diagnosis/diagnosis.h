@@ -1,124 +1,271 @@
 /*
- * The parts of a diagnosis, from replaying a failure to explaining it.
+ * The parts of a diagnosis. A failing trace is shrunk, and then recorded on the unoptimized build.
+ * The first call in that recording which breaks a rule of the allocator's own layout, or makes a
+ * bad access, holds the cause.
  */
 #ifndef ANALYSIS_DIAGNOSIS_DIAGNOSIS_H
 #define ANALYSIS_DIAGNOSIS_DIAGNOSIS_H
 
-#include <stdbool.h>
-
-#include "driver/driver.h"
-#include "driver/result.h"
-#include "trace/trace.h"
-#include "util/symbols.h"
+#include "analysis/layout/recording.h"
 #include "util/util.h"
-#include "worker/access_log_ring.h"
+
+/* message.c has the name of each, and what to try. */
+enum cause_kind {
+    CAUSE_NONE,
+
+    CAUSE_UNALIGNED_SIZE,
+    CAUSE_BLOCK_TOO_SMALL,
+    CAUSE_SIZE_CUT,
+    CAUSE_NO_ROOM_FOR_LINKS,
+    CAUSE_WRONG_SIZE,
+    CAUSE_BAD_FIT,
+    CAUSE_NO_HEADER,
+    CAUSE_NO_EPILOGUE,
+    CAUSE_TAG_OVERWRITTEN,
+    CAUSE_STALE_FOOTER,
+    CAUSE_USED_BIT,
+    CAUSE_PREVIOUS_BIT,
+
+    CAUSE_STILL_LISTED,
+    CAUSE_BAD_UNLINK,
+    CAUSE_NOT_LISTED,
+    CAUSE_LISTED_TWICE,
+    CAUSE_UNLINKED_TWICE,
+    CAUSE_LINKS_DISAGREE,
+    CAUSE_LINK_UNSET,
+    CAUSE_BAD_LINK,
+    CAUSE_STALE_POINTER,
+
+    CAUSE_POINTER_CUT,
+    CAUSE_WRONG_WORD_READ,
+    CAUSE_UNSET_LOCAL,
+    CAUSE_GLOBAL_NOT_RESET,
+    CAUSE_COPY_TOO_LONG,
+    CAUSE_NOT_COPIED,
+    CAUSE_WRITTEN_BEFORE_COPY,
+    CAUSE_UNALIGNED_BLOCK,
+
+    CAUSE_NOT_FREED,
+    CAUSE_NOT_SPLIT,
+    CAUSE_NOT_MERGED,
+    CAUSE_NOT_REUSED,
+
+    /* From here on, what is known is where it shows, and the mistake may lie elsewhere. */
+    CAUSE_NULL_POINTER,
+    CAUSE_PAYLOAD_WRITE,
+    CAUSE_BAD_ADDRESS,
+    CAUSE_BAD_GROWTH,
+    CAUSE_WRONG_RESULT,
+    CAUSE_ENDLESS_LOOP,
+    CAUSE_ENDLESS_RECURSION,
+    CAUSE_STOPPED,
+    CAUSE_CHECKER,
+    CAUSE_HEAP_FULL,
+    CAUSE_UNKNOWN,
+    CAUSE_KIND_COUNT
+};
+
+static inline bool is_symptom(enum cause_kind kind)
+{
+    return kind >= CAUSE_NULL_POINTER;
+}
+
+/* A line of mm.c at one moment: that of an event, or of one of the calls that led to it. */
+struct spot {
+    uint32_t event;
+    uint32_t site;
+    unsigned depth;
+    unsigned line; /* if it is not the site's own; else 0 */
+};
+
+struct cause {
+    enum cause_kind kind;
+    struct spot spot;
+    struct place place; /* valid as long as the source */
+    uint32_t request;   /* that did the damage; NO_BLOCK for mm_init */
+    uintptr_t word;     /* that is wrong; or 0 */
+    char *summary;      /* a sentence that starts with the function's name, without its full stop */
+    char *account;      /* more sentences, or NULL */
+};
+
+void cause_free(struct cause *cause);
+
+/* A recording, as it is examined call by call. */
+struct evidence {
+    struct source *source;
+    const struct heap_layout *layout;
+    const struct recording *recording;
+    const struct event *events;
+    uint32_t bad_event; /* the first that is wrong in itself, or else the last */
+    bool is_bad_write;  /* into a payload, or outside the heap */
+    bool trusts_rules;  /* a broken rule counts even if nothing comes of it */
+
+    /* The call under examination, as far as the event `end`. */
+    const struct call *call;
+    const struct request *request; /* NULL unless it serves one */
+    uint32_t end;
+    uintptr_t result;   /* 0 unless it has returned one */
+    uintptr_t old;      /* the payload that it was given, or 0 */
+    struct image image; /* at `end` */
+    struct decoded_heap before, after;
+
+    struct cause cause;
+};
 
 /*
- * Turns the numbers in the access log into the lines and variables of mm.c. What a tool has looked
- * up is kept, since starting one costs as much as many replays.
+ * evidence.c: questions about a recording. Event 0 means none.
  */
 
-/* Start with: struct source source = {.binary = binary}; */
-struct source {
-    const struct binary *binary;
-    uintptr_t *pcs;
-    struct places *places; /* of each of those */
-    size_t count;
-    size_t known;                /* how many of them have been looked up */
-    struct id_map indexes;       /* of each pc, plus one */
-    struct symbol_table symbols; /* read on first use */
+struct evidence evidence_open(struct source *source, const struct heap_layout *layout,
+                              const struct recording *recording);
+
+/* Moves on to the next call. False if the last one held the bad event. */
+bool next_call(struct evidence *evidence);
+
+/* Returns the cause, if one was found. The caller frees it. */
+struct cause evidence_close(struct evidence *evidence);
+
+static inline bool is_last_call(const struct evidence *evidence)
+{
+    return evidence->bad_event < evidence->call->end;
+}
+
+static inline bool is_in_call(const struct evidence *evidence, uint32_t event)
+{
+    return event > evidence->call->first;
+}
+
+/* Outside any accessor. */
+struct spot spot_of(struct evidence *evidence, uint32_t event);
+
+/* Each is the spot itself if the driver called its function. */
+struct spot caller_of(struct evidence *evidence, struct spot spot);
+struct spot outermost(struct evidence *evidence, struct spot spot);
+
+struct place place_of(struct evidence *evidence, struct spot spot);
+unsigned line_of(struct evidence *evidence, uint32_t event);
+const char *function_of(struct evidence *evidence, uint32_t event);
+
+/* The events of one call of a function, and of those that it calls. */
+struct span {
+    uint32_t first, end;
 };
 
-/* A place and its callers, innermost first. It is valid as long as the source. */
-struct backtrace {
-    struct place frames[24];
-    size_t count; /* 0 if unknown */
-};
+struct span span_of(const struct evidence *evidence, struct spot spot);
 
-void places_cache_free(struct source *source);
+/* The call under examination, and all that follows it up to the bad event. */
+struct span this_call(const struct evidence *evidence);
+struct span afterwards(const struct evidence *evidence);
 
-/* Has it looked up along with the next one that is needed. */
-void ask_for_pc(struct source *source, uintptr_t pc);
+/* Events of that kind which touch the byte at `address`. */
+uint32_t first_access(const struct evidence *evidence, enum event_kind kind, uintptr_t address,
+                      struct span span);
+uint32_t last_access(const struct evidence *evidence, enum event_kind kind, uintptr_t address,
+                     struct span span);
 
-/* Valid as long as the source. */
-struct places places_of_pc(struct source *source, uintptr_t pc);
+/* At any address. */
+uint32_t first_event(const struct evidence *evidence, enum event_kind kind, struct span span);
+uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struct span span);
 
-struct backtrace backtrace_of_site(struct source *source, const struct access_log *access_log,
-                                   uint32_t site);
+/* The first load of that word, as it now stands, by a later call. */
+uint32_t later_load(const struct evidence *evidence, struct heap_word word);
 
-/* For a pc of either build, in a function that was called at `caller`, which may be 0. */
-struct backtrace backtrace_of_pc(struct source *source, const struct access_log *access_log,
-                                 uintptr_t pc, uint32_t caller);
+/* These three replay the trace with one value changed, so no coincidence can mislead them. */
+bool load_matters(const struct evidence *evidence, uint32_t load, uint32_t observed);
+bool word_matters(const struct evidence *evidence, struct heap_word word);
+uint32_t load_behind(const struct evidence *evidence, uint32_t access);
 
-bool is_same_place(const struct place *a, const struct place *b);
-
-/* Whether both are known, and agree in their innermost `depth` places. */
-bool backtraces_agree(const struct backtrace *a, const struct backtrace *b, size_t depth);
-
-/* Adds "mm.c:141 in coalesce, called from mm_free at mm.c:203": its innermost `depth` places. */
-void append_backtrace(char **text, const struct backtrace *backtrace, size_t depth);
-
-/* Whether append_backtrace has put that function into the text. */
-bool names_function(const char *text, const char *function);
-
-/* The global that holds `address`, or NULL. The caller frees it. */
-char *find_variable(struct source *source, uintptr_t address, uintptr_t *offset);
+/* The line that worked out a size which that event uses. */
+struct spot origin_of_size(struct evidence *evidence, uint32_t event, uint64_t size);
 
 /*
- * Which lines of mm.c ran in a traced run's last call, and how often in the calls before it.
+ * message.c: a cause in words.
  */
 
-struct covered_line {
-    struct place place;
-    uint32_t earlier_calls;
-    bool ran_last;
-    uint32_t age; /* if so, how many basic blocks before that call's end */
+/* Returned by value, like struct short_text. */
+struct name {
+    char text[128];
 };
 
-enum { MAX_COVERED_LINES = 2048 };
+/* "malloc(24)", "mm_init" */
+struct name name_call(const struct evidence *evidence, const struct call *call);
 
-struct coverage {
-    struct covered_line lines[MAX_COVERED_LINES];
-    size_t count;
-};
+/* "free_listp", "the next link of the block at heap+0x10", "the word at heap+0x14" */
+struct name name_field(struct evidence *evidence, uintptr_t address);
 
-/* The caller frees it. It is valid as long as the source. */
-struct coverage *find_coverage(struct source *source, const struct access_log *access_log);
+#define AT(address) (address_text(address).text)
+
+/* Sets the cause. Its summary is the name of the spot's function, and then that text. */
+void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, uintptr_t word,
+           const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* Adds a sentence to its account. Returns true, for `return tell()`. */
+bool tell(struct evidence *evidence, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds where an address came from: that load, and whoever wrote what it read. */
+void tell_origin(struct evidence *evidence, uint32_t load);
+
+/* Adds what came of the cause, if the failure showed only later. */
+void tell_consequence(struct evidence *evidence);
+
+const char *cause_kind_name(enum cause_kind kind);
+
+/* Adds the headline, the quoted lines, the account, the checker's lines if any, and what to try. */
+void print_cause(FILE *out, struct source *source, const struct recording *recording,
+                 const struct cause *cause, const char *checker);
+
+/* For -V: the layout, and the calls that led to the cause. The caller frees it. */
+char *describe_detail(struct source *source, const struct heap_layout *layout,
+                      const struct recording *recording, const struct cause *cause);
+
+enum { REPORT_COLUMNS = 80 };
 
 /*
- * One more replay of a trace that has failed, or of a shorter one, on either build.
+ * Each of these looks at the call under examination, and returns true if it has set the cause.
  */
 
-/* The way of replaying a trace that makes it fail, and how it then fails. */
-struct replay {
-    struct run *run;
-    struct job job;
-    uint32_t timed_passes; /* 0 for the checked pass */
-    struct fault fault;
-    int64_t deadline_ns; /* of spent_ns; past it, every replay ends in FAULT_TIMEOUT */
+/* tags.c. The first two are for a call that is known to go wrong, and need not have returned. */
+bool check_header_stores(struct evidence *evidence);
+bool check_room_for_links(struct evidence *evidence);
+bool check_tags(struct evidence *evidence);
+
+/* lists.c. Likewise the first two; `load` read a word that the allocator had not set. */
+bool check_list_operations(struct evidence *evidence);
+bool check_unset_link(struct evidence *evidence, uint32_t load);
+bool check_lists(struct evidence *evidence);
+bool check_lost_blocks(struct evidence *evidence);
+
+/* accesses.c: what needs no layout. */
+bool check_copies(struct evidence *evidence);
+bool check_pointer_widths(struct evidence *evidence);
+bool check_loads(struct evidence *evidence, uint32_t observed);
+bool check_early_header_reads(struct evidence *evidence);
+bool check_globals_reset(struct evidence *evidence);
+
+/* symptoms.c: says what the bad event itself is. It always sets the cause. */
+void blame_bad_event(struct evidence *evidence);
+
+/* cause.c: all of those, in order. The recording ends in a fault. */
+struct cause find_cause(struct source *source, const struct heap_layout *layout,
+                        const struct recording *recording);
+
+/*
+ * shrink.c: short traces.
+ */
+
+struct judge {
+    /* How many of the trace's first requests it takes to fail; 0 if it does not. */
+    uint32_t (*requests_to_fail)(void *context, const struct trace *trace);
+    void *context;
+    const struct run *run;
+    int64_t deadline_ns; /* of effort_ns */
 };
 
-/* What the instrumented build did. Each number in it is in range. */
-struct traced_run {
-    const struct trace *trace;
-    struct fault fault;
-    struct access_log access_log;
-};
+/* The first `count` requests, with ids from 0 and lines from 1. The caller frees it. */
+struct trace trace_prefix(const struct trace *trace, uint32_t count);
 
-/* A clock of the CPU time spent, so that a busy machine explains as much as an idle one. */
-int64_t spent_ns(const struct run *run);
-
-/* On the plain build. A call counts as hung after `hang_ns`. */
-struct fault replay_plainly(const struct replay *replay, const struct trace *trace,
-                            int64_t hang_ns);
-
-/* The question that follows `trace` to its end; a hang is looked for from `request` on. */
-struct replay_request usual_request(const struct replay *replay, const struct trace *trace,
-                                    uint32_t request);
-
-/* On the instrumented build, which must exist. The caller frees the result. */
-struct traced_run *replay_watched(const struct replay *replay, const struct trace *trace,
-                                  struct replay_request replay_request);
+/* Replaces `trace`, which fails, by a valid one that does too, as short as time allows. */
+void shrink(struct trace *trace, const struct judge *judge);
 
 /* The most payload that is live at once during the first `count` requests. */
 uint64_t peak_until(const struct trace *trace, uint32_t count);
@@ -126,236 +273,21 @@ uint64_t peak_until(const struct trace *trace, uint32_t count);
 /* Whether they are the same kind of failure, wherever in a trace. */
 bool are_alike(const struct fault *a, const struct fault *b);
 
-/* A hang or a stack overflow: a compiler may turn recursion into a loop in one build only. */
-bool is_endless(const struct fault *fault);
+/* A short trace that ends in that fault too. Its path is NULL if the fault does not come back. */
+struct trace find_shortest(const struct replay *replay, const struct trace *trace,
+                           const struct fault *fault, int64_t deadline_ns);
 
 /*
- * Finds where a bad value came from. The hooks show accesses and not arithmetic, so a load counts
- * as the origin of an address when its value leads there: as a pointer, a size or an offset.
- * Each function looks only at the last call of the allocator.
+ * waste.c: a heap that fills up gradually has no bad event, and no short trace fails as it does.
  */
 
-/* As recent_access, but NULL once it is of an earlier call than the driver's last. */
-const struct access *in_last_call(const struct access_log *access_log, uint32_t age);
+/* A short trace that shows memory going to waste. Its path is NULL if there is none. */
+struct trace find_wasteful_trace(struct source *source, const struct heap_layout *layout,
+                                 const struct replay *replay, const struct trace *trace,
+                                 enum cause_kind *kind);
 
-/* A global that no request has changed, such as the heap's base. */
-bool is_setting(const struct access *load);
-
-bool is_word_load(const struct access *access);
-
-/* For an address that is known: the program lies well below the heap. */
-bool is_global(uintptr_t address);
-
-/* The latest load that leads to `address`, or NULL. It is before `use`, if that is given. */
-const struct access *origin_of_address(const struct access_log *access_log, uintptr_t address,
-                                       const struct access *use);
-
-/* Another word just read with the same value as `origin`, so as likely to be the one; or NULL. */
-const struct access *twin_of(const struct access_log *access_log, const struct access *origin);
-
-/* The latest load of a header that gives the size of that copy or fill, or NULL. */
-const struct access *origin_of_size(const struct access_log *access_log, const struct access *bulk);
-
-/* The first load of a word that the program's own data had filled, or NULL. */
-const struct access *first_payload_load(const struct access_log *access_log);
-
-/* The age of the last store to `address` in the last call, from `age` back; or ACCESSES_KEPT. */
-uint32_t find_store(const struct access_log *access_log, uintptr_t address, uint32_t age);
-
-/* The load of that very value from elsewhere, before the last store to its word; or NULL. */
-const struct access *origin_of_copy(const struct access_log *access_log, const struct access *load);
-
-/*
- * Picks out of a traced run the event that is at fault, and its line.
- */
-
-enum blame_kind {
-    BLAME_UNKNOWN,
-    BLAME_PAYLOAD_STORE, /* `access` */
-    BLAME_STRAY_STORE,   /* `access` */
-    BLAME_WILD_ACCESS,   /* `access` */
-    BLAME_DEATH,         /* of another kind, or a hang outside mm.c: the line that was running */
-    BLAME_LOOP,
-    BLAME_RECURSION,
-    BLAME_QUIT,
-    BLAME_RETURN,      /* of NULL, failure or the like: the last line that it ran */
-    BLAME_GROWTH,      /* mem_sbrk refused */
-    BLAME_PLACEMENT,   /* of a block: who wrote the word before it */
-    BLAME_OVERWRITE,   /* of a byte that realloc had to keep */
-    BLAME_EARLY_STORE, /* into the old block, before `access` copied it */
-    BLAME_BAD_COPY,    /* `access` left a byte out, or took it from the wrong place */
-};
-
-struct blame {
-    enum blame_kind kind;
-    struct backtrace backtrace;
-    unsigned last_line;          /* of a loop */
-    const struct access *access; /* these two point into the traced run, or are NULL */
-    const struct access *origin; /* the load that gave its address or size */
-};
-
-struct blame find_blame(struct source *source, const struct traced_run *traced_run);
-
-/*
- * An explanation as it is being written, and the phrases that it is made of.
- */
-
-/* Only the bad event is told with all of its callers. Any other place gets this many links. */
-enum { BRIEF_BACKTRACE = 3 };
-
-struct message {
-    struct source *source;
-    const struct replay *replay;
-    const struct traced_run *traced_run;
-    const char *name; /* of the traced run's trace */
-    char **text;      /* lines are added to it */
-    int indent;
-};
-
-/* Starts a line. Everything else here adds to the last one. */
-void print_line(const struct message *message, const char *format, ...) PRINTF_LIKE(2, 3);
-
-/* "mm.c:141 in coalesce, called from mm_free at mm.c:203" */
-void add_site(const struct message *message, uint32_t site);
-
-/* "free(block 57) at perl.rep:212", or "mm_init" */
-void add_request_name(const struct message *message, uint32_t request);
-
-/* "heap+0x4f0", "free_lists+0x18" */
-void add_word(const struct message *message, uintptr_t address);
-
-/* "0x21 from heap+0x4f0" */
-void add_load(const struct message *message, const struct access *load);
-
-/* A line: "block 58: 24 bytes at heap+0x4f0, allocated at perl.rep:97" */
-void print_block(const struct message *message, uint32_t block, uintptr_t address);
-
-/* Lines, one level in, on who last wrote the word at `address`. */
-void print_writer(const struct message *message, uintptr_t address, struct writer writer);
-
-/* The same for a loaded word; and if it was copied there, on the word that it came from. */
-void print_history(const struct message *message, const struct access *load);
-
-/* The same trace, as far as `request` and with no checker. The caller frees it. */
-struct traced_run *look_back(const struct message *message, uint32_t request, uintptr_t word);
-
-/* The same message, one level in. */
-struct message indented(const struct message *message);
-
-/*
- * Puts a blame into words: the event, the blocks that it involves, and where its values came from.
- */
-
-void print_blame(const struct message *message, const struct blame *blame);
-
-/* "perl.rep:212: free(block 57) changed byte 3 of block 58, which...". The caller frees it. */
-char *describe_payload_store(const struct traced_run *traced_run, const char *name);
-
-/* The word that was corrupted, or that held the bad value; 0 if no word of the heap is known. */
-uintptr_t find_bad_word(const struct traced_run *traced_run, const struct blame *blame);
-
-/*
- * The submission's own checker knows its invariants, as we never can. On a short trace it is cheap
- * to call after every request, and so to find the call that broke the heap.
- */
-
-/* The replay in which the checker is the first to fail, or NULL. The caller frees it. */
-struct traced_run *find_checker_failure(const struct replay *replay, const struct trace *trace);
-
-/* The message's traced run is such a replay. `told` is the place that has been described already.
- */
-void print_checker_failure(const struct message *message, const struct backtrace *told);
-
-/*
- * Ranks the functions that may hold a bug which no single access shows: a store that is missing,
- * or arithmetic that is off.
- */
-
-/* The traced run's last call is the first bad one. Lists a few that the message has not named yet.
- */
-void print_suspects(const struct message *message, const char *heading);
-
-/*
- * What is known of one trace's failure, as replays find it out.
- */
-
-struct diagnosis {
-    struct trace_result *result;
-    struct replay replay;
-    struct trace prefix; /* as far as the failure; it shares the whole trace's memory */
-
-    /* NULL if the instrumented build does not exist, or was not replayed. */
-    struct traced_run *traced_run;
-    bool is_reproduced; /* by that build */
-    struct blame blame;
-
-    struct trace shortest; /* its path is NULL until it has been found */
-    bool is_minimal;
-    struct traced_run *checker_failure; /* see objection.h */
-};
-
-/* Replays the failure on the instrumented build, and finds the blame. */
-void diagnosis_open(struct diagnosis *diagnosis, struct run *run, struct source *source,
-                    struct trace_result *result, int64_t deadline_ns);
-
-/* The same again on the shortest trace, for when the whole one took too long. */
-void diagnosis_watch_shortest(struct diagnosis *diagnosis, struct source *source);
-
-void diagnosis_close(struct diagnosis *diagnosis);
-
-/* Whether the instrumented build ran out of time, or had none. */
-bool is_unfinished(const struct diagnosis *diagnosis);
-
-bool are_same_blame(const struct blame *a, const struct blame *b);
-
-/* By the blame, by the line that wrote its bad value, or by the checker's first objection. */
-bool share_cause(struct source *source, const struct diagnosis *a, const struct diagnosis *b);
-
-/* It failed only after a second mm_init, which left some global other than the first did. */
-bool has_stale_globals(const struct diagnosis *diagnosis);
-
-/*
- * Writes what a diagnosis has found into its trace's failure.
- */
-
-/* What every failure gets: its source line, its bad word, and the call that really did it. */
-void name_blame(const struct diagnosis *diagnosis, struct source *source);
-
-/* The explanation but for its last line. `short_name` is the shortest trace's. */
-void write_explanation(const struct diagnosis *diagnosis, struct source *source,
-                       const char *short_name);
-
-/*
- * Shrinks a trace for as long as it goes on failing. It knows nothing of allocators.
- */
-
-struct judge {
-    /* How many of the trace's first requests it takes to fail; 0 if it does not. */
-    uint32_t (*requests_to_fail)(void *context, const struct trace *trace);
-    bool (*has_time)(void *context);
-    void *context;
-};
-
-/* The first `count` requests, with ids from 0 and lines from 1. The caller frees it. */
-struct trace trace_prefix(const struct trace *trace, uint32_t count);
-
-/* Replaces `trace`, which fails, by a valid one that does too. False if time ran out first. */
-bool shrink(struct trace *trace, const struct judge *judge);
-
-/*
- * The shortest trace that fails as a long one did: finding it, saving it, and the command for it.
- */
-
-/* Sets `shortest`, unless the failure does not come back. Shrinks until `deadline_ns`. */
-void find_shortest(struct diagnosis *diagnosis, struct source *source, int64_t deadline_ns);
-
-/* In the folder for failures; neither an input nor another reproducer. The caller frees it. */
-char *choose_path(const struct diagnosis *diagnosis, const struct result *result);
-
-/*
- * Saves it and sets the failure's `reproducer`, or says why not, in the explanation's last line.
- * `shown_path` is where the reader of that line will find the file.
- */
-void save_shortest(const struct diagnosis *diagnosis, const char *path, const char *shown_path);
+/* The first waste of that kind; or CAUSE_NONE. */
+struct cause find_waste(struct source *source, const struct heap_layout *layout,
+                        const struct recording *recording, enum cause_kind kind);
 
 #endif

@@ -1,448 +1,368 @@
 /*
- * Puts the access that is at fault into words.
+ * Puts a cause into words: one sentence, the quoted source, what happened, and what to try.
  */
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/diagnosis/diagnosis.h"
-#include "driver/driver.h"
-#include "mm.h"
-#include "worker/heap.h"
 
-/* How many copies of a wild value are followed back. Each takes a replay. */
-enum { MAX_COPIES = 3 };
+static const struct {
+    const char *name;
+    bool shows_macros; /* the mistake may well be in one */
+    const char *advice;
+} kinds[CAUSE_KIND_COUNT] = {
+    [CAUSE_UNALIGNED_SIZE] = {"unaligned-size", true,
+                              "Add the tags to the request, and then round the sum up."},
+    [CAUSE_BLOCK_TOO_SMALL] = {"block-too-small", true,
+                               "Add the tags to the request, and round the sum up, never down."},
+    [CAUSE_SIZE_CUT] = {"size-cut", true, "Keep every size in a size_t, and every mask as wide."},
+    [CAUSE_NO_ROOM_FOR_LINKS] =
+        {"no-room-for-links", false,
+         "Never make a block, or split one off, below the size that a free one needs."},
+    [CAUSE_WRONG_SIZE] =
+        {"wrong-size", true,
+         "Check which sizes go into that one, and which block the header belongs to."},
+    [CAUSE_BAD_FIT] =
+        {"bad-fit", false,
+         "A block fits if it is free, and its size is at least the size that is needed."},
+    [CAUSE_NO_HEADER] =
+        {"missing-header", false,
+         "Check that size, and that whatever follows the block gets its own header."},
+    [CAUSE_NO_EPILOGUE] = {"missing-epilogue", false,
+                           "Write a new epilogue in the heap's last word each time that it grows."},
+    [CAUSE_TAG_OVERWRITTEN] =
+        {"tag-overwritten", true,
+         "Check the address of that store, and the header that it is worked out from."},
+    [CAUSE_STALE_FOOTER] =
+        {"stale-footer", false,
+         "Write the footer whenever you write the header, at the end that the new size gives."},
+    [CAUSE_USED_BIT] = {"wrong-used-bit", false,
+                        "A block must be marked as in use for as long as the program has it."},
+    [CAUSE_PREVIOUS_BIT] = {"wrong-previous-bit", false,
+                            "When a block changes state, update the next header; when you rewrite "
+                            "a header, keep that bit."},
+    [CAUSE_STILL_LISTED] =
+        {"stale-list-entry", false,
+         "Take a block off its list before you merge it, resize it or hand it out."},
+    [CAUSE_BAD_UNLINK] =
+        {"incomplete-unlink", false,
+         "Try each case: the first block of a list, the last, the only one, and one in between."},
+    [CAUSE_NOT_LISTED] =
+        {"block-not-listed", false,
+         "On every path, a block that ends up free must be put on a list, and stay there."},
+    [CAUSE_LISTED_TWICE] =
+        {"block-listed-twice", false,
+         "Insert a block once; take it off its list before you insert it again."},
+    [CAUSE_UNLINKED_TWICE] =
+        {"block-not-on-list", false,
+         "Only a block that is on a list has links. Check which block is meant here."},
+    [CAUSE_LINKS_DISAGREE] =
+        {"links-disagree", false,
+         "Whenever a next link or the start of a list changes, a previous link must change too."},
+    [CAUSE_LINK_UNSET] = {"link-not-set", false,
+                          "Set every link of a block when you insert it, even to NULL."},
+    [CAUSE_BAD_LINK] = {"bad-link", true,
+                        "Check the value that is stored, and the order in which the links change."},
+    [CAUSE_STALE_POINTER] =
+        {"stale-pointer", false,
+         "After each merge, move any pointer that lies inside the merged block."},
+    [CAUSE_POINTER_CUT] =
+        {"pointer-cut", true,
+         "A pointer takes 8 bytes here. Give it 8, or store its offset from the heap's start."},
+    [CAUSE_WRONG_WORD_READ] =
+        {"wrong-word-read", true,
+         "Check the address of that read, and that the word is written before it is read."},
+    [CAUSE_UNSET_LOCAL] = {"uninitialized-local", false,
+                           "Give the variable a value where it is declared."},
+    [CAUSE_GLOBAL_NOT_RESET] =
+        {"global-not-reset", false,
+         "mm_init must set every global, since it gets an empty heap each time."},
+    [CAUSE_COPY_TOO_LONG] = {"copy-too-long", true,
+                             "Copy the smaller of the old payload's size and the new size."},
+    [CAUSE_NOT_COPIED] =
+        {"data-not-copied", true,
+         "Copy the smaller of the old payload's size and the new size, from payload to payload."},
+    [CAUSE_WRITTEN_BEFORE_COPY] =
+        {"data-overwritten", false,
+         "Copy first, and keep tags and links out of the bytes that realloc must keep."},
+    [CAUSE_UNALIGNED_BLOCK] =
+        {"unaligned-start", false,
+         "Pad the start of the heap, so that the word after the first header is aligned."},
+    [CAUSE_NOT_FREED] = {"block-not-freed", false,
+                         "Free the old block on every path, in free and in realloc."},
+    [CAUSE_NOT_SPLIT] =
+        {"block-too-large", true,
+         "Work out the size that is needed, and split off the rest as a free block."},
+    [CAUSE_NOT_MERGED] = {"blocks-not-merged", false,
+                          "Merge a free block with each free neighbour."},
+    [CAUSE_NOT_REUSED] = {"memory-not-reused", false,
+                          "Look through every free block that could fit before you grow the heap."},
+    [CAUSE_NULL_POINTER] = {"null-pointer", true,
+                            "Test the pointer before you follow it, or find out why it is NULL."},
+    [CAUSE_PAYLOAD_WRITE] =
+        {"payload-overwritten", true,
+         "Check the address of that store, and the size or link that it comes from."},
+    [CAUSE_BAD_ADDRESS] = {"bad-address", true,
+                           "Check how that address is worked out, and what it is worked out from."},
+    [CAUSE_BAD_GROWTH] = {"bad-growth", true, "Check how that size is worked out."},
+    [CAUSE_WRONG_RESULT] = {"wrong-result", false, "Check how this call comes by what it returns."},
+    [CAUSE_ENDLESS_LOOP] =
+        {"endless-loop", true,
+         "Check that each turn of the loop moves on, and that its end can be reached."},
+    [CAUSE_ENDLESS_RECURSION] = {"endless-recursion", false,
+                                 "Check that each call comes closer to the case that ends them."},
+    [CAUSE_STOPPED] = {"stopped", false, "Check the values that this line uses."},
+    [CAUSE_CHECKER] = {"checker-objects", false,
+                       "Either the last request broke the heap, or this check is wrong."},
+    [CAUSE_HEAP_FULL] =
+        {"out-of-memory", false,
+         "Reuse more of the heap: merge free blocks, split large ones, and choose closer fits."},
+    [CAUSE_UNKNOWN] =
+        {"unknown", false,
+         "Look for an uninitialized local or other undefined behavior, and read make's warnings."},
+};
 
-void print_line(const struct message *message, const char *format, ...)
+const char *cause_kind_name(enum cause_kind kind)
+{
+    return kinds[kind].name;
+}
+
+/* Frees `text`. */
+static struct name name_of(char *text)
+{
+    struct name name;
+    snprintf(name.text, sizeof name.text, "%s", text);
+    free(text);
+    return name;
+}
+
+struct name name_call(const struct evidence *evidence, const struct call *call)
+{
+    if (call->stage == STAGE_INIT)
+        return (struct name){"mm_init"};
+    struct name request = name_of(describe_request(evidence->recording->trace, call->request));
+    return call->stage == STAGE_CHECKER ? name_of(must_format("the check after %s", request.text))
+                                        : request;
+}
+
+struct name name_field(struct evidence *evidence, uintptr_t address)
+{
+    const struct decoded_heap *heaps[] = {&evidence->after, &evidence->before};
+    if (is_global(address))
+        return name_of(name_word(evidence->source, address));
+    for (size_t i = 0; i < COUNT_OF(heaps) && evidence->layout->has_tags; i++) {
+        enum heap_field field = field_at(evidence->layout, heaps[i], address);
+        const struct heap_block *block = block_around(heaps[i], address);
+        if (block && field != FIELD_UNKNOWN)
+            return name_of(
+                must_format("%s of the block at %s", field_name(field), AT(block->payload)));
+        if (field == FIELD_EPILOGUE)
+            return name_of(must_copy(field_name(field)));
+    }
+    return name_of(must_format("the word at %s", AT(address)));
+}
+
+void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, uintptr_t word,
+           const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *line = must_vformat(format, arguments);
+    char *text = must_vformat(format, arguments);
     va_end(arguments);
-    append(message->text, "%s%*s%s", *message->text ? "\n" : "", message->indent, "", line);
-    free(line);
+
+    struct place place = place_of(evidence, spot);
+    evidence->cause = (struct cause){
+        .kind = kind,
+        .spot = spot,
+        .place = place,
+        .request = evidence->call->request,
+        .word = word,
+        .summary = must_format("%s %s", place.function, text),
+    };
+    free(text);
 }
 
-struct message indented(const struct message *message)
+bool tell(struct evidence *evidence, const char *format, ...)
 {
-    struct message inner = *message;
-    inner.indent += 2;
-    return inner;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = must_vformat(format, arguments);
+    va_end(arguments);
+    append(&evidence->cause.account, "%s%s", evidence->cause.account ? " " : "", text);
+    free(text);
+    return true;
 }
 
-void add_site(const struct message *message, uint32_t site)
+void tell_origin(struct evidence *evidence, uint32_t load)
 {
-    struct backtrace backtrace =
-        backtrace_of_site(message->source, &message->traced_run->access_log, site);
-    append_backtrace(message->text, &backtrace, BRIEF_BACKTRACE);
+    const struct event *event = &evidence->events[load];
+    tell(evidence, "The address came from %s, where line %u read 0x%" PRIx64 ".",
+         name_field(evidence, event->address).text, line_of(evidence, load), event->value);
+    if (is_write(&evidence->events[event->writer]))
+        tell(evidence, "Line %u in %s had stored that, during %s.",
+             line_of(evidence, event->writer), function_of(evidence, event->writer),
+             name_call(evidence, call_of(evidence->recording, event->writer)).text);
 }
 
-void add_request_name(const struct message *message, uint32_t request)
+static const char *name_outcome(const struct evidence *evidence)
 {
-    const struct trace *trace = message->traced_run->trace;
-    if (request == NO_BLOCK) {
-        append(message->text, "mm_init");
+    if (evidence->is_bad_write)
+        return evidence->events[evidence->bad_event].is_in_payload
+                   ? "wrote into a payload that is in use"
+                   : "wrote outside the heap";
+    switch (evidence->recording->fault.kind) {
+    case FAULT_CRASH:
+    case FAULT_STRAY_WRITE:
+    case FAULT_STACK_OVERFLOW:
+        return "crashed";
+    case FAULT_HANG:
+        return "went into an endless loop";
+    case FAULT_OVERLAP:
+        return "returned memory that is in use";
+    case FAULT_MISALIGNED:
+        return "returned a block that is not aligned";
+    case FAULT_OUTSIDE_HEAP:
+        return "returned a block that is not inside the heap";
+    case FAULT_OUT_OF_MEMORY:
+        return "ran out of memory";
+    default:
+        return "failed";
+    }
+}
+
+void tell_consequence(struct evidence *evidence)
+{
+    const struct call *last = call_of(evidence->recording, evidence->bad_event);
+    enum cause_kind kind = evidence->cause.kind;
+    if (is_symptom(kind) || kind == CAUSE_UNSET_LOCAL ||
+        (last == evidence->call && evidence->recording->fault.kind == FAULT_REALLOC_LOST))
         return;
-    }
-    char *call = describe_request(trace, request);
-    append(message->text, "%s at %s:%u", call, message->name, trace->requests[request].line);
-    free(call);
-}
-
-void add_word(const struct message *message, uintptr_t address)
-{
-    uintptr_t offset = 0;
-    char *name = is_global(address) ? find_variable(message->source, address, &offset) : NULL;
-    append(message->text, "%s", name ? name : address_text(address).text);
-    if (name && offset > 0)
-        append(message->text, "+0x%" PRIxPTR, offset);
-    free(name);
-}
-
-static bool is_in_heap(const struct message *message, uint64_t value)
-{
-    return value - HEAP_START < message->replay->run->supervisor.limits.heap_limit;
-}
-
-void add_load(const struct message *message, const struct access *load)
-{
-    if (load->size >= sizeof(void *) && is_in_heap(message, load->value))
-        append(message->text, "the pointer %s from ", address_text((uintptr_t)load->value).text);
+    uint32_t later = last->request - evidence->call->request;
+    if (last == evidence->call)
+        tell(evidence, "That call then %s", name_outcome(evidence));
+    else if (evidence->call->request == NO_BLOCK || later == 0)
+        tell(evidence, "Later, %s %s", name_call(evidence, last).text, name_outcome(evidence));
     else
-        append(message->text, "%#" PRIx64 " from ", load->value);
-    add_word(message, load->address);
+        tell(evidence, "%u request%s later, %s %s", later, plural(later),
+             name_call(evidence, last).text, name_outcome(evidence));
+    if (evidence->events[evidence->bad_event].site)
+        append(&evidence->cause.account, ", at line %u in %s",
+               line_of(evidence, evidence->bad_event), function_of(evidence, evidence->bad_event));
+    append(&evidence->cause.account, ".");
 }
 
-void print_block(const struct message *message, uint32_t block, uintptr_t address)
+static size_t indent_of(struct source *source, unsigned line)
 {
-    const struct request *request = &message->traced_run->trace->requests[block];
-    print_line(message, "block %" PRIu64 ": %" PRIu64 " byte%s at %s, allocated at %s:%u",
-               request->id, request->size, plural(request->size), address_text(address).text,
-               message->name, request->line);
+    char *text = line_text(source, line);
+    size_t indent = text ? strspn(text, " \t") : SIZE_MAX;
+    free(text);
+    return indent;
 }
 
-struct traced_run *look_back(const struct message *message, uint32_t request, uintptr_t word)
+/* Without the first `skipped` blanks, and cut to fit. */
+static void quote_line(FILE *out, struct source *source, unsigned line, size_t skipped,
+                       bool is_blamed)
 {
-    struct replay replay = *message->replay;
-    struct replay_request replay_request = message->traced_run->access_log.replay_request;
-    replay.job.use_checker = false;
-    replay_request.checks = 0;
-    replay_request.passes = message->traced_run->access_log.pass;
-    replay_request.stop = request == NO_BLOCK ? 0 : request + 1;
-    replay_request.word = word;
-    return replay_watched(&replay, message->traced_run->trace, replay_request);
-}
-
-/* A block that is too short shows here, as does a link that outlived its free block. */
-static void print_payload(const struct message *message, uintptr_t address, uint32_t block)
-{
-    const struct trace *trace = message->traced_run->trace;
-    print_line(message,
-               "that word was last written by the program, as the payload of block %" PRIu64
-               ", from ",
-               trace->requests[block].id);
-    add_request_name(message, block);
-
-    struct message earlier = *message;
-    struct traced_run *traced_run = look_back(message, block, address);
-    struct writer covered = traced_run->access_log.covered;
-    earlier.traced_run = traced_run;
-    if (covered.kind == WRITER_ALLOCATOR) {
-        print_line(message, "the payload replaced what had been written at ");
-        add_site(&earlier, covered.site);
-    }
-    free(traced_run);
-}
-
-static void print_unwritten(const struct message *message, uintptr_t address)
-{
-    const struct access_log *access_log = &message->traced_run->access_log;
-    if (is_global(address) && access_log->pass > 1)
-        print_line(message, "nothing has written that word since before the last mm_init");
-    else
-        print_line(message, "nothing has written that word");
-}
-
-void print_writer(const struct message *message, uintptr_t address, struct writer writer)
-{
-    struct message inner = indented(message);
-    if (writer.kind == WRITER_PAYLOAD) {
-        print_payload(&inner, address, writer.request);
-    } else if (writer.kind == WRITER_NOTHING) {
-        print_unwritten(&inner, address);
-    } else {
-        print_line(&inner, "last written during ");
-        add_request_name(message, writer.request);
-        append(message->text, ", at ");
-        add_site(message, writer.site);
-    }
-}
-
-/* Small numbers are equal by chance, and a pointer into the heap is not wild. */
-static bool is_worth_following(const struct message *message, const struct access *load)
-{
-    return load->writer.kind == WRITER_ALLOCATOR && !is_in_heap(message, load->value) &&
-           load->value > message->replay->run->supervisor.limits.heap_limit;
-}
-
-void print_history(const struct message *message, const struct access *load)
-{
-    struct message step = *message;
-    struct traced_run *kept = NULL;
-    for (int copies = 0; load; copies++) {
-        if (load->is_beside_heap)
-            print_line(message, "  that word lay outside the heap, and nothing had written it");
-        else
-            print_writer(&step, load->address, load->writer);
-        if (copies == MAX_COPIES || !is_worth_following(message, load))
+    char *text = line_text(source, line), *shown = NULL;
+    append(&shown, "%s%5u | ", is_blamed ? ">" : " ", line);
+    for (const char *at = text + skipped; *at;) {
+        size_t length = printable_length(at);
+        /* A character beyond ASCII may be two columns wide. */
+        if (strlen(shown) + length + strlen("   ...") > REPORT_COLUMNS) {
+            append(&shown, "...");
             break;
-        struct traced_run *earlier = look_back(message, load->writer.request, 0);
-        load = origin_of_copy(&earlier->access_log, load);
-        free(kept);
-        step.traced_run = kept = earlier;
-        if (load) {
-            print_line(message, "that call had read the same value from ");
-            add_word(message, load->address);
         }
+        append(&shown, "%.*s", length ? (int)length : 2, length ? at : "  ");
+        at += length ? length : 1;
     }
-    free(kept);
+    fprintf(out, "%s\n", shown);
+    free(shown);
+    free(text);
 }
 
-/* A test compares two words, and a bad cycle is closed by one link or two. */
-enum { WORDS_SHOWN = 2, DECIDING_ACCESSES = 4 };
-
-struct wording {
-    const struct access *loads[WORDS_SHOWN];
-    size_t count;
-};
-
-static bool holds_word(const struct wording *wording, uintptr_t address)
+static bool has_code(struct source *source, unsigned line)
 {
-    for (size_t i = 0; i < wording->count; i++)
-        if (wording->loads[i]->address == address)
-            return true;
-    return false;
+    char *code = line_code(source, line);
+    bool has = code && code[strspn(code, " \t{}")];
+    free(code);
+    return has;
 }
 
-/* Larger for a word that changed later. */
-static uint32_t freshness(const struct access *load)
+static void quote_around(FILE *out, struct source *source, unsigned line)
 {
-    bool is_old = load->writer.kind == WRITER_NOTHING || load->writer.request == NO_BLOCK;
-    return is_old ? 0 : load->writer.request + 1;
+    unsigned first = line - has_code(source, line - 1), last = line + has_code(source, line + 1);
+    size_t indent = SIZE_MAX;
+    for (unsigned i = first; i <= last; i++)
+        indent = indent_of(source, i) < indent ? indent_of(source, i) : indent;
+    for (unsigned i = first; i <= last; i++)
+        quote_line(out, source, i, indent, i == line);
 }
 
-static struct wording find_last_read(const struct traced_run *traced_run)
+/* The accessor and the macros that the blamed line uses. */
+static void quote_definitions(FILE *out, struct source *source, const struct recording *recording,
+                              const struct cause *cause)
 {
-    struct wording wording = {.count = 0};
-    const struct access *load;
-    for (uint32_t age = 0; age < DECIDING_ACCESSES && wording.count < WORDS_SHOWN &&
-                           (load = in_last_call(&traced_run->access_log, age));
-         age++)
-        if (is_word_load(load) && load->request == traced_run->fault.request && !is_setting(load) &&
-            !holds_word(&wording, load->address))
-            wording.loads[wording.count++] = load;
-    return wording;
+    unsigned lines[3];
+    size_t count = 0;
+    struct place inner =
+        place_of_site(source, recording, recording->events[cause->spot.event].site);
+    if (!cause->spot.line && inner.line != cause->place.line && is_accessor(source, inner))
+        lines[count++] = inner.line;
+    count += find_macros(source, cause->place.line, lines + count, COUNT_OF(lines) - count);
+    if (count > 0)
+        fputs("  which uses\n", out);
+    for (size_t i = 0; i < count; i++)
+        quote_line(out, source, lines[i], indent_of(source, lines[i]), false);
 }
 
-static bool is_read_again(const struct access_log *access_log, uint32_t age)
+void print_cause(FILE *out, struct source *source, const struct recording *recording,
+                 const struct cause *cause, const char *checker)
 {
-    const struct access *load = in_last_call(access_log, age), *earlier;
-    while ((earlier = in_last_call(access_log, age += 1)))
-        if (earlier->address == load->address && earlier->site == load->site)
-            return true;
-    return false;
-}
-
-/* Of the words that a loop goes round, those written last are what closed the cycle. */
-static struct wording find_cycle(const struct access_log *access_log)
-{
-    struct wording wording = {.count = 0};
-    for (const struct access *best = NULL, *load; wording.count < WORDS_SHOWN; best = NULL) {
-        for (uint32_t age = 0; (load = in_last_call(access_log, age)); age++)
-            if (is_word_load(load) && !is_setting(load) && !holds_word(&wording, load->address) &&
-                (!best || freshness(load) > freshness(best)) && is_read_again(access_log, age))
-                best = load;
-        if (!best)
-            break;
-        wording.loads[wording.count++] = best;
+    char *headline = cause->place.line ? must_format("%s:%u: %s", cause->place.file,
+                                                     cause->place.line, cause->summary)
+                                       : must_copy(cause->summary);
+    print_wrapped(out, "", headline, REPORT_COLUMNS);
+    free(headline);
+    if (cause->place.line && can_quote(source, cause->place)) {
+        fputc('\n', out);
+        quote_around(out, source, cause->place.line);
+        if (kinds[cause->kind].shows_macros && cause->spot.event)
+            quote_definitions(out, source, recording, cause);
     }
-    return wording;
-}
-
-/* The words that decided what a call did, where no single one is known to be bad. */
-static struct wording find_deciding_words(const struct traced_run *traced_run, enum blame_kind kind)
-{
-    if (kind == BLAME_LOOP || kind == BLAME_RECURSION)
-        return find_cycle(&traced_run->access_log);
-    if (kind == BLAME_QUIT || kind == BLAME_DEATH ||
-        traced_run->fault.kind == FAULT_CHECKER_OBJECTED)
-        return find_last_read(traced_run);
-    return (struct wording){.count = 0};
-}
-
-static void print_load(const struct message *message, const char *opening,
-                       const struct access *load, const struct backtrace *known)
-{
-    struct backtrace backtrace =
-        backtrace_of_site(message->source, &message->traced_run->access_log, load->site);
-    print_line(message, "%s ", opening);
-    add_load(message, load);
-    /* Callers that the blame shares have been named already. */
-    for (size_t outer = known->count; outer > 0 && backtrace.count > 1; outer--, backtrace.count--)
-        if (!is_same_place(&backtrace.frames[backtrace.count - 1], &known->frames[outer - 1]))
-            break;
-    append(message->text, ", at ");
-    append_backtrace(message->text, &backtrace, BRIEF_BACKTRACE - 1);
-    print_history(message, load);
-}
-
-static void print_values(const struct message *message, const struct blame *blame)
-{
-    const struct access *payload = first_payload_load(&message->traced_run->access_log);
-    struct wording wording = find_deciding_words(message->traced_run, blame->kind);
-    const struct access *twin = blame->origin && blame->origin->value == 0
-                                    ? twin_of(&message->traced_run->access_log, blame->origin)
-                                    : NULL;
-    bool cycles = blame->kind == BLAME_LOOP || blame->kind == BLAME_RECURSION;
-
-    if (blame->origin)
-        print_load(message, "it had read", blame->origin, &blame->backtrace);
-    if (twin)
-        print_load(message, "it had also read", twin, &blame->backtrace);
-    for (size_t i = 0; i < wording.count; i++)
-        print_load(message, cycles ? "it keeps reading" : "it had just read", wording.loads[i],
-                   &blame->backtrace);
-    if (payload && payload->request == message->traced_run->fault.request &&
-        !holds_word(&wording, payload->address) &&
-        (!blame->origin || blame->origin->address != payload->address))
-        print_load(message, "earlier, the same call had read", payload, &blame->backtrace);
-}
-
-static void print_wild_access(const struct message *message, const struct access *access)
-{
-    enum { NULL_REACH = 4096 };
-    print_line(message, "%s %zu byte%s ", is_store(access) ? "writing" : "reading", access->size,
-               plural(access->size));
-    if (access->address + NULL_REACH < 2 * NULL_REACH)
-        append(message->text, "through NULL, at ");
-    else
-        append(message->text, "at %s, %s the heap, at ", address_text(access->address).text,
-               access->is_known ? "which run out of" : "outside");
-}
-
-static void print_copy(const struct message *message, const struct access *copy)
-{
-    print_line(message, "it copied %zu byte%s from %s", copy->size, plural(copy->size),
-               address_text((uintptr_t)copy->value).text);
-    append(message->text, " to %s, at ", address_text(copy->address).text);
-}
-
-static void print_store(const struct message *message, const struct access *store)
-{
-    if (store->kind == ACCESS_STORE)
-        print_line(message, "written at ");
-    else
-        print_line(message, "written by a %s of %zu byte%s to %s, at ",
-                   store->kind == ACCESS_FILL ? "fill" : "copy", store->size, plural(store->size),
-                   address_text(store->address).text);
-}
-
-static const char *const openings[] = {
-    [BLAME_DEATH] = "it was last seen at",
-    [BLAME_RECURSION] = "the calls never end at",
-    [BLAME_QUIT] = "it stopped the program at",
-    [BLAME_RETURN] = "it returned soon after",
-    [BLAME_GROWTH] = "mem_sbrk was called at",
-    [BLAME_PLACEMENT] = "the new block is just after a word written at",
-    [BLAME_OVERWRITE] = "that byte was overwritten at",
-    [BLAME_EARLY_STORE] = "before it was copied, that byte of the old block was overwritten at",
-};
-
-static void print_bad_event(const struct message *message, const struct blame *blame)
-{
-    if (blame->kind == BLAME_PAYLOAD_STORE || blame->kind == BLAME_STRAY_STORE)
-        print_store(message, blame->access);
-    else if (blame->kind == BLAME_WILD_ACCESS)
-        print_wild_access(message, blame->access);
-    else if (blame->kind == BLAME_BAD_COPY)
-        print_copy(message, blame->access);
-    else if (blame->kind != BLAME_LOOP)
-        print_line(message, "%s ", openings[blame->kind]);
-    else if (blame->last_line > blame->backtrace.frames[0].line)
-        print_line(message, "the loop that never ends runs down to line %u from ",
-                   blame->last_line);
-    else
-        print_line(message, "the loop that never ends is at ");
-    /* A checker's complaint is told by its test, and at most the helper that it fails through. */
-    bool is_complaint =
-        blame->kind == BLAME_QUIT && message->traced_run->fault.stage == STAGE_CHECKER;
-    append_backtrace(message->text, &blame->backtrace, is_complaint ? 2 : SIZE_MAX);
-}
-
-static void print_growth(const struct message *message, const char *opening,
-                         const struct growth *growth)
-{
-    if (growth->site == 0)
-        return;
-    print_line(message, "%s %" PRId64 " bytes, during ", opening, growth->increment);
-    add_request_name(message, growth->request);
-    append(message->text, ", at ");
-    add_site(message, growth->site);
-}
-
-static void print_last_growth(const struct message *message)
-{
-    print_growth(message, "the heap last grew by", &message->traced_run->access_log.growth);
-}
-
-static void print_demand(const struct message *message)
-{
-    const struct trace *trace = message->traced_run->trace;
-    print_line(message, "until then the trace never has more than %s in use, that request included",
-               size_text(peak_until(trace, trace->count)).text);
-}
-
-static void print_wrong_result(const struct message *message)
-{
-    const struct fault *fault = &message->traced_run->fault;
-    const struct access_log *access_log = &message->traced_run->access_log;
-    if (fault->block != NO_BLOCK)
-        print_block(message, fault->block, fault->block_address);
-    if (fault->kind == FAULT_OVERLAP && access_log->before_block.kind == WRITER_ALLOCATOR &&
-        fault->block_address != fault->address) {
-        print_line(message, "the allocator's word just before that block was");
-        print_writer(message, fault->block_address - 1, access_log->before_block);
+    if (cause->account) {
+        fputc('\n', out);
+        print_wrapped(out, "", cause->account, REPORT_COLUMNS);
     }
-    if (fault->kind == FAULT_OVERLAP && fault->request != NO_BLOCK)
-        print_block(message, fault->request, fault->address);
-    if (fault->kind == FAULT_MISALIGNED && access_log->odd_growth.site)
-        print_growth(message, "the heap grew by an unaligned", &access_log->odd_growth);
-    else if (fault->kind == FAULT_OUTSIDE_HEAP ||
-             (fault->kind == FAULT_MISALIGNED && access_log->growth.increment % MM_ALIGNMENT != 0))
-        print_last_growth(message);
-    if (fault->kind == FAULT_OUT_OF_MEMORY)
-        print_demand(message);
-    if (fault->kind == FAULT_CRASH && fault->detail == SIGILL)
-        print_line(
-            message,
-            "a compiler puts such a trap in place of code that is bound to divide by zero or use "
-            "NULL");
+    fputs(checker ? checker : "", out);
+    fputc('\n', out);
+    print_wrapped(out, "", kinds[cause->kind].advice, REPORT_COLUMNS);
 }
 
-void print_blame(const struct message *message, const struct blame *blame)
+static void print_backtrace(FILE *out, struct source *source, const struct recording *recording,
+                            const char *heading, uint32_t site)
 {
-    const struct first_bad_event *first_bad_event =
-        &message->traced_run->access_log.first_bad_event;
-    print_bad_event(message, blame);
-    if (blame->kind == BLAME_PAYLOAD_STORE)
-        print_block(message, first_bad_event->block, first_bad_event->block_address);
-    if (blame->kind == BLAME_RETURN && message->traced_run->fault.kind == FAULT_REALLOC_LOST)
-        print_line(message, "that call wrote nothing to that byte of the new block");
-    print_values(message, blame);
-    if (blame->kind == BLAME_STRAY_STORE && !blame->origin &&
-        first_bad_event->address >= HEAP_START)
-        print_last_growth(message);
-    if (first_bad_event->kind == EVENT_NONE)
-        print_wrong_result(message);
+    if (site)
+        fprintf(out, "%s\n", heading);
+    for (; site; site = recording->sites[site].caller) {
+        struct place place = place_of_site(source, recording, site);
+        fprintf(out, "  %s:%u in %s\n", place.file, place.line, place.function);
+    }
 }
 
-char *describe_payload_store(const struct traced_run *traced_run, const char *name)
+char *describe_detail(struct source *source, const struct heap_layout *layout,
+                      const struct recording *recording, const struct cause *cause)
 {
-    const struct first_bad_event *first_bad_event = &traced_run->access_log.first_bad_event;
-    const struct access *store = recent_access(&traced_run->access_log, 0);
-    const struct request *requests = traced_run->trace->requests;
-    uint32_t request = store->request == NO_BLOCK ? first_bad_event->block : store->request;
-    char *call = describe_request(traced_run->trace, request), *text = NULL;
-
-    append(&text,
-           store->stage == STAGE_CHECKER ? "%s:%u: mm_checkheap, called after %s," : "%s:%u: %s",
-           name, requests[request].line, call);
-    append(&text, " changed byte %" PRIuPTR " of block %" PRIu64 ", which is still in use",
-           first_bad_event->address - first_bad_event->block_address,
-           requests[first_bad_event->block].id);
-    free(call);
-    return text;
-}
-
-static uintptr_t find_bad_byte(const struct traced_run *traced_run, const struct blame *blame)
-{
-    if (blame->kind == BLAME_PAYLOAD_STORE || blame->kind == BLAME_STRAY_STORE)
-        return traced_run->access_log.first_bad_event.address;
-    if (traced_run->fault.kind == FAULT_REALLOC_LOST)
-        return traced_run->fault.address;
-    if (blame->origin)
-        return blame->origin->address;
-    struct wording wording = find_deciding_words(traced_run, blame->kind);
-    const struct access *best = NULL;
-    for (size_t i = 0; i < wording.count; i++)
-        if (!is_global(wording.loads[i]->address) &&
-            (!best || freshness(wording.loads[i]) > freshness(best)))
-            best = wording.loads[i];
-    return best ? best->address : 0;
-}
-
-uintptr_t find_bad_word(const struct traced_run *traced_run, const struct blame *blame)
-{
-    uintptr_t byte = find_bad_byte(traced_run, blame);
-    return is_global(byte) ? 0 : byte - byte % WRITTEN_WORD;
+    struct text_stream text;
+    FILE *out = text_open(&text);
+    uint32_t last = recording->event_count ? recording->event_count - 1 : 0;
+    print_layout(out, layout);
+    if (cause->spot.event) {
+        print_backtrace(out, source, recording, "The calls that led to the cause:",
+                        recording->events[cause->spot.event].site);
+        if (last != cause->spot.event && recording->fault.kind)
+            print_backtrace(out, source, recording,
+                            "The calls under way when it failed:", recording->events[last].site);
+    }
+    return text_close(&text);
 }

@@ -1,14 +1,9 @@
 /*
- * Finds and saves a short trace that fails as a long one did.
+ * Finds a short trace that fails as a long one did.
  */
-#include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include "analysis/diagnosis/diagnosis.h"
-#include "config.h"
 #include "driver/supervise.h"
 #include "trace/trace.h"
 #include "util/util.h"
@@ -102,7 +97,7 @@ static bool try_cut(struct cut cut, struct trace *trace, const struct judge *jud
 
 static bool has_time(const struct judge *judge)
 {
-    return judge->has_time(judge->context);
+    return effort_ns(judge->run) < judge->deadline_ns && run_time_left_ns(judge->run) > 0;
 }
 
 static void sweep(enum cut_kind kind, uint32_t length, struct trace *trace,
@@ -127,207 +122,156 @@ static void take_round(struct trace *trace, const struct judge *judge)
     }
 }
 
-bool shrink(struct trace *trace, const struct judge *judge)
+void shrink(struct trace *trace, const struct judge *judge)
 {
     for (uint32_t before = UINT32_MAX; trace->count < before && has_time(judge);) {
         before = trace->count;
         take_round(trace, judge);
     }
-    return has_time(judge) || trace->count <= 1;
+}
+
+uint64_t peak_until(const struct trace *trace, uint32_t count)
+{
+    uint64_t live = 0, peak = 0;
+    for (const struct request *request = trace->requests; count-- > 0; request++) {
+        live += request->size -
+                (request->origin == NO_BLOCK ? 0 : trace->requests[request->origin].size);
+        peak = live > peak ? live : peak;
+    }
+    return peak;
+}
+
+/* A compiler may turn recursion into a loop in one build only. */
+static bool is_endless(const struct fault *fault)
+{
+    return fault->kind == FAULT_HANG || fault->kind == FAULT_STACK_OVERFLOW;
+}
+
+bool are_alike(const struct fault *a, const struct fault *b)
+{
+    if ((a->stage == STAGE_CHECKER) != (b->stage == STAGE_CHECKER))
+        return false;
+    return a->kind == b->kind || (is_endless(a) && is_endless(b));
 }
 
 /* A candidate that is wrongly taken to hang is merely lost; the final one is given longer. */
 #define CANDIDATE_HANG_NS 3000000
-#define FINAL_HANG_NS 50000000
+#define FINAL_HANG_NS 30000000
 
-struct standard {
-    const struct diagnosis *diagnosis;
-    struct source *source;
-    int64_t deadline_ns;
-};
-
-static bool is_before_deadline(void *context)
+static struct fault time_once(struct worker *worker, const struct trace *trace)
 {
-    const struct standard *standard = context;
-    const struct run *run = standard->diagnosis->replay.run;
-    return spent_ns(run) < standard->deadline_ns && run_time_left_ns(run) > 0;
+    if (!worker_do(worker, TASK_RESTART, 0) || !worker_do(worker, TASK_TIME, 1))
+        return worker->fault;
+    uintptr_t *layout = must_calloc(trace->count, sizeof *layout);
+    for (uint32_t i = 0; i < trace->count; i++)
+        layout[i] = (uintptr_t)worker->shared.pointers[i];
+    struct fault fault = verify_layout(trace, layout, worker->answer.heap_bytes);
+    free(layout);
+    return fault;
 }
 
-/* A call may touch every byte of the heap, at a few nanoseconds each. */
-static struct fault replay_candidate(const struct replay *replay, const struct trace *trace,
-                                     int64_t hang_ns)
+/* A call may touch every byte of the heap, at a few nanoseconds each, unless the heap is sparse. */
+static struct fault replay_plainly(const struct replay *replay, const struct trace *trace,
+                                   int64_t hang_ns)
 {
     enum { NS_PER_BYTE = 2 };
-    uint64_t bytes =
-        replay->fault.kind == FAULT_OUT_OF_MEMORY ? replay->fault.heap_bytes : trace->peak_bytes;
-    return replay_plainly(replay, trace, hang_ns + (int64_t)(uint32_t)bytes * NS_PER_BYTE);
+    struct worker *worker = start_replay(replay, trace, replay->job);
+    struct fault fault = {0};
+
+    worker->hang_ns =
+        hang_ns +
+        (is_sparse(worker->limits.heap_limit) ? 0 : (int64_t)trace->peak_bytes * NS_PER_BYTE);
+    if (replay->timed_passes == 0 && !worker_do(worker, TASK_CHECK, trace->count))
+        fault = worker->fault;
+    for (uint32_t pass = 0; pass < replay->timed_passes && !fault.kind; pass++)
+        fault = time_once(worker, trace);
+    worker_stop(worker);
+    return fault;
 }
 
-/* Dropping frees would run any allocator out of memory. */
-static bool is_fair(const struct diagnosis *diagnosis, const struct trace *trace)
-{
-    return trace->peak_bytes <= (diagnosis->replay.fault.kind == FAULT_OUT_OF_MEMORY
-                                     ? diagnosis->result->trace->peak_bytes
-                                     : diagnosis->replay.run->supervisor.limits.heap_limit);
-}
-
-static bool is_wanted(const struct replay *replay, const struct fault *fault)
-{
-    return are_alike(fault, &replay->fault) &&
-           (fault->kind != FAULT_CRASH || fault->detail == replay->fault.detail);
-}
+/* The failure that a shorter trace must have too. */
+struct standard {
+    const struct replay *replay;
+    const struct fault *fault;
+    uint64_t max_peak; /* dropping frees would run any allocator out of memory */
+};
 
 /* The driver replays a checker's failure without it, and a timed pass follows a checked one. */
-static bool is_masked(const struct replay *replay, const struct trace *trace)
+static bool is_masked(const struct standard *standard, const struct trace *trace)
 {
-    if (replay->fault.stage != STAGE_CHECKER && !replay->timed_passes)
+    struct replay first = *standard->replay;
+    if (standard->fault->stage != STAGE_CHECKER && !first.timed_passes)
         return false;
-    struct replay first = *replay;
-    first.job =
-        (struct job){.level = replay->run->settings.level ? CHECK_PAYLOADS : CHECK_PLACEMENT};
+    first.job = usual_replay(first.run, 0).job;
     first.timed_passes = 0;
-    return replay_candidate(&first, trace, CANDIDATE_HANG_NS).kind != FAULT_NONE;
+    return replay_plainly(&first, trace, CANDIDATE_HANG_NS).kind != FAULT_NONE;
 }
 
-static struct fault watch_for_blame(const struct standard *standard, const struct trace *trace)
-{
-    const struct diagnosis *diagnosis = standard->diagnosis;
-    const struct replay *replay = &diagnosis->replay;
-    struct traced_run *traced_run = replay_watched(replay, trace, usual_request(replay, trace, 0));
-    struct fault fault = traced_run->fault;
-    struct blame blame = fault.kind ? find_blame(standard->source, traced_run) : (struct blame){0};
-    free(traced_run);
-    return are_same_blame(&diagnosis->blame, &blame) ? fault : (struct fault){0};
-}
-
-/* The instrumented build tells a hang in a fraction of the time that waiting for it takes. */
 static uint32_t requests_to_fail(void *context, const struct trace *trace)
 {
     const struct standard *standard = context;
-    const struct diagnosis *diagnosis = standard->diagnosis;
-    const struct replay *replay = &diagnosis->replay;
-    bool has_blame = diagnosis->is_reproduced && diagnosis->blame.backtrace.count > 0;
-    bool counts_steps = has_blame && replay->fault.kind == FAULT_HANG;
-    if (!is_fair(diagnosis, trace))
+    if (trace->peak_bytes > standard->max_peak)
         return 0;
-
-    struct fault fault = counts_steps ? watch_for_blame(standard, trace)
-                                      : replay_candidate(replay, trace, CANDIDATE_HANG_NS);
-    if (!is_wanted(replay, &fault))
-        return 0;
+    struct fault fault = replay_plainly(standard->replay, trace, CANDIDATE_HANG_NS);
     struct trace prefix = *trace;
-    if (!replay->timed_passes)
-        prefix.count = fault.request == NO_BLOCK ? 1 : fault.request + 1;
-    if (is_masked(replay, &prefix) ||
-        (has_blame && !counts_steps && !watch_for_blame(standard, &prefix).kind))
+    if (!are_alike(&fault, standard->fault) ||
+        (fault.kind == FAULT_CRASH && fault.detail != standard->fault->detail))
         return 0;
-    return prefix.count;
+    if (!standard->replay->timed_passes)
+        prefix.count = fault.request == NO_BLOCK ? 1 : fault.request + 1;
+    return is_masked(standard, &prefix) ? 0 : prefix.count;
 }
 
-/* False only on access log: the run itself has shown that the trace's first part fails. */
-static bool still_fails(const struct replay *replay, const struct trace *trace, bool is_shrunk)
+/* Requests like the trace's, but with few blocks live, so that neighbours meet all the time. */
+static struct trace make_likeness(const struct trace *trace, uint64_t seed)
 {
-    struct fault fault = replay_candidate(replay, trace, FINAL_HANG_NS);
-    return is_wanted(replay, &fault) ||
-           (fault.kind == FAULT_TIMEOUT && (!is_shrunk || replay->fault.kind != FAULT_HANG));
+    enum { REQUESTS = 200, IDS = 12 };
+    struct random random = {seed};
+    struct builder builder = builder_start(trace->path, WEIGHT_BOTH);
+    for (int i = 0; i < REQUESTS; i++) {
+        const struct request *model = &trace->requests[random_below(&random, trace->count)];
+        uint64_t id = random_below(&random, IDS);
+        if (builder_block(&builder, id) == NO_BLOCK && model->size > 0)
+            add_malloc(&builder, id, model->size);
+        else if (model->kind == REQUEST_REALLOC && model->size > 0)
+            add_realloc(&builder, id, model->size);
+        else
+            add_free(&builder, id);
+    }
+    return builder_finish(&builder);
 }
 
-void find_shortest(struct diagnosis *diagnosis, struct source *source, int64_t deadline_ns)
+/* A bug that a long trace meets by chance is hard to cut down to, but a busy short one may meet it
+ * too. */
+static void try_likenesses(struct trace *trace, const struct judge *judge)
 {
-    struct standard standard = {diagnosis, source, deadline_ns};
-    struct judge judge = {requests_to_fail, is_before_deadline, &standard};
-    uint32_t count = diagnosis->prefix.count;
-
-    diagnosis->shortest = trace_prefix(&diagnosis->prefix, count);
-    diagnosis->is_minimal = shrink(&diagnosis->shortest, &judge);
-    if (diagnosis->shortest.count < count &&
-        still_fails(&diagnosis->replay, &diagnosis->shortest, true))
-        return;
-
-    diagnosis->is_minimal &= diagnosis->shortest.count == count;
-    trace_free(&diagnosis->shortest);
-    diagnosis->shortest = trace_prefix(&diagnosis->prefix, count);
-    if (!still_fails(&diagnosis->replay, &diagnosis->shortest, false)) {
-        trace_free(&diagnosis->shortest);
-        diagnosis->shortest = (struct trace){0};
+    enum { LONG = 200, ATTEMPTS = 24 };
+    for (uint64_t seed = 0; seed < ATTEMPTS && trace->count > LONG && has_time(judge); seed++) {
+        struct trace likeness = make_likeness(trace, seed);
+        uint32_t needed = likeness.count ? judge->requests_to_fail(judge->context, &likeness) : 0;
+        if (needed > 0) {
+            trace_free(trace);
+            *trace = trace_prefix(&likeness, needed);
+        }
+        trace_free(&likeness);
     }
 }
 
-static bool is_same_file(const char *a, const char *b)
+struct trace find_shortest(const struct replay *replay, const struct trace *trace,
+                           const struct fault *fault, int64_t deadline_ns)
 {
-    struct stat first, second;
-    return b && stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
+    uint64_t limit = replay->run->supervisor.limits.heap_limit;
+    struct standard standard = {replay, fault,
+                                fault->kind == FAULT_OUT_OF_MEMORY ? trace->peak_bytes : limit};
+    struct trace shortest = trace_prefix(trace, trace->count);
+    struct judge judge = {requests_to_fail, &standard, replay->run, deadline_ns};
+    try_likenesses(&shortest, &judge);
+    shrink(&shortest, &judge);
 
-static bool is_taken(const char *path, const struct result *result)
-{
-    for (size_t i = 0; i < result->trace_count; i++)
-        if (is_same_file(path, result->traces[i].trace->path) ||
-            is_same_file(path, result->traces[i].failure.reproducer))
-            return true;
-    return false;
-}
-
-/* As when a reproducer is replayed. */
-static bool is_saved_already(const struct diagnosis *diagnosis, const char *path)
-{
-    const struct trace *input = diagnosis->result->trace;
-    return diagnosis->shortest.count == input->count && is_same_file(path, input->path);
-}
-
-char *choose_path(const struct diagnosis *diagnosis, const struct result *result)
-{
-    const char *folder = diagnosis->replay.run->settings.failure_folder;
-    const char *name = file_name(diagnosis->result->trace->path);
-    int stem = (int)(strlen(name) - (ends_with(name, ".rep") ? strlen(".rep") : 0));
-    char *path = must_format("%s/%.*s.rep", folder, stem, name);
-
-    for (unsigned copy = 2; !is_saved_already(diagnosis, path) && is_taken(path, result); copy++) {
-        free(path);
-        path = must_format("%s/%.*s-%u.rep", folder, stem, name, copy);
-    }
-    return path;
-}
-
-static void append_command(char **text, const struct replay *replay, const char *path)
-{
-    const struct run *run = replay->run;
-    char *driver = shell_word(run->settings.driver), *file = shell_word(path);
-    append(text, "%s", driver);
-    if (replay->job.level == CHECK_ALWAYS)
-        append(text, " -D");
-    if (run->settings.level == CHECK_PLACEMENT)
-        append(text, " -d 0");
-    if (run->supervisor.limits.heap_limit != (uint64_t)LAB_HEAP_LIMIT_MIB << 20)
-        append(text, " --heap-limit %" PRIu64, run->supervisor.limits.heap_limit);
-    append(text, " -%c %s", replay->timed_passes ? 'f' : 'c', file);
-    free(driver);
-    free(file);
-}
-
-/* With no header, request N is on line N. */
-static bool save(const struct diagnosis *diagnosis, const char *path)
-{
-    const struct trace *trace = &diagnosis->shortest;
-    return is_saved_already(diagnosis, path) ||
-           (make_folders(diagnosis->replay.run->settings.failure_folder) &&
-            trace_save(path, trace, DIALECT_HEADERLESS, NULL));
-}
-
-void save_shortest(const struct diagnosis *diagnosis, const char *path, const char *shown_path)
-{
-    struct failure *failure = &diagnosis->result->failure;
-    char **text = &failure->explanation;
-    uint32_t count = diagnosis->shortest.count;
-    int error = save(diagnosis, path) ? 0 : errno;
-
-    append(text, "%sshortest trace that fails this way (%u request%s%s): ", *text ? "\n" : "",
-           count, plural(count), diagnosis->is_minimal ? "" : ", as far as time allowed");
-    if (error) {
-        append(text, "cannot be saved as %s: %s", path, strerror(error));
-        return;
-    }
-    append_command(text, &diagnosis->replay, shown_path);
-    failure->reproducer = must_copy(path);
+    struct fault again = replay_plainly(replay, &shortest, FINAL_HANG_NS);
+    if (are_alike(&again, fault) || again.kind == FAULT_TIMEOUT)
+        return shortest;
+    bool is_shrunk = shortest.count < trace->count;
+    trace_free(&shortest);
+    return is_shrunk ? trace_prefix(trace, trace->count) : (struct trace){0};
 }

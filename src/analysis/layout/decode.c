@@ -192,7 +192,7 @@ struct decoded_heap decode_heap(const struct heap_layout *layout, const struct i
     for (size_t i = 0; i < image->global_count; i++)
         add_root(layout, image, &heap, image->global_words[i]);
     for (uintptr_t word = HEAP_START;
-         word < layout->first_header && word < HEAP_START + MAX_TABLE_BYTES; word += WRITTEN_WORD)
+         word < layout->first_header && word < HEAP_START + MAX_TABLE_BYTES; word += WORD_BYTES)
         add_root(layout, image, &heap, word);
     if (layout->link_count > 0)
         follow_lists(layout, &heap);
@@ -236,7 +236,7 @@ enum heap_field field_at(const struct heap_layout *layout, const struct decoded_
 {
     const struct heap_block *block = block_around(heap, address);
     for (size_t i = 0; i < heap->root_count; i++)
-        if (holds(heap->roots[i].word, WRITTEN_WORD, address))
+        if (holds(heap->roots[i].word, WORD_BYTES, address))
             return FIELD_ROOT;
     if (!block)
         return layout->has_epilogue && heap->is_whole &&
@@ -266,4 +266,22 @@ const char *field_name(enum heap_field field)
         [FIELD_EPILOGUE] = "the epilogue",
     };
     return names[field];
+}
+
+void print_layout(FILE *out, const struct heap_layout *layout)
+{
+    static const char *const footers[] = {
+        [FOOTERS_NONE] = "no footers",
+        [FOOTERS_ON_FREE] = "footers on free blocks",
+        [FOOTERS_ON_ALL] = "footers on all blocks",
+    };
+    if (!layout->has_tags) {
+        fputs("No headers were recognized, so the heap is not read as blocks.\n", out);
+        return;
+    }
+    fprintf(out, "Layout: %u-byte headers, %s%s, %s.\n", layout->tag_bytes,
+            footers[layout->footers], layout->previous_used_bit ? ", a previous-block bit" : "",
+            layout->link_count == 0   ? "no links"
+            : layout->link_count == 1 ? "one link"
+                                      : "two links");
 }

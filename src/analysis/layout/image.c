@@ -7,16 +7,17 @@
 #include "analysis/layout/recording.h"
 #include "util/util.h"
 
-/* A block may span gigabytes, and only its ends can have held anything of interest. */
-enum { LONGEST_NOTED = 16 << 20 };
+/*
+ * A block may span terabytes, so writers are kept for cells of several sizes, from a word upwards.
+ * A write marks the largest cells that fit in it, and a word's writer is the latest of its cells'.
+ */
+enum { LEVELS = 10, BITS_PER_LEVEL = 4, CELLS_PER_CELL = 1 << BITS_PER_LEVEL };
+
+/* Of a copy or fill: one that reaches a payload at all does so within this many bytes. */
+enum { LONGEST_SEARCHED = 1 << 20 };
 
 /* Far more than any allocator has. */
 enum { MAX_GLOBAL_WORDS = 4096 };
-
-static struct writers new_heap(const struct recording *recording)
-{
-    return writers_new(HEAP_START, recording->heap_end - HEAP_START + HEAP_CHUNK);
-}
 
 struct image image_open(const struct recording *recording)
 {
@@ -25,8 +26,7 @@ struct image image_open(const struct recording *recording)
         .recording = recording,
         .request = NO_BLOCK,
         .end = HEAP_START,
-        .heap = new_heap(recording),
-        .globals = writers_new(GLOBALS_START, GLOBALS_END - GLOBALS_START),
+        .writers = must_calloc(LEVELS, sizeof(struct id_map)),
         .payloads = must_calloc(count, sizeof(uintptr_t)),
         .live = must_calloc(count, sizeof(uint32_t)),
         .live_index = must_calloc(count, sizeof(uint32_t)),
@@ -35,27 +35,48 @@ struct image image_open(const struct recording *recording)
 
 void image_close(struct image *image)
 {
-    writers_free(&image->heap);
-    writers_free(&image->globals);
+    for (int level = 0; level < LEVELS; level++)
+        id_map_free(&image->writers[level]);
+    free(image->writers);
     free(image->payloads);
     free(image->live);
     free(image->live_index);
     free(image->global_words);
 }
 
-uint32_t writer_at(const struct image *image, uintptr_t address)
+/* Counted from the heap's start, since small numbers are the quickest to look up. */
+static uint64_t word_number(uintptr_t address)
 {
-    return last_writer(is_global(address) ? &image->globals : &image->heap, address).site;
+    return (address - HEAP_START) / WORD_BYTES;
 }
 
+uint32_t writer_at(const struct image *image, uintptr_t address)
+{
+    uint32_t writer = 0;
+    for (int level = 0; level < image->levels_used; level++) {
+        uint64_t cell = word_number(address) >> level * BITS_PER_LEVEL;
+        uint32_t event = *id_map_at(&image->writers[level], cell);
+        writer = event > writer ? event : writer;
+    }
+    return writer >= image->heap_emptied || is_global(address) ? writer : 0;
+}
+
+/* A copy that runs wild is noted only as far as it could have got. */
 static void note_range(struct image *image, uintptr_t address, uint64_t size)
 {
-    struct writers *writers = is_global(address) ? &image->globals : &image->heap;
-    struct writer writer = {.site = image->next, .request = image->request};
-    uint64_t part = size < LONGEST_NOTED ? size : LONGEST_NOTED;
-    writers_note(writers, address, part, writer);
-    if (part < size)
-        writers_note(writers, address + (uintptr_t)(size - part), part, writer);
+    uintptr_t limit = is_global(address) ? GLOBALS_END : image->recording->heap_end + HEAP_CHUNK;
+    if (size == 0 || address >= limit || (address < HEAP_START && !is_global(address)))
+        return;
+    uint64_t from = word_number(address);
+    uint64_t to =
+        word_number(size < limit - address ? address + (uintptr_t)size - 1 : limit - 1) + 1;
+    for (int level = 0; from < to; level++, from /= CELLS_PER_CELL, to /= CELLS_PER_CELL) {
+        while (from < to && (from % CELLS_PER_CELL || level == LEVELS - 1))
+            *id_map_at(&image->writers[level], from++) = image->next;
+        while (from < to && to % CELLS_PER_CELL)
+            *id_map_at(&image->writers[level], --to) = image->next;
+        image->levels_used = level < image->levels_used ? image->levels_used : level + 1;
+    }
 }
 
 static void note_global(struct image *image, uintptr_t address)
@@ -87,8 +108,7 @@ static void begin_call(struct image *image, const struct event *call)
         return;
     while (image->live_count > 0)
         retire(image, image->live[0]);
-    writers_free(&image->heap);
-    image->heap = new_heap(image->recording);
+    image->heap_emptied = image->next;
     image->end = HEAP_START;
 }
 
@@ -121,11 +141,26 @@ void image_advance(struct image *image, uint32_t until)
     }
 }
 
+/* A store of a byte or two leaves the rest of its word as it was. */
+static uint32_t writer_of_byte(const struct image *image, uintptr_t address)
+{
+    const struct event *events = image->recording->events;
+    uint32_t writer = writer_at(image, address);
+    for (int i = 0; i < 64 && events[writer].kind == EVENT_STORE &&
+                    address - events[writer].address >= events[writer].size;
+         i++)
+        writer = events[writer].writer;
+    return writer;
+}
+
 struct heap_word word_at(const struct image *image, uintptr_t address, unsigned width)
 {
-    struct heap_word word = {.address = address, .is_set = true};
+    struct heap_word word = stored_word_at(image, address);
+    if (word.is_set && image->recording->events[word.writer].size == width)
+        return word;
+    word = (struct heap_word){.address = address, .is_set = true};
     for (unsigned i = 0; i < width; i++) {
-        uint32_t writer = writer_at(image, address + i);
+        uint32_t writer = writer_of_byte(image, address + i);
         const struct event *event = &image->recording->events[writer];
         uintptr_t offset = address + i - event->address;
         if (writer > word.writer)
@@ -149,24 +184,36 @@ struct heap_word stored_word_at(const struct image *image, uintptr_t address)
     return (struct heap_word){address, store->value, writer, true};
 }
 
-static bool is_payload_byte(const struct image *image, uintptr_t address)
+uint32_t owner_of(const struct image *image, uintptr_t address)
 {
-    struct writer writer = last_writer(&image->heap, address);
-    uint32_t block = writer.request;
-    return writer.site && image->recording->events[writer.site].kind == EVENT_RESULT &&
-           image->payloads[block] &&
-           address - image->payloads[block] < image->recording->trace->requests[block].size;
+    uint32_t writer = writer_at(image, address);
+    if (image->recording->events[writer].kind != EVENT_RESULT)
+        return NO_BLOCK;
+    uint32_t block = call_of(image->recording, writer)->request;
+    return image->payloads[block] &&
+                   address - image->payloads[block] < image->recording->trace->requests[block].size
+               ? block
+               : NO_BLOCK;
 }
 
+uintptr_t first_payload_byte(const struct image *image, const struct event *access)
+{
+    for (uint64_t offset = 0; offset < access->size && offset < LONGEST_SEARCHED &&
+                              access->address + offset < image->end;
+         offset += WORD_BYTES - (access->address + offset) % WORD_BYTES)
+        if (owner_of(image, access->address + (uintptr_t)offset) != NO_BLOCK)
+            return access->address + (uintptr_t)offset;
+    return 0;
+}
+
+/* For a long write it is quicker to ask each live block. */
 static bool touches_payload(const struct image *image, const struct event *event)
 {
-    if (event->size <= sizeof event->value)
-        return is_payload_byte(image, event->address) ||
-               is_payload_byte(image, event->address + (uintptr_t)event->size - 1);
-    for (uint64_t offset = 0;
-         offset < event->size && offset < LONGEST_NOTED && event->address + offset < image->end;
-         offset += WRITTEN_WORD)
-        if (is_payload_byte(image, event->address + (uintptr_t)offset))
+    if (event->size / WORD_BYTES <= image->live_count)
+        return first_payload_byte(image, event) != 0;
+    for (uint32_t i = 0; i < image->live_count; i++)
+        if (blocks_overlap(event->address, event->size, image->payloads[image->live[i]],
+                           image->recording->trace->requests[image->live[i]].size))
             return true;
     return false;
 }

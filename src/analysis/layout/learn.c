@@ -86,7 +86,7 @@ static struct vote winner(const struct votes *votes)
 }
 
 /* Shows `look` every moment, as far as the layout is known. Returns the guess that wins. */
-static struct vote survey(struct learner *learner, void (*look)(struct learner *, struct moment))
+static struct vote hold_vote(struct learner *learner, void (*look)(struct learner *, struct moment))
 {
     learner->votes.count = 0;
     for (size_t i = 0; i < PROBE_TRACES; i++) {
@@ -213,20 +213,23 @@ static void look_below_first(struct learner *learner, struct moment moment)
 static bool learn_headers(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
-    struct vote header = survey(learner, look_for_header);
+    struct vote header = hold_vote(learner, look_for_header);
     layout->size_mask = ~(uint64_t)7;
     if (header.count == 0 || header.count < learner->results)
         return learn_from_growth(layout, &learner->recordings[0]);
     layout->header_offset = (unsigned)header.guess[0];
     layout->tag_bytes = (unsigned)header.guess[1];
 
-    struct vote used = survey(learner, look_for_used_bit);
+    struct vote used = hold_vote(learner, look_for_used_bit);
     layout->used_bit = used.guess[0];
     layout->inverted_bits = used.guess[1];
     layout->size_mask &= ~layout->used_bit;
-    layout->size_bias = (unsigned)survey(learner, look_for_bias).guess[0];
-    survey(learner, look_below_first);
-    return 2 * used.count >= learner->results && layout->used_bit;
+    layout->size_bias = (unsigned)hold_vote(learner, look_for_bias).guess[0];
+    hold_vote(learner, look_below_first);
+    if (2 * used.count >= learner->results && layout->used_bit)
+        return true;
+    *layout = (struct heap_layout){.size_mask = ~(uint64_t)7};
+    return learn_from_growth(layout, &learner->recordings[0]);
 }
 
 static void look_at_tags(struct learner *learner, struct moment moment)
@@ -287,7 +290,7 @@ static void learn_tags(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
     layout->footers = FOOTERS_ON_ALL;
-    struct vote end = survey(learner, look_at_tags);
+    struct vote end = hold_vote(learner, look_at_tags);
     layout->has_end = end.count > 0;
     layout->end_bytes = (unsigned)end.guess[0];
     layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
@@ -368,7 +371,7 @@ static void learn_links(struct learner *learner)
     enum { ENOUGH = 3 };
     struct heap_layout *layout = &learner->layout;
     struct votes *votes = &learner->votes;
-    struct vote best = survey(learner, look_for_links);
+    struct vote best = hold_vote(learner, look_for_links);
     if (best.count >= ENOUGH)
         layout->links[0] = format_of(best);
     else if (has_stored_at(votes, 0, sizeof(void *)))
@@ -424,7 +427,7 @@ static void look_at_lists(struct learner *learner, struct moment moment)
 static void learn_lists(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
-    survey(learner, look_at_links);
+    hold_vote(learner, look_at_links);
     unsigned rarer = learner->links_set[1] < learner->links_set[0];
     layout->is_doubly_linked =
         layout->link_count == 2 && 3 * learner->links_returned[rarer] >= learner->links_set[rarer];
@@ -433,7 +436,7 @@ static void learn_lists(struct learner *learner)
         layout->links[LINK_PREVIOUS] = layout->links[0];
         layout->links[LINK_NEXT] = next;
     }
-    survey(learner, look_at_lists);
+    hold_vote(learner, look_at_lists);
     layout->has_roots = learner->listed > 0;
     layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
 }

@@ -12,6 +12,9 @@
 /* For a call that sleeps, or loops in the C library, where no basic block is counted. */
 #define WATCHED_HANG_NS 200000000
 
+/* Output is told apart only for this many of the last calls, since each costs a round trip. */
+enum { CALLS_WITH_OUTPUT = 256 };
+
 /* Tools' time is not counted, so a share of the time on the wall keeps the clock moving. */
 int64_t effort_ns(const struct run *run)
 {
@@ -95,7 +98,7 @@ static struct watched_run watch(const struct replay *replay, const struct trace 
         if (!take_pass(&watched, trace->count, 0) || !give_task(&watched, WATCH_RESTART, 0))
             return watched;
     take_pass(&watched, trace->count,
-              replay->keeps_output && !replay->checks ? UINT32_MAX : replay->checks);
+              replay->keeps_output && !replay->checks ? CALLS_WITH_OUTPUT : replay->checks);
     return watched;
 }
 
@@ -201,6 +204,13 @@ struct recording record(const struct replay *replay, const struct trace *trace)
     return recording;
 }
 
+const char *why_unrecorded(const struct run *run)
+{
+    return !run->info->has_build[BUILD_UNOPTIMIZED] ? "this file has no unoptimized build to watch"
+           : run->supervisor.in_process             ? "no build is watched under a debugger"
+                                                    : "watching it takes too long";
+}
+
 void recording_free(struct recording *recording)
 {
     for (uint32_t i = 0; i < recording->call_count; i++)
@@ -211,18 +221,22 @@ void recording_free(struct recording *recording)
     *recording = (struct recording){0};
 }
 
-struct fault run_experiment(const struct recording *recording, struct experiment experiment,
-                            struct event *observed)
+struct experiment_result run_experiment(const struct recording *recording, uint32_t load,
+                                        uint64_t flipped, bool is_lasting, uint32_t observed)
 {
+    const struct event *before = &recording->events[observed];
     struct replay replay = recording->replay;
-    replay.options.experiment = experiment;
+    replay.options.experiment =
+        (struct experiment){recording->events[load].serial, flipped, is_lasting, before->serial};
     replay.keeps_output = false;
 
     struct watched_run watched = watch(&replay, recording->trace);
-    struct fault fault = take_fault(&watched);
-    *observed = watched.log->event_count > 0 ? watched.log->events[0] : (struct event){0};
+    struct experiment_result outcome = {take_fault(&watched), .event = watched.log->events[0]};
+    outcome.is_reached =
+        watched.log->event_count > 0 && outcome.event.kind == before->kind &&
+        watched.log->sites[outcome.event.site].pc == recording->sites[before->site].pc;
     worker_stop(watched.worker);
-    return fault;
+    return outcome;
 }
 
 const struct call *call_of(const struct recording *recording, uint32_t event)

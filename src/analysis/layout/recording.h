@@ -11,7 +11,6 @@
 #include "util/symbols.h"
 #include "worker/access_log.h"
 #include "worker/heap.h"
-#include "worker/hooks.h"
 
 /*
  * Replays a trace on the unoptimized build, and checks the log that it leaves.
@@ -61,9 +60,19 @@ struct worker *start_replay(const struct replay *replay, const struct trace *tra
 struct recording record(const struct replay *replay, const struct trace *trace);
 void recording_free(struct recording *recording);
 
-/* The same replay again. Returns how it ends, and the observed event, or zeros if it never came. */
-struct fault run_experiment(const struct recording *recording, struct experiment experiment,
-                            struct event *observed);
+/* For a recording that ends in FAULT_TIMEOUT. */
+const char *why_unrecorded(const struct run *run);
+
+/* What came of an experiment. */
+struct experiment_result {
+    struct fault fault;
+    bool is_reached; /* the observed event came, and from the same instruction as before */
+    struct event event;
+};
+
+/* The same replay again, with those bits flipped in what one load reads. Both are event numbers. */
+struct experiment_result run_experiment(const struct recording *recording, uint32_t load,
+                                        uint64_t flipped, bool is_lasting, uint32_t observed);
 
 const struct call *call_of(const struct recording *recording, uint32_t event);
 
@@ -84,12 +93,17 @@ static inline bool is_write(const struct event *event)
  * The heap and the globals at one moment of a recording. It only moves forwards.
  */
 
+enum { WORD_BYTES = 4 };
+
 struct image {
     const struct recording *recording;
     uint32_t next; /* event */
     uint32_t request;
     uintptr_t end; /* the break */
-    struct writers heap, globals;
+
+    struct id_map *writers; /* a table for each size of cell: see image.c */
+    int levels_used;
+    uint32_t heap_emptied; /* the event at which mm_init was last called again */
 
     uintptr_t *payloads; /* by request, while they are live; else 0 */
     uint32_t *live, *live_index;
@@ -112,6 +126,12 @@ struct heap_word word_at(const struct image *image, uintptr_t address, unsigned 
 
 /* The word that one store wrote at that very address, whatever its width; else one not set. */
 struct heap_word stored_word_at(const struct image *image, uintptr_t address);
+
+/* The live block whose payload holds that byte, untouched; or NO_BLOCK. */
+uint32_t owner_of(const struct image *image, uintptr_t address);
+
+/* The first such byte that an access is about to touch, or 0. */
+uintptr_t first_payload_byte(const struct image *image, const struct event *access);
 
 /* Fills in each event's `writer` and `is_in_payload`. */
 void link_events(struct recording *recording);
@@ -136,6 +156,9 @@ static inline bool says_previous_used(const struct heap_layout *layout, uint64_t
 {
     return (tag ^ layout->inverted_bits) & layout->previous_used_bit;
 }
+
+/* One line, for a reader who wants to know whether it is right. */
+void print_layout(FILE *out, const struct heap_layout *layout);
 
 /* Wherever it leads, in the heap or not. */
 uintptr_t link_target(const struct link_format *format, uint64_t value, uintptr_t holder);
@@ -184,8 +207,12 @@ char *line_code(struct source *source, unsigned line);
 /* Whether that place is in a function which only gets or sets a word or two. */
 bool is_accessor(struct source *source, struct place place);
 
-/* The first site, from this one outwards, that is not in an accessor. */
-uint32_t outside_accessors(struct source *source, const struct recording *recording, uint32_t site);
+/* The place of the first site, from this one outwards, that is not in an accessor. */
+struct place outside_accessors(struct source *source, const struct recording *recording,
+                               uint32_t site);
+
+/* The last line with any arithmetic, at or shortly before the end of a function. */
+unsigned line_of_result(struct source *source, struct place end);
 
 /* The lines that define the macros with arguments that `line` uses, innermost first. */
 size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room);

@@ -204,12 +204,13 @@ bool is_accessor(struct source *source, struct place place)
             (size.statements <= LONGER && has_verb && size.mentions >= MANY_MENTIONS));
 }
 
-uint32_t outside_accessors(struct source *source, const struct recording *recording, uint32_t site)
+struct place outside_accessors(struct source *source, const struct recording *recording,
+                               uint32_t site)
 {
     while (site && recording->sites[site].caller &&
            is_accessor(source, place_of_site(source, recording, site)))
         site = recording->sites[site].caller;
-    return site;
+    return place_of_site(source, recording, site);
 }
 
 /* 0 unless the word at `name` is a macro with arguments. */
@@ -243,4 +244,18 @@ size_t find_macros(struct source *source, unsigned line, unsigned *definitions, 
     }
     free(code);
     return count;
+}
+
+unsigned line_of_result(struct source *source, struct place end)
+{
+    enum { REACH = 8 };
+    for (unsigned line = end.line; can_quote(source, end) && line > 0 && end.line - line < REACH;
+         line--) {
+        char *code = line_code(source, line);
+        bool has_arithmetic = strpbrk(code, "+*/&") != NULL;
+        free(code);
+        if (has_arithmetic)
+            return line;
+    }
+    return end.line;
 }

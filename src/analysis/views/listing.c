@@ -1,220 +1,317 @@
 /*
- * Lists part of a heap in the terminal, with the allocator's own words.
+ * Lists a heap in the terminal: a row for each block, with its tags and links decoded. A heap with
+ * no known layout gets a row for each payload and for each word that the allocator stored.
  */
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "analysis/layout/recording.h"
 #include "analysis/views/views.h"
-#include "driver/supervise.h"
 #include "util/util.h"
-#include "worker/hooks.h"
 
-/* The instrumented build is many times slower, and a map is still of use without its words. */
-#define REPLAY_SECONDS 2.0
+/* Beyond this, a heap is not worth listing whole. */
+enum { MAX_ROWS = 64 };
 
-static bool is_sound(const struct word_list *list, const struct trace *trace)
+static bool is_shown(const struct listing *listing, uintptr_t start, uint64_t bytes)
 {
-    if (list->count > MAX_WORD_RUNS)
-        return false;
-    for (uint32_t i = 0; i < list->count; i++) {
-        const struct word_run *run = &list->runs[i];
-        if ((run->width != sizeof(uint32_t) && run->width != sizeof(uint64_t)) ||
-            (run->request != NO_BLOCK && run->request >= trace->count))
-            return false;
-    }
-    return true;
+    return start < listing->to && start + bytes > listing->from;
 }
 
-static bool has_same_blocks(const struct worker *worker, const struct snapshot *snapshot)
+static bool is_new(const struct listing *listing, uint32_t writer)
 {
-    for (uint32_t i = 0; i < snapshot->count; i++) {
-        struct extent block = snapshot->blocks[i];
-        if ((uintptr_t)worker->shared.pointers[block.request] != HEAP_START + block.offset)
-            return false;
-    }
-    return true;
+    return listing->since && writer > listing->since;
 }
 
-static const char *take_list(const struct worker *worker, const struct trace *trace,
-                             const struct snapshot *snapshot, struct word_list *list)
+/* "+0x28", from the heap's start. */
+static struct short_text offset_text(uintptr_t address)
 {
-    const struct fault *fault = &worker->fault;
-    bool got_there = !fault->kind || (fault->kind < FAULT_CRASH && fault->pc == 0 &&
-                                      fault->request + 1 == snapshot->request_count);
-    if (fault->kind == FAULT_TIMEOUT)
-        return "replaying this far with the instrumented build takes too long";
-    *list = *(const struct word_list *)worker->shared.scratch;
-    if (!got_there || !is_sound(list, trace) || !has_same_blocks(worker, snapshot))
-        return "the instrumented build behaves differently";
-    return NULL;
-}
-
-static const char *replay(struct run *run, const struct trace *trace,
-                          const struct snapshot *snapshot, struct word_list *list)
-{
-    struct limits hurried = run->supervisor.limits;
-    if (run_time_left_ns(run) > ns_of(REPLAY_SECONDS))
-        hurried.deadline_ns = now_ns() + ns_of(REPLAY_SECONDS);
-    struct job job = {
-        .level = replay_level(run),
-        .build = BUILD_INSTRUMENTED,
-        .scratch_bytes = sizeof *list,
-        .extra_memory = writers_memory(hurried.heap_limit),
-    };
-    struct worker *worker = worker_start_within(&run->supervisor, hurried, trace, job);
-    *(struct word_list *)worker->shared.scratch = *list;
-    worker_do(worker, TASK_VIEW, snapshot->request_count);
-    const char *problem = take_list(worker, trace, snapshot, list);
-    worker_stop(worker);
-    return problem;
-}
-
-struct words find_words(struct run *run, const struct layout_log *layout_log,
-                        const struct snapshot *snapshot, struct window window)
-{
-    struct words words = {.list = {.from = window.from, .to = window.to, .marked = window.marked}};
-    if (!run->info->has_instrumented)
-        words.problem = "there is no instrumented build of this allocator";
-    else if (run->supervisor.in_process)
-        words.problem = "the instrumented build is not run under a debugger";
-    else
-        words.problem = replay(run, layout_log->trace, snapshot, &words.list);
-    if (words.problem)
-        words.list = (struct word_list){0};
-
-    uintptr_t pcs[MAX_WORD_RUNS];
-    for (uint32_t i = 0; i < words.list.count; i++)
-        pcs[i] = words.list.runs[i].pc;
-    words.places = find_places(&run->binary, pcs, words.list.count);
-    return words;
-}
-
-void words_free(struct words *words)
-{
-    free_places(words->places, words->list.count);
-}
-
-/* A tag is usually written by a one-line helper, so its caller says more than it does. */
-enum { PLACES_SHOWN = 2 };
-
-struct listing {
-    FILE *out;
-    const struct text_style *style;
-    const struct trace *trace;
-    struct window window;
-    uint64_t heap_bytes;
-    uint64_t listed_to;
-    struct extent last_block; /* the one that ends highest so far */
-};
-
-static int offset_digits(const struct listing *listing)
-{
-    return listing->heap_bytes >> 24 ? 8 : 6;
+    struct short_text text = address_text(address), offset;
+    snprintf(offset.text, sizeof offset.text, "%s",
+             text.text + (starts_with(text.text, "heap") ? 4 : 0));
+    return offset;
 }
 
 /* Frees `text`. */
-static void print_row(struct listing *listing, uint64_t offset, uint64_t bytes, enum colour colour,
-                      char *text)
+static void print_row(const struct listing *listing, uintptr_t address, uint64_t bytes,
+                      bool is_marked, bool is_changed, char *text)
 {
-    int digits = offset_digits(listing);
-    fprintf(listing->out, "%s 0x%0*" PRIx64 " %*" PRIu64 "  ", colour == COLOUR_BAD ? "=>" : "  ",
-            digits, offset, digits + 2, bytes);
-    print_coloured(listing->out, listing->style, colour, text);
+    fprintf(listing->out, "%-2s %9s %7" PRIu64 "  ",
+            is_marked    ? "=>"
+            : is_changed ? " *"
+                         : "",
+            offset_text(address).text, bytes);
+    print_coloured(listing->out, listing->style,
+                   is_marked    ? COLOUR_BAD
+                   : is_changed ? COLOUR_STRONG
+                                : COLOUR_NONE,
+                   text);
     fputc('\n', listing->out);
     free(text);
-    if (offset + bytes > listing->listed_to)
-        listing->listed_to = offset + bytes;
 }
 
-static void skip_to(struct listing *listing, uint64_t offset)
+/* Pads the text to its column first. */
+static void append_writer(char **text, const struct listing *listing, uint32_t writer)
 {
-    uint64_t end = offset < listing->heap_bytes ? offset : listing->heap_bytes;
-    if (end > listing->listed_to)
-        print_row(listing, listing->listed_to, end - listing->listed_to, COLOUR_NONE,
-                  must_copy("."));
-}
-
-static void print_block(struct listing *listing, struct extent block)
-{
-    const struct request *requests = listing->trace->requests;
-    bool overlaps = block.size > 0 && block.offset < end_of(listing->last_block);
-    char *text = must_format("######## block %" PRIu64 ", from trace line %u",
-                             requests[block.request].id, requests[block.request].line);
-    if (overlaps)
-        append(&text, "  <= overlaps block %" PRIu64, requests[listing->last_block.request].id);
-    skip_to(listing, block.offset);
-    print_row(listing, block.offset, block.size, overlaps ? COLOUR_BAD : COLOUR_GOOD, text);
-    if (end_of(block) > end_of(listing->last_block))
-        listing->last_block = block;
-}
-
-static void append_writer(char **text, const struct listing *listing, const struct word_run *run,
-                          const struct places *places)
-{
-    if (run->pc == 0) {
-        append(text, "not written by the allocator");
+    enum { COLUMN = 39 };
+    const struct recording *recording = listing->image->recording;
+    int columns = text_columns(*text);
+    if (!is_write(&recording->events[writer]))
         return;
-    }
-    if (run->request == NO_BLOCK)
-        append(text, "%-10s", "mm_init");
-    else
-        append(text, "%-10u", listing->trace->requests[run->request].line);
-    for (size_t i = 0; i < places->count && i < PLACES_SHOWN; i++) {
-        const struct place *place = &places->list[i];
-        append(text, "%s%s:%u %s", i ? " < " : " ", i ? "" : place->file, place->line,
-               place->function);
-    }
+    struct place place =
+        outside_accessors(listing->source, recording, recording->events[writer].site);
+    append(text, "%*s %u %s", columns < COLUMN ? COLUMN - columns : 0, "", place.line,
+           place.function);
 }
 
-static void print_word(struct listing *listing, const struct word_run *run,
-                       const struct places *places)
+static void append_link(char **text, const struct listing *listing, const struct heap_block *block,
+                        unsigned link)
 {
-    uint64_t bytes = (uint64_t)run->width * run->count;
-    bool is_marked = listing->window.marked - run->offset < bytes;
-    char *value = must_format("%0*" PRIx64, 2 * (int)run->width, run->value);
-    if (run->count > 1)
-        append(&value, " x%u", run->count);
-    char *text = must_format("%-20s ", value);
-    free(value);
+    const struct heap_layout *layout = listing->layout;
+    uintptr_t target = link_target(&layout->links[link], block->links[link].value, block->payload);
+    const char *name = layout->link_count > 1 && !layout->is_doubly_linked ? "link"
+                       : link == LINK_NEXT                                 ? "next"
+                                                                           : "prev";
+    char *global = is_global(target) ? name_word(listing->source, target) : NULL;
+    append(text, " %s->%s", name,
+           !block->links[link].is_set ? "?"
+           : global                   ? global
+                                      : offset_text(target).text);
+    free(global);
+}
 
-    append_writer(&text, listing, run, places);
+static bool is_block_changed(const struct listing *listing, const struct heap_block *block)
+{
+    return is_new(listing, block->header.writer) || is_new(listing, block->footer.writer) ||
+           is_new(listing, block->links[0].writer) || is_new(listing, block->links[1].writer);
+}
+
+static void print_block(const struct listing *listing, const struct decoded_heap *heap,
+                        const struct heap_block *block)
+{
+    const struct heap_layout *layout = listing->layout;
+    const struct request *requests = listing->image->recording->trace->requests;
+    bool is_marked = listing->marked - block->header.address < block->bytes;
+    char *text = must_format("%-6s", block->is_used ? "used" : "free");
+    if (block->request != NO_BLOCK)
+        append(&text, " block %" PRIu64 " (%" PRIu64 " B)", requests[block->request].id,
+               requests[block->request].size);
+    for (unsigned link = 0; link < layout->link_count; link++)
+        if (block->links[link].address)
+            append_link(&text, listing, block, link);
+    if (layout->previous_used_bit && !block->says_previous_used)
+        append(&text, " [after free]");
+    append_writer(&text, listing, block->header.writer);
+    print_row(listing, block->payload, block->bytes, is_marked, is_block_changed(listing, block),
+              text);
+
+    if (block->footer.address && block->bytes >= room_for_links(layout) &&
+        (!block->footer.is_set || size_in(layout, block->header.value ^ block->footer.value)))
+        fprintf(listing->out,
+                block->footer.is_set ? "%22sits footer says %" PRIu64 " bytes\n"
+                                     : "%22sit has no footer\n",
+                "", size_in(layout, block->footer.value));
     if (is_marked)
-        append(&text, "  <= the bad word");
-    if (run->offset < end_of(listing->last_block))
-        append(&text, ", inside block %" PRIu64,
-               listing->trace->requests[listing->last_block.request].id);
-    if (run->offset >= listing->heap_bytes)
-        append(&text, ", past the break");
-    skip_to(listing, run->offset);
-    print_row(listing, run->offset, bytes, is_marked ? COLOUR_BAD : COLOUR_NONE, text);
+        fprintf(listing->out, "%22sthe bad word is %s at %s\n", "",
+                field_name(field_at(layout, heap, listing->marked)),
+                offset_text(listing->marked).text);
 }
 
-static bool is_in_window(struct extent block, struct window window)
+static void print_end(const struct listing *listing, const struct decoded_heap *heap)
 {
-    return block.offset < window.to && end_of(block) >= window.from;
+    const struct heap_layout *layout = listing->layout;
+    uint64_t left = heap->stop.address < heap->end ? heap->end - heap->stop.address : 0;
+    bool is_marked = listing->marked - heap->stop.address < layout->tag_bytes;
+    char *text = NULL;
+    if (!heap->is_whole && heap->stop.is_set)
+        append(&text, "the walk stops at the header 0x%" PRIx64, heap->stop.value);
+    else if (!heap->is_whole)
+        append(&text, "the walk stops: there is no header");
+    else if (layout->has_epilogue && heap->stop.is_set)
+        append(&text, "epilogue");
+    else
+        return;
+    append_writer(&text, listing, heap->stop.writer);
+    print_row(listing, heap->stop.address + layout->header_offset, heap->is_whole ? 0 : left,
+              is_marked, is_new(listing, heap->stop.writer), text);
 }
 
-void print_listing(FILE *out, const struct text_style *style, const struct trace *trace,
-                   const struct snapshot *snapshot, const struct words *words, struct window window)
+static void print_roots(const struct listing *listing, const struct decoded_heap *heap)
 {
-    struct listing listing = {out, style, trace, window, snapshot->heap_bytes, window.from, {0}};
-    const struct word_list *list = &words->list;
-    uint32_t word = 0;
-
-    int width = offset_digits(&listing) + 2;
-    fprintf(out, "   %*s %*s  %-20s %-10s %s\n", width, "offset", width, "bytes", "contents",
-            "trace line", "written at");
-    for (uint32_t i = 0; i < snapshot->count; i++) {
-        struct extent block = snapshot->blocks[i];
-        if (!is_in_window(block, window))
-            continue;
-        for (; word < list->count && list->runs[word].offset < block.offset; word++)
-            print_word(&listing, &list->runs[word], &words->places[word]);
-        print_block(&listing, block);
+    for (const struct heap_root *root = heap->roots; root < heap->roots + heap->root_count;
+         root++) {
+        char *name = name_word(listing->source, root->word.address);
+        fprintf(listing->out, "%-2s ",
+                root->word.address == listing->marked ? "=>"
+                : is_new(listing, root->word.writer)  ? " *"
+                                                      : "");
+        print_text(listing->out, name);
+        fprintf(listing->out, " -> %s%s\n", offset_text(root->target).text,
+                block_at(heap, root->target) ? "" : ", where no block starts");
+        free(name);
     }
-    for (; word < list->count; word++)
-        print_word(&listing, &list->runs[word], &words->places[word]);
-    skip_to(&listing, window.to);
-    if (words->problem)
-        fprintf(out, "   The allocator's words are not shown: %s.\n", words->problem);
+}
+
+/* Of a large heap, a story shows the blocks that changed, and their neighbours. */
+static bool is_block_shown(const struct listing *listing, const struct decoded_heap *heap,
+                           size_t index)
+{
+    enum { MAX_SHOWN_WHOLE = 12 };
+    const struct heap_block *block = &heap->blocks[index];
+    if (!listing->since || heap->block_count <= MAX_SHOWN_WHOLE)
+        return is_shown(listing, block->header.address, block->bytes);
+    return is_block_changed(listing, block) ||
+           (index > 0 && is_block_changed(listing, block - 1)) ||
+           (index + 1 < heap->block_count && is_block_changed(listing, block + 1)) ||
+           listing->marked - block->header.address < block->bytes;
+}
+
+static void print_payload(const struct listing *listing, uint32_t block, uintptr_t address,
+                          const char *remark)
+{
+    const struct request *request = &listing->image->recording->trace->requests[block];
+    print_row(listing, address, request->size, *remark, false,
+              must_format("payload of block %" PRIu64 ", from trace line %u%s", request->id,
+                          request->line, remark));
+}
+
+static void print_blocks(const struct listing *listing, const struct decoded_heap *heap)
+{
+    const struct image *image = listing->image;
+    size_t left_out = 0;
+    for (size_t i = 0; i <= heap->block_count; i++) {
+        if (i < heap->block_count && !is_block_shown(listing, heap, i)) {
+            left_out++;
+            continue;
+        }
+        if (left_out > 0)
+            fprintf(listing->out, "%12s %zu more block%s\n", "...", left_out, plural(left_out));
+        left_out = 0;
+        if (i < heap->block_count)
+            print_block(listing, heap, &heap->blocks[i]);
+    }
+    print_end(listing, heap);
+    for (uint32_t i = 0, shown = 0; i < image->live_count && shown < MAX_ROWS / 8; i++) {
+        if (block_at(heap, image->payloads[image->live[i]]))
+            continue;
+        print_payload(listing, image->live[i], image->payloads[image->live[i]],
+                      ", not on the walk");
+        shown++;
+    }
+    print_roots(listing, heap);
+}
+
+/* A payload, or a run of equal words from one line. */
+struct item {
+    uintptr_t address;
+    uint64_t bytes;
+    uint32_t event; /* a write; 0 for a payload */
+    uint32_t block;
+};
+
+static int by_address(const void *a, const void *b)
+{
+    const struct item *x = a, *y = b;
+    return x->address != y->address ? (x->address > y->address) - (x->address < y->address)
+                                    : (x->event > y->event) - (x->event < y->event);
+}
+
+static bool continues(const struct event *events, struct item run, struct item next)
+{
+    return run.event && next.event && run.address + run.bytes == next.address &&
+           events[run.event].site == events[next.event].site &&
+           events[run.event].value == events[next.event].value;
+}
+
+/* The caller frees them. */
+static struct item *find_items(const struct listing *listing, size_t *count)
+{
+    const struct image *image = listing->image;
+    const struct event *events = image->recording->events;
+    struct item *items = make_room(NULL, 0, sizeof *items);
+    size_t found = 0;
+    for (uint32_t i = 0; i < image->live_count + image->next - listing->since; i++) {
+        uint32_t block = i < image->live_count ? image->live[i] : NO_BLOCK;
+        uint32_t event = i < image->live_count ? 0 : i - image->live_count + listing->since;
+        struct item item = {event ? events[event].address : 0, events[event].size, event, block};
+        if (block != NO_BLOCK)
+            item = (struct item){image->payloads[block],
+                                 image->recording->trace->requests[block].size, 0, block};
+        else if ((events[event].kind != EVENT_STORE && events[event].kind != EVENT_FILL) ||
+                 writer_at(image, item.address) != event)
+            continue;
+        if (item.address < HEAP_START || !is_shown(listing, item.address, item.bytes))
+            continue;
+        items[found++] = item;
+        items = make_room(items, found, sizeof *items);
+    }
+    qsort(items, found, sizeof *items, by_address);
+    *count = 0;
+    for (size_t i = 0; i < found; i++) {
+        if (*count > 0 && continues(events, items[*count - 1], items[i]))
+            items[*count - 1].bytes += items[i].bytes;
+        else
+            items[(*count)++] = items[i];
+    }
+    return items;
+}
+
+static void print_words(const struct listing *listing, struct item item)
+{
+    const struct event *store = &listing->image->recording->events[item.event];
+    bool is_marked = listing->marked - item.address < item.bytes;
+    char *text =
+        store->kind == EVENT_FILL ? must_copy("filled") : must_format("0x%" PRIx64, store->value);
+    if (item.bytes > store->size)
+        append(&text, " x%" PRIu64, item.bytes / store->size);
+    if (is_marked)
+        append(&text, ", the bad word");
+    if (store->is_in_payload || item.address >= listing->image->end)
+        append(&text, store->is_in_payload ? ", inside a payload" : ", past the break");
+    append_writer(&text, listing, item.event);
+    print_row(listing, item.address, item.bytes, is_marked, is_new(listing, item.event), text);
+}
+
+/* A block that the driver refused is not live, and may lie anywhere. */
+static void print_refused(const struct listing *listing)
+{
+    const struct recording *recording = listing->image->recording;
+    const struct fault *fault = &recording->fault;
+    if (fault->kind != FAULT_OVERLAP || fault->block == NO_BLOCK || fault->request == NO_BLOCK ||
+        listing->image->next < recording->event_count)
+        return;
+    char *remark =
+        must_format(", overlaps block %" PRIu64, recording->trace->requests[fault->block].id);
+    print_payload(listing, fault->request, fault->address, remark);
+    free(remark);
+}
+
+static void print_heading(const struct listing *listing)
+{
+    fprintf(listing->out, "%12s %7s  %-39s %s\n", "at", "bytes", "what",
+            listing->layout->has_tags ? "header from line" : "from line");
+}
+
+bool print_listing(const struct listing *listing, bool with_heading)
+{
+    struct decoded_heap heap = decode_heap(listing->layout, listing->image);
+    size_t count = 0;
+    struct item *items = listing->layout->has_tags ? NULL : find_items(listing, &count);
+    for (size_t i = 0; i < heap.block_count; i++)
+        count += is_block_shown(listing, &heap, i);
+
+    if (count <= MAX_ROWS && with_heading)
+        print_heading(listing);
+    if (count <= MAX_ROWS && !items)
+        print_blocks(listing, &heap);
+    for (size_t i = 0; count <= MAX_ROWS && items && i < count; i++) {
+        if (items[i].event)
+            print_words(listing, items[i]);
+        else
+            print_payload(listing, items[i].block, items[i].address, "");
+    }
+    if (count <= MAX_ROWS)
+        print_refused(listing);
+    free(items);
+    decoded_heap_free(&heap);
+    return count <= MAX_ROWS;
 }

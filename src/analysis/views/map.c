@@ -5,12 +5,17 @@
 #include <stdlib.h>
 
 #include "analysis/analysis.h"
+#include "analysis/layout/recording.h"
 #include "analysis/views/views.h"
 #include "driver/driver.h"
 #include "util/util.h"
-#include "worker/hooks.h"
 
 enum { COLUMNS = 64 };
+
+#define NO_MARK UINT64_MAX
+
+/* The unoptimized build is many times slower, and a map is still of use without it. */
+#define REPLAY_SECONDS 2.0
 
 enum mark { FULL, MOSTLY_USED, MOSTLY_FREE, EMPTY, NEVER_USED, BAD };
 
@@ -26,7 +31,7 @@ static const struct {
     [BAD] = {"X", "the bad word", COLOUR_BAD},
 };
 
-struct survey {
+struct occupancy {
     struct bins bins;
     uint64_t heap_bytes;
     uint64_t unused_from;
@@ -35,29 +40,29 @@ struct survey {
 
 static void add_region(struct region region, void *context)
 {
-    struct survey *survey = context;
+    struct occupancy *occupancy = context;
     if (region.part == PART_UNUSED_TOP)
-        survey->unused_from = region.start;
+        occupancy->unused_from = region.start;
     else if (region.part != PART_FREE)
-        bins_cover(&survey->bins, region.start, region.end, 1);
+        bins_cover(&occupancy->bins, region.start, region.end, 1);
 }
 
-static enum mark mark_of(const struct survey *survey, uint32_t bin)
+static enum mark mark_of(const struct occupancy *occupancy, uint32_t bin)
 {
-    uint64_t start = bin * survey->bins.width, left = survey->heap_bytes - start;
-    uint64_t width = left < survey->bins.width ? left : survey->bins.width;
-    double share = (double)survey->bins.used[bin] / (double)width;
-    if (survey->marked - start < width)
+    uint64_t start = bin * occupancy->bins.width, left = occupancy->heap_bytes - start;
+    uint64_t width = left < occupancy->bins.width ? left : occupancy->bins.width;
+    double share = (double)occupancy->bins.used[bin] / (double)width;
+    if (occupancy->marked - start < width)
         return BAD;
-    if (start >= survey->unused_from)
+    if (start >= occupancy->unused_from)
         return NEVER_USED;
     return share >= 0.95 ? FULL : share > 0.5 ? MOSTLY_USED : share > 0 ? MOSTLY_FREE : EMPTY;
 }
 
-static void print_key(FILE *out, const struct text_style *style, const struct survey *survey)
+static void print_key(FILE *out, const struct text_style *style, const struct occupancy *occupancy)
 {
-    enum mark last = survey->marked < survey->heap_bytes ? BAD : NEVER_USED;
-    fprintf(out, "   each is %s:", size_text(survey->bins.width).text);
+    enum mark last = occupancy->marked < occupancy->heap_bytes ? BAD : NEVER_USED;
+    fprintf(out, "   each is %s:", size_text(occupancy->bins.width).text);
     for (enum mark mark = FULL; mark <= last; mark++) {
         fputs("  ", out);
         print_coloured(out, style, marks[mark].colour, marks[mark].symbol);
@@ -66,23 +71,26 @@ static void print_key(FILE *out, const struct text_style *style, const struct su
     fputc('\n', out);
 }
 
-void print_occupancy(FILE *out, const struct text_style *style, const struct snapshot *snapshot,
-                     struct footprints *footprints, uint32_t rows, uint64_t marked)
+/* The stretch that holds the offset `marked`, if any does, is pointed out. */
+static void print_occupancy(FILE *out, const struct text_style *style,
+                            const struct snapshot *snapshot, struct footprints *footprints,
+                            uint32_t rows, uint64_t marked)
 {
     uint64_t heap_bytes = snapshot->heap_bytes;
-    struct survey survey = {bins_new(heap_bytes, rows * COLUMNS), heap_bytes, heap_bytes, marked};
-    visit_regions(snapshot, footprints, add_region, &survey);
+    struct occupancy occupancy = {bins_new(heap_bytes, rows * COLUMNS), heap_bytes, heap_bytes,
+                                  marked};
+    visit_regions(snapshot, footprints, add_region, &occupancy);
 
-    for (uint32_t bin = 0; bin < survey.bins.count; bin++) {
-        enum mark mark = mark_of(&survey, bin);
+    for (uint32_t bin = 0; bin < occupancy.bins.count; bin++) {
+        enum mark mark = mark_of(&occupancy, bin);
         if (bin % COLUMNS == 0)
-            fprintf(out, "   0x%08" PRIx64 " ", bin * survey.bins.width);
+            fprintf(out, "   0x%08" PRIx64 " ", bin * occupancy.bins.width);
         print_coloured(out, style, marks[mark].colour, marks[mark].symbol);
-        if (bin % COLUMNS == COLUMNS - 1 || bin + 1 == survey.bins.count)
+        if (bin % COLUMNS == COLUMNS - 1 || bin + 1 == occupancy.bins.count)
             fputc('\n', out);
     }
-    print_key(out, style, &survey);
-    bins_free(&survey.bins);
+    print_key(out, style, &occupancy);
+    bins_free(&occupancy.bins);
 }
 
 /*
@@ -102,6 +110,8 @@ struct map {
     struct run *run;
     uint32_t line; /* as asked for */
     uint32_t rows;
+    struct source source;
+    struct heap_layout layout;
 
     const struct trace_result *result;
     struct layout_log layout_log;
@@ -194,52 +204,68 @@ static void print_totals(struct map *map)
     fputc('\n', map->out);
 }
 
-static uintptr_t bad_address(const struct failure *failure)
-{
-    enum fault_kind kind = failure->fault.kind;
-    bool names_a_byte =
-        kind == FAULT_PAYLOAD_CHANGED || kind == FAULT_REALLOC_LOST || kind == FAULT_STRAY_WRITE;
-    return failure->bad_word ? failure->bad_word : names_a_byte ? failure->fault.address : 0;
-}
-
 /* An overrun a little past the break is still worth a row. */
 static uint64_t find_mark(const struct map *map)
 {
-    uint64_t offset = bad_address(&map->result->failure) - HEAP_START;
+    uint64_t offset = damaged_address(&map->result->failure) - HEAP_START;
     if (!is_at_failure(map) || offset >= map->snapshot.heap_bytes + AROUND_BAD_WORD)
         return NO_MARK;
-    return offset - offset % WRITTEN_WORD;
+    return offset - offset % WORD_BYTES;
 }
 
-static struct window window_of(const struct map *map, uint64_t from, uint64_t to, uint64_t marked)
+/* The blocks come from another build, which an allocator with a bug may not repeat exactly. */
+static bool matches_snapshot(const struct image *image, const struct snapshot *snapshot)
 {
-    uint64_t end = map->snapshot.heap_bytes;
-    if (marked != NO_MARK && marked >= end)
-        end = marked + WRITTEN_WORD;
-    return (struct window){from, to < end ? to : end, marked};
+    for (uint32_t i = 0; i < snapshot->count; i++) {
+        uintptr_t payload = image->payloads[snapshot->blocks[i].request];
+        if (payload && payload != HEAP_START + snapshot->blocks[i].offset)
+            return false;
+    }
+    return true;
 }
 
-/* False, having printed nothing, if there are too many words. */
-static bool list_window(struct map *map, struct window window)
+/* Lists the heap between those offsets. False, having printed nothing, if that is too much. */
+static bool list_window(struct map *map, uint64_t from, uint64_t to, uint64_t marked)
 {
-    struct words words = find_words(map->run, &map->layout_log, &map->snapshot, window);
-    bool fits = !words.list.is_cut_short;
-    if (fits)
-        print_listing(map->out, &map->style, map->layout_log.trace, &map->snapshot, &words, window);
-    words_free(&words);
-    return fits;
+    struct replay replay = usual_replay(map->run, REPLAY_SECONDS);
+    struct trace prefix = *map->layout_log.trace;
+    prefix.count = map->snapshot.request_count;
+    replay.options.omits_details = true;
+    struct recording recording = record(&replay, &prefix);
+    struct image image = image_open(&recording);
+    image_advance(&image, recording.event_count);
+
+    struct listing listing = {map->out,
+                              &map->style,
+                              &map->source,
+                              &map->layout,
+                              &image,
+                              HEAP_START + (uintptr_t)from,
+                              HEAP_START + (uintptr_t)to,
+                              .marked = marked == NO_MARK ? 0 : HEAP_START + (uintptr_t)marked};
+    bool is_listed = false;
+    if (recording.fault.kind == FAULT_TIMEOUT)
+        fprintf(map->out, "   Its blocks are not listed, since %s.\n", why_unrecorded(map->run));
+    else if (recording.call_count != prefix.count + 1 || !matches_snapshot(&image, &map->snapshot))
+        fputs("   Its blocks are not listed, since the unoptimized build behaves differently.\n",
+              map->out);
+    else
+        is_listed = print_listing(&listing, true);
+    image_close(&image);
+    recording_free(&recording);
+    return is_listed;
 }
 
 static void print_heap(struct map *map)
 {
     uint64_t marked = find_mark(map);
     if (map->snapshot.count <= MAX_LISTED_BLOCKS &&
-        list_window(map, window_of(map, 0, UINT64_MAX, marked)))
+        list_window(map, 0, map->snapshot.heap_bytes + AROUND_BAD_WORD, marked))
         return;
     print_occupancy(map->out, &map->style, &map->snapshot, &map->footprints, map->rows, marked);
     if (marked != NO_MARK && !map->result->failure.same_as)
-        list_window(map, window_of(map, marked > AROUND_BAD_WORD ? marked - AROUND_BAD_WORD : 0,
-                                   marked + AROUND_BAD_WORD, marked));
+        list_window(map, marked > AROUND_BAD_WORD ? marked - AROUND_BAD_WORD : 0,
+                    marked + AROUND_BAD_WORD, marked);
 }
 
 static void print_map(struct map *map)
@@ -264,6 +290,8 @@ void print_maps(struct run *run, const struct result *result, uint32_t line, FIL
         .run = run,
         .line = line,
         .rows = result->trace_count == 1 ? ROWS_ALONE : ROWS_IN_A_SUITE,
+        .source = {.binary = &run->binary},
+        .layout = learn_layout(run),
     };
     for (size_t i = 0; i < result->trace_count; i++) {
         map.result = &result->traces[i];
@@ -277,4 +305,5 @@ void print_maps(struct run *run, const struct result *result, uint32_t line, FIL
         fputc('\n', out);
         layout_log_free(&map.layout_log);
     }
+    source_free(&map.source);
 }

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "analysis/layout.h"
+#include "analysis/layout/recording.h"
 #include "driver/driver.h"
 #include "driver/report.h"
 #include "driver/result.h"
@@ -14,7 +14,6 @@
 #include "trace/trace.h"
 #include "util/util.h"
 #include "worker/heap.h"
-#include "worker/words.h"
 
 /*
  * Where a replay put every block.
@@ -185,44 +184,22 @@ void bins_free(struct bins *bins);
 void bins_cover(struct bins *bins, uint64_t start, uint64_t end, int sign);
 
 /*
- * The allocator's own words in the heap at one moment, with the line of mm.c that wrote each.
- * They come from a replay of the instrumented build.
+ * Lists a heap in the terminal, for --map and --story.
  */
 
-#define NO_MARK UINT64_MAX
-
-/* A stretch of the heap, and the offset of a word in it to point out, or NO_MARK. */
-struct window {
-    uint64_t from, to;
-    uint64_t marked;
+struct listing {
+    FILE *out;
+    const struct text_style *style;
+    struct source *source;
+    const struct heap_layout *layout;
+    const struct image *image;
+    uintptr_t from, to; /* the stretch to list */
+    uintptr_t marked;   /* a word to point out, or 0 */
+    uint32_t since;     /* an event after which writes are marked as new, or 0 */
 };
 
-struct words {
-    const char *problem; /* why there are none, or NULL */
-    struct word_list list;
-    struct places *places; /* for each run */
-};
-
-struct words find_words(struct run *run, const struct layout_log *layout_log,
-                        const struct snapshot *snapshot, struct window window);
-void words_free(struct words *words);
-
-/*
- * Draws part of a heap in the terminal, a row for each payload and for each word of metadata.
- * It shows only what is known, and none of the split's estimates.
- */
-
-void print_listing(FILE *out, const struct text_style *style, const struct trace *trace,
-                   const struct snapshot *snapshot, const struct words *words,
-                   struct window window);
-
-/*
- * Draws a whole heap in the terminal, a character for each stretch, by how much of it is in use.
- */
-
-/* The stretch that holds the offset `marked`, if any does, is pointed out. */
-void print_occupancy(FILE *out, const struct text_style *style, const struct snapshot *snapshot,
-                     struct footprints *footprints, uint32_t rows, uint64_t marked);
+/* False, having printed nothing, if it would take too many rows. */
+bool print_listing(const struct listing *listing, bool with_heading);
 
 /*
  * A layout log as the page stores it: JSON, with tables of numbers packed into strings.

@@ -1,0 +1,300 @@
+/*
+ * Mistakes that the loads, stores and copies of one call show, whatever the allocator's layout.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+
+/* Each costs a replay. */
+enum { MAX_EXPERIMENTS = 12 };
+
+static uint64_t old_size(const struct evidence *evidence)
+{
+    return evidence->recording->trace->requests[evidence->request->origin].size;
+}
+
+/* In the function that called the one which stored, if that is realloc or its helper. */
+static struct spot beside(struct evidence *evidence, uint32_t event, uint32_t copy)
+{
+    struct spot spot = spot_of(evidence, event);
+    while (spot.depth > 1 &&
+           (span_of(evidence, spot).first > copy || span_of(evidence, spot).end <= copy) &&
+           caller_of(evidence, spot).depth < spot.depth)
+        spot = caller_of(evidence, spot);
+    return spot;
+}
+
+static bool blame_early_store(struct evidence *evidence, uint32_t store, uint32_t copy,
+                              uint64_t offset)
+{
+    blame(evidence, CAUSE_WRITTEN_BEFORE_COPY, beside(evidence, store, copy),
+          evidence->old + (uintptr_t)offset,
+          "wrote into the old block's payload%s, and so lost the program's data",
+          copy ? " before copying it" : "");
+    return tell(evidence, "During %s, line %u in %s changed byte %" PRIu64 " of the old block.",
+                name_call(evidence, evidence->call).text, line_of(evidence, store),
+                function_of(evidence, store), offset);
+}
+
+static uint32_t last_load_of_payload(const struct evidence *evidence)
+{
+    for (uint32_t i = evidence->end; i-- > evidence->call->first;) {
+        const struct event *load = &evidence->events[i];
+        if (load->kind == EVENT_LOAD && load->address - evidence->old < old_size(evidence) &&
+            evidence->events[load->writer].kind == EVENT_RESULT)
+            return i;
+    }
+    return 0;
+}
+
+static bool blame_no_copy(struct evidence *evidence, uint32_t copy, uint64_t offset)
+{
+    const struct event *event = &evidence->events[copy];
+    uint64_t kept =
+        old_size(evidence) < evidence->request->size ? old_size(evidence) : evidence->request->size;
+    uintptr_t lost = evidence->result + (uintptr_t)offset;
+    uint32_t last_store = last_event(evidence, EVENT_STORE, this_call(evidence));
+    uint32_t by_hand = last_load_of_payload(evidence);
+    if (copy && (event->address != evidence->result || event->value != evidence->old))
+        blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, copy), lost,
+              "copied from %s to %s, but the payload had to go from %s to %s",
+              AT((uintptr_t)event->value), AT(event->address), AT(evidence->old),
+              AT(evidence->result));
+    else if (copy)
+        blame(evidence, CAUSE_NOT_COPIED, origin_of_size(evidence, copy, event->size), lost,
+              "copied only %" PRIu64 " bytes of the %" PRIu64 " that realloc must keep",
+              event->size, kept);
+    else if (by_hand)
+        blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, by_hand), lost,
+              "did not copy all of the %" PRIu64 " bytes that realloc must keep", kept);
+    else
+        blame(evidence, CAUSE_NOT_COPIED,
+              outermost(evidence, spot_of(evidence, last_store ? last_store : evidence->end - 1)),
+              lost, "returned a different block, but did not copy the old one's data into it");
+    return tell(evidence, "After %s, byte %" PRIu64 " of the new block is wrong.",
+                name_call(evidence, evidence->call).text, offset);
+}
+
+static bool blame_lost_byte(struct evidence *evidence)
+{
+    uintptr_t lost = evidence->recording->fault.address;
+    uint64_t offset = lost - evidence->result;
+    struct span call = this_call(evidence);
+    uint32_t copy = last_access(evidence, EVENT_COPY, lost, call);
+    uint32_t late =
+        last_access(evidence, EVENT_STORE, lost, (struct span){copy ? copy : call.end, call.end});
+    if (late) {
+        blame(evidence, CAUSE_WRITTEN_BEFORE_COPY, beside(evidence, late, copy), lost,
+              "wrote over the program's data after it had been copied to the new block");
+        return tell(evidence, "During %s, line %u in %s changed byte %" PRIu64 " of the new block.",
+                    name_call(evidence, evidence->call).text, line_of(evidence, late),
+                    function_of(evidence, late), offset);
+    }
+    uint32_t read =
+        copy ? copy : last_access(evidence, EVENT_LOAD, evidence->old + (uintptr_t)offset, call);
+    if (read || evidence->result == evidence->old) {
+        uint32_t early = first_access(evidence, EVENT_STORE, evidence->old + (uintptr_t)offset,
+                                      (struct span){call.first, read ? read : call.end});
+        if (early)
+            return blame_early_store(evidence, early, read, offset);
+    }
+    return blame_no_copy(evidence, last_event(evidence, EVENT_COPY, call), offset);
+}
+
+static bool is_too_long(const struct evidence *evidence, uint32_t copy)
+{
+    const struct event *event = &evidence->events[copy];
+    const struct heap_block *block = block_at(&evidence->after, event->address);
+    if (event->kind != EVENT_COPY || event->size <= evidence->request->size)
+        return false;
+    return copy == evidence->bad_event ||
+           (block &&
+            event->size > block->bytes - evidence->layout->header_offset -
+                              (block->footer.writer == copy) * evidence->layout->tag_bytes);
+}
+
+bool check_copies(struct evidence *evidence)
+{
+    if (!evidence->old || evidence->request->size == 0)
+        return false;
+    for (uint32_t i = evidence->call->first; i <= evidence->end && i < evidence->call->end; i++) {
+        const struct event *copy = &evidence->events[i];
+        if (!is_too_long(evidence, i))
+            continue;
+        blame(evidence, CAUSE_COPY_TOO_LONG, origin_of_size(evidence, i, copy->size), 0,
+              "copied %" PRIu64 " bytes into a block that was made for %" PRIu64, copy->size,
+              evidence->request->size);
+        return tell(evidence, "The old block of %s holds %" PRIu64 " bytes. Line %u made the copy.",
+                    name_call(evidence, evidence->call).text, old_size(evidence),
+                    line_of(evidence, i));
+    }
+    return is_last_call(evidence) && !evidence->is_bad_write && evidence->result &&
+           evidence->recording->fault.kind == FAULT_REALLOC_LOST && blame_lost_byte(evidence);
+}
+
+/* A size can equal the low half of a pointer, so the whole pointer must have been at hand. */
+static bool is_half_a_pointer(const struct evidence *evidence, uint32_t store)
+{
+    const struct event *half = &evidence->events[store];
+    if (sizeof(void *) == 4 || half->kind != EVENT_STORE || half->size != 4 || half->value == 0)
+        return false;
+    for (uint32_t i = store; i-- > call_of(evidence->recording, store)->first;) {
+        const struct event *event = &evidence->events[i];
+        uint64_t value =
+            event->kind == EVENT_GROW || event->kind == EVENT_STORE ? event->address : event->value;
+        if (value == HEAP_START + half->value)
+            return true;
+    }
+    return false;
+}
+
+static bool blame_cut_pointer(struct evidence *evidence, uint32_t store, uint32_t load)
+{
+    blame(evidence, CAUSE_POINTER_CUT, spot_of(evidence, store), evidence->events[store].address,
+          "stored only 4 bytes of an 8-byte pointer");
+    return tell(evidence, "Line %u stored 4 bytes of the pointer to %s, and line %u read %s.",
+                line_of(evidence, store), AT(HEAP_START + (uintptr_t)evidence->events[store].value),
+                line_of(evidence, load),
+                evidence->events[load].size == 8 ? "8" : "them back as the whole pointer");
+}
+
+/* Of two pointers that are 4 bytes apart, the second to be stored spoils the first. */
+static bool check_overlap(struct evidence *evidence, uint32_t load)
+{
+    uintptr_t address = evidence->events[load].address;
+    struct span before = {0, load};
+    uint32_t whole = 0, low = last_access(evidence, EVENT_STORE, address, before);
+    uint32_t high = last_access(evidence, EVENT_STORE, address + 4, before);
+    if (low && high && low != high && evidence->events[load].size == 8)
+        whole = low < high ? low : high;
+    if (!whole || evidence->events[whole].address != address || evidence->events[whole].size != 8 ||
+        evidence->events[low + high - whole].size != 8)
+        return false;
+    blame(evidence, CAUSE_POINTER_CUT, spot_of(evidence, low + high - whole), address,
+          "stored an 8-byte pointer only 4 bytes from another, and spoiled it");
+    return tell(evidence, "Line %u had stored that one at %s, and line %u read it back.",
+                line_of(evidence, whole), AT(address), line_of(evidence, load));
+}
+
+bool check_pointer_widths(struct evidence *evidence)
+{
+    const struct event *bad = &evidence->events[evidence->bad_event];
+    bool is_wild = (bad->kind == EVENT_LOAD || bad->kind == EVENT_STORE) && !bad->is_done;
+    uint32_t load = sizeof(void *) == 8 && is_wild ? load_behind(evidence, evidence->bad_event) : 0;
+    const struct event *source = &evidence->events[load];
+    if (!load || source->address != evidence->events[source->writer].address)
+        return load && check_overlap(evidence, load);
+    bool is_used_whole = bad->address - source->value + 64 <= 128;
+    if (is_used_whole && is_half_a_pointer(evidence, source->writer))
+        return blame_cut_pointer(evidence, source->writer, load);
+    return check_overlap(evidence, load);
+}
+
+static bool is_unset(const struct evidence *evidence, const struct event *load)
+{
+    enum event_kind writer = evidence->events[load->writer].kind;
+    return load->kind == EVENT_LOAD && load->is_done && load->address >= HEAP_START - HEAP_CHUNK &&
+           load->address < evidence->image.end + HEAP_CHUNK && writer != EVENT_STORE &&
+           writer != EVENT_FILL;
+}
+
+/* The store by which the same function, on a later line, sets the word that it has read; or 0. */
+static uint32_t find_late_store(struct evidence *evidence, uint32_t load)
+{
+    struct span rest = {load, span_of(evidence, spot_of(evidence, load)).end};
+    uint32_t store = first_access(evidence, EVENT_STORE, evidence->events[load].address, rest);
+    return store && store < evidence->end && line_of(evidence, store) != line_of(evidence, load)
+               ? store
+               : 0;
+}
+
+static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
+{
+    const struct event *event = &evidence->events[load];
+    bool is_outside = event->address < HEAP_START || event->address >= evidence->image.end;
+    uint32_t store = find_late_store(evidence, load), origin = load_behind(evidence, load);
+    blame(evidence, CAUSE_WRONG_WORD_READ, spot_of(evidence, load), event->address,
+          "read %s, and took it for a tag or a link",
+          is_outside      ? "a word outside the heap"
+          : event->writer ? "the program's data"
+                          : "a word that nothing has written");
+    tell(evidence, "During %s, it read 0x%" PRIx64 " from %s.",
+         name_call(evidence, evidence->call).text, event->value, AT(event->address));
+    if (store && !is_outside)
+        tell(evidence, "Line %u writes that word, but only afterwards.", line_of(evidence, store));
+    else if (origin)
+        tell_origin(evidence, origin);
+    return true;
+}
+
+/* Many a sound allocator reads a word before it knows whether it needs it. */
+bool check_loads(struct evidence *evidence, uint32_t observed)
+{
+    unsigned tried = 0;
+    for (uint32_t i = evidence->call->first; i < observed && tried < MAX_EXPERIMENTS; i++) {
+        const struct event *load = &evidence->events[i];
+        if (!is_unset(evidence, load))
+            continue;
+        /* Keeping some bits of a word while setting the rest is no use of them. */
+        const struct event *next = &evidence->events[i + 1 + (load[1].kind == EVENT_LOCAL)];
+        if (i + 2 < evidence->recording->event_count && next->kind == EVENT_STORE &&
+            next->address == load->address)
+            continue;
+        tried++;
+        if (load_matters(evidence, i, observed))
+            return check_unset_link(evidence, i) || blame_wrong_word(evidence, i);
+    }
+    return false;
+}
+
+/* A footer's place is worked out from its header, so the header must be written first. */
+bool check_early_header_reads(struct evidence *evidence)
+{
+    for (uint32_t i = evidence->call->first; i < evidence->end; i++) {
+        const struct event *load = &evidence->events[i];
+        uintptr_t payload = load->address + evidence->layout->header_offset;
+        if (!is_unset(evidence, load) || !block_at(&evidence->after, payload))
+            continue;
+        uint32_t store = find_late_store(evidence, i);
+        uint32_t next = first_event(evidence, EVENT_STORE, (struct span){i, store});
+        if (next && load_behind(evidence, next) == i)
+            return blame_wrong_word(evidence, i);
+    }
+    return false;
+}
+
+/* What the first pass found in a global, when it first looked. */
+static uint64_t starting_value(const struct evidence *evidence, uint32_t load)
+{
+    uint32_t first =
+        first_access(evidence, EVENT_LOAD, evidence->events[load].address, (struct span){0, load});
+    return evidence->events[first].writer ? 0 : evidence->events[first].value;
+}
+
+bool check_globals_reset(struct evidence *evidence)
+{
+    const struct recording *recording = evidence->recording;
+    uint32_t init = recording->calls[recording->last_init].first, stale = 0;
+    for (uint32_t i = init; recording->last_init > 0 && i <= evidence->bad_event; i++) {
+        const struct event *load = &evidence->events[i];
+        if (load->kind != EVENT_LOAD || !is_global(load->address) || !load->writer ||
+            load->writer > init || load->value == starting_value(evidence, i))
+            continue;
+        bool is_pointer = load->value - HEAP_START <= recording->heap_end - HEAP_START;
+        stale = is_pointer || !stale ? i : stale;
+        if (is_pointer)
+            break;
+    }
+    if (!stale)
+        return false;
+    struct name name = name_field(evidence, evidence->events[stale].address);
+    blame(evidence, CAUSE_GLOBAL_NOT_RESET, spot_of(evidence, init + 1), 0, "does not reset %s",
+          name.text);
+    return tell(evidence,
+                "The trace passes once, but the driver calls mm_init again for each timed pass. "
+                "Line %u then read 0x%" PRIx64
+                " from %s, which line %u had stored in the pass before.",
+                line_of(evidence, stale), evidence->events[stale].value, name.text,
+                line_of(evidence, evidence->events[stale].writer));
+}

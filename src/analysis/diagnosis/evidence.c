@@ -1,0 +1,320 @@
+/*
+ * Steps through a recording call by call, and answers questions about its events.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+
+/* The driver lets a call write past the break if it then grows the heap over the place. */
+static uintptr_t break_after(const struct recording *recording, const struct call *call,
+                             uintptr_t end)
+{
+    for (uint32_t i = call->first; i < call->end; i++)
+        if (recording->events[i].kind == EVENT_GROW && recording->events[i].is_done)
+            end = recording->events[i].address + (uintptr_t)recording->events[i].value;
+    return end;
+}
+
+/* A store far from the heap either crashes, or goes to a variable such as errno. */
+static bool is_bad_write(const struct event *event, uintptr_t end)
+{
+    bool is_near = event->address >= HEAP_START - HEAP_CHUNK && event->address < end + HEAP_CHUNK;
+    bool is_inside = event->address >= HEAP_START && event->address <= end &&
+                     event->size <= end - event->address;
+    return is_write(event) && is_near && (!is_inside || (event->is_in_payload && !event->is_no_op));
+}
+
+static void find_bad_event(struct evidence *evidence)
+{
+    const struct recording *recording = evidence->recording;
+    uintptr_t end = HEAP_START;
+    for (uint32_t i = recording->last_init; i < recording->call_count; i++) {
+        const struct call *call = &recording->calls[i];
+        end = break_after(recording, call, end);
+        for (uint32_t event = call->first; event < call->end; event++) {
+            if (evidence->events[event].kind != EVENT_LOCAL)
+                evidence->bad_event = event;
+            evidence->is_bad_write = is_bad_write(&evidence->events[event], end);
+            if (evidence->is_bad_write)
+                return;
+        }
+    }
+}
+
+struct evidence evidence_open(struct source *source, const struct heap_layout *layout,
+                              const struct recording *recording)
+{
+    struct evidence evidence = {
+        .source = source,
+        .layout = layout,
+        .recording = recording,
+        .events = recording->events,
+        .image = image_open(recording),
+        .after.is_whole = true,
+    };
+    find_bad_event(&evidence);
+    return evidence;
+}
+
+/* Each call costs a walk of the heap, so when time is up only the last two are looked at. */
+static const struct call *choose_next(const struct evidence *evidence)
+{
+    const struct recording *recording = evidence->recording;
+    const struct call *last = call_of(recording, evidence->bad_event);
+    if (!evidence->call)
+        return &recording->calls[recording->last_init];
+    bool is_late = effort_ns(recording->replay.run) >= recording->replay.deadline_ns;
+    return is_late && evidence->call + 1 < last ? last - 1 : evidence->call + 1;
+}
+
+bool next_call(struct evidence *evidence)
+{
+    if (evidence->recording->call_count == 0 || (evidence->call && is_last_call(evidence)))
+        return false;
+    const struct call *call = choose_next(evidence);
+    const struct request *request =
+        call->stage == STAGE_REQUEST ? &evidence->recording->trace->requests[call->request] : NULL;
+    bool skips = evidence->call && call > evidence->call + 1;
+
+    image_advance(&evidence->image, call->first);
+    evidence->call = call;
+    evidence->request = request;
+    evidence->old =
+        request && request->origin != NO_BLOCK ? evidence->image.payloads[request->origin] : 0;
+    evidence->end = is_last_call(evidence) ? evidence->bad_event : call->end;
+    evidence->result = call->has_returned ? evidence->events[call->end - 1].address : 0;
+    image_advance(&evidence->image, evidence->end);
+
+    decoded_heap_free(&evidence->before);
+    evidence->before = evidence->after;
+    evidence->before.is_whole &= !skips;
+    evidence->after = decode_heap(evidence->layout, &evidence->image);
+    return true;
+}
+
+struct cause evidence_close(struct evidence *evidence)
+{
+    decoded_heap_free(&evidence->before);
+    decoded_heap_free(&evidence->after);
+    image_close(&evidence->image);
+    return evidence->cause;
+}
+
+struct place place_of(struct evidence *evidence, struct spot spot)
+{
+    struct place place = place_of_site(evidence->source, evidence->recording, spot.site);
+    place.line = spot.line ? spot.line : place.line;
+    return place;
+}
+
+struct spot caller_of(struct evidence *evidence, struct spot spot)
+{
+    uint32_t caller = evidence->recording->sites[spot.site].caller;
+    return caller && spot.depth > 1 ? (struct spot){spot.event, caller, spot.depth - 1, 0} : spot;
+}
+
+struct spot outermost(struct evidence *evidence, struct spot spot)
+{
+    while (caller_of(evidence, spot).depth < spot.depth)
+        spot = caller_of(evidence, spot);
+    return spot;
+}
+
+struct spot spot_of(struct evidence *evidence, uint32_t event)
+{
+    struct spot spot = {event, evidence->events[event].site, evidence->events[event].depth, 0};
+    while (caller_of(evidence, spot).depth < spot.depth &&
+           is_accessor(evidence->source, place_of(evidence, spot)))
+        spot = caller_of(evidence, spot);
+    return spot;
+}
+
+unsigned line_of(struct evidence *evidence, uint32_t event)
+{
+    return place_of(evidence, spot_of(evidence, event)).line;
+}
+
+const char *function_of(struct evidence *evidence, uint32_t event)
+{
+    return place_of(evidence, spot_of(evidence, event)).function;
+}
+
+static bool enters(const struct event *event, unsigned depth)
+{
+    return event->depth < depth || (event->kind == EVENT_ENTER && event->depth == depth);
+}
+
+struct span span_of(const struct evidence *evidence, struct spot spot)
+{
+    struct span span = {spot.event, spot.event + 1};
+    unsigned depth = spot.depth ? spot.depth : 1;
+    while (!enters(&evidence->events[span.first], depth))
+        span.first--;
+    while (span.end < evidence->recording->event_count &&
+           !enters(&evidence->events[span.end], depth))
+        span.end++;
+    return span;
+}
+
+struct span this_call(const struct evidence *evidence)
+{
+    return (struct span){evidence->call->first, evidence->end};
+}
+
+struct span afterwards(const struct evidence *evidence)
+{
+    return (struct span){evidence->end, evidence->bad_event + 1};
+}
+
+static bool touches(const struct event *event, enum event_kind kind, uintptr_t address)
+{
+    return event->kind == kind && address - event->address < event->size;
+}
+
+uint32_t first_access(const struct evidence *evidence, enum event_kind kind, uintptr_t address,
+                      struct span span)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (touches(&evidence->events[i], kind, address))
+            return i;
+    return 0;
+}
+
+uint32_t last_access(const struct evidence *evidence, enum event_kind kind, uintptr_t address,
+                     struct span span)
+{
+    for (uint32_t i = span.end; i-- > span.first;)
+        if (touches(&evidence->events[i], kind, address))
+            return i;
+    return 0;
+}
+
+uint32_t first_event(const struct evidence *evidence, enum event_kind kind, struct span span)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (evidence->events[i].kind == kind)
+            return i;
+    return 0;
+}
+
+uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struct span span)
+{
+    for (uint32_t i = span.end; i-- > span.first;)
+        if (evidence->events[i].kind == kind)
+            return i;
+    return 0;
+}
+
+uint32_t later_load(const struct evidence *evidence, struct heap_word word)
+{
+    uint32_t load = first_access(evidence, EVENT_LOAD, word.address, afterwards(evidence));
+    return load && evidence->events[load].writer < evidence->end ? load : 0;
+}
+
+static bool changes_outcome(const struct evidence *evidence, uint32_t load, bool is_lasting,
+                            uint32_t observed)
+{
+    const struct event *was = &evidence->events[observed];
+    struct experiment_result now =
+        run_experiment(evidence->recording, load, UINT64_MAX, is_lasting, observed);
+    return now.fault.kind != FAULT_TIMEOUT &&
+           (!now.is_reached || now.event.address != was->address || now.event.value != was->value ||
+            now.event.size != was->size || now.event.is_done != was->is_done);
+}
+
+bool load_matters(const struct evidence *evidence, uint32_t load, uint32_t observed)
+{
+    return changes_outcome(evidence, load, false, observed);
+}
+
+bool word_matters(const struct evidence *evidence, struct heap_word word)
+{
+    uint32_t load = later_load(evidence, word);
+    return evidence->trusts_rules ||
+           (load && changes_outcome(evidence, load, true, evidence->bad_event));
+}
+
+/* The change is small and leaves the flags alone, so that the same code is likely to run. */
+uint32_t load_behind(const struct evidence *evidence, uint32_t access)
+{
+    enum { LOADS_TRIED = 12, FLIPPED = 0x40 };
+    const struct event *was = &evidence->events[access];
+    struct span span = {call_of(evidence->recording, access)->first, access};
+    for (int i = 0; i < LOADS_TRIED && (span.end = last_event(evidence, EVENT_LOAD, span)); i++) {
+        struct experiment_result now =
+            run_experiment(evidence->recording, span.end, FLIPPED, false, access);
+        if (now.is_reached && (now.event.address != was->address || now.event.size != was->size))
+            return span.end;
+    }
+    return 0;
+}
+
+static uint32_t first_local(const struct evidence *evidence, struct spot spot, uint64_t value)
+{
+    for (uint32_t i = span_of(evidence, spot).first; i < spot.event; i++) {
+        const struct event *event = &evidence->events[i];
+        if (event->kind == EVENT_LOCAL && event->depth == spot.depth && event->value == value)
+            return i;
+    }
+    return 0;
+}
+
+/* What follows the = of an assignment; or NULL. */
+static const char *find_assigned(const char *code)
+{
+    for (const char *at = code; at && (at = strchr(at, '=')); at += 2)
+        if (at[1] != '=' && (at == code || !strchr("=!<>", at[-1])))
+            return at + 1;
+        else if (!at[1])
+            break;
+    return NULL;
+}
+
+/* A local is seen to have changed only at the next event, so its line is at or before that one's.
+ */
+static struct spot spot_of_local(struct evidence *evidence, uint32_t local)
+{
+    const struct event *events = evidence->events;
+    uint32_t last = local - 1;
+    while (events[last].kind == EVENT_LOCAL)
+        last--;
+    struct spot spot = {last, events[last].site, events[last].depth, 0}, callee = spot;
+    for (; spot.depth > events[local].depth && caller_of(evidence, spot).depth < spot.depth;
+         spot = caller_of(evidence, spot))
+        callee = spot;
+
+    struct place from = place_of(evidence, spot);
+    unsigned to = place_of_site(evidence->source, evidence->recording, events[local].site).line;
+    for (unsigned line = from.line;
+         can_quote(evidence->source, from) && !spot.line && (line == from.line || line <= to);
+         line++) {
+        char *code = line_code(evidence->source, line);
+        const char *assigned = find_assigned(code);
+        spot.line = assigned ? line : 0;
+        /* `size = adjust(request)` leaves all of the arithmetic to that function. */
+        if (assigned && line == from.line && callee.depth > spot.depth &&
+            !strpbrk(assigned, "+-*/&|?,") &&
+            !last_event(evidence, EVENT_LOAD, span_of(evidence, callee))) {
+            callee.line = line_of_result(evidence->source, place_of(evidence, callee));
+            spot = callee;
+        }
+        free(code);
+    }
+    return spot;
+}
+
+/* It may have been passed down through several calls, so the outermost that held it is wanted. */
+struct spot origin_of_size(struct evidence *evidence, uint32_t event, uint64_t size)
+{
+    struct spot origin = spot_of(evidence, event);
+    for (struct spot spot = origin;; spot = caller_of(evidence, spot)) {
+        uint32_t local = first_local(evidence, spot, size);
+        if (local)
+            origin = spot_of_local(evidence, local);
+        else if (spot.depth == 1 && evidence->request && evidence->request->size == size)
+            origin = spot;
+        if (caller_of(evidence, spot).depth == spot.depth)
+            return origin;
+    }
+}

@@ -1,0 +1,468 @@
+/*
+ * The rules of free lists: each link and each global leads to the start of a free block, next and
+ * previous agree, and each free block is on a list, once.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+
+static uintptr_t link_address(const struct heap_layout *layout, uintptr_t payload, unsigned link)
+{
+    return payload + (uintptr_t)layout->links[link].offset;
+}
+
+static bool is_list(const struct heap_layout *layout)
+{
+    return layout->link_count == 1 || layout->is_doubly_linked;
+}
+
+static bool stores_header(const struct evidence *evidence, const struct event *store)
+{
+    uintptr_t payload = store->address + evidence->layout->header_offset;
+    return store->kind == EVENT_STORE &&
+           (block_at(&evidence->before, payload) || block_at(&evidence->after, payload));
+}
+
+/* A function that changes links and no header does as it is told, so its caller is to blame. */
+static struct spot outside_list_code(struct evidence *evidence, struct spot spot)
+{
+    for (;; spot = caller_of(evidence, spot)) {
+        struct span span = span_of(evidence, spot);
+        for (uint32_t i = span.first; i < span.end; i++)
+            if (stores_header(evidence, &evidence->events[i]))
+                return spot;
+        if (caller_of(evidence, spot).depth == spot.depth ||
+            starts_with(place_of(evidence, spot).function, "mm_") ||
+            strcasestr(place_of(evidence, spot).function, "coal"))
+            return spot;
+    }
+}
+
+/* The load with which this call set about taking a block off its list, or 0. */
+static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload)
+{
+    const struct heap_layout *layout = evidence->layout;
+    unsigned link = layout->is_doubly_linked ? LINK_PREVIOUS : LINK_NEXT;
+    uint32_t load =
+        last_access(evidence, EVENT_LOAD, link_address(layout, payload, link), this_call(evidence));
+    if (!load && link == LINK_PREVIOUS)
+        load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, LINK_NEXT),
+                           this_call(evidence));
+    if (!load)
+        return 0;
+    /* A search reads the next link too, but it stores nothing. */
+    struct span rest = {load, span_of(evidence, spot_of(evidence, load)).end};
+    bool is_previous = evidence->events[load].address != link_address(layout, payload, LINK_NEXT);
+    for (uint32_t i = rest.first; i < rest.end && !is_previous; i++)
+        if (evidence->events[i].kind == EVENT_STORE &&
+            evidence->events[i].value == evidence->events[load].value)
+            return load;
+    return is_previous ? load : 0;
+}
+
+/* With a list for each size, a block must come off its list while it still has the old size. */
+static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
+                                 struct heap_word holder)
+{
+    const struct heap_block *was = block_at(&evidence->before, payload);
+    struct spot spot = spot_of(evidence, unlinking);
+    uint32_t load = first_access(evidence, EVENT_LOAD, payload - evidence->layout->header_offset,
+                                 span_of(evidence, spot));
+    const struct event *header = &evidence->events[load];
+    if (!was || !load || header->writer > span_of(evidence, spot).first ||
+        !size_in(evidence->layout, header->value ^ was->header.value))
+        return false;
+    blame(evidence, CAUSE_STILL_LISTED, caller_of(evidence, spot), holder.address,
+          "changed the size of a free block before taking it off its list, so it stayed there");
+    return tell(evidence,
+                "Line %u had changed the header of the block at %s when %s read it, and %s "
+                "still leads to the block.",
+                line_of(evidence, header->writer), AT(payload), function_of(evidence, unlinking),
+                name_field(evidence, holder.address).text);
+}
+
+/* `holder` is a link, or the start of a list, that leads to `target`, where no free block starts.
+ */
+static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder, uintptr_t target)
+{
+    const struct heap_block *block = block_around(&evidence->after, target - 1);
+    uint32_t unlinking = find_unlinking(evidence, target);
+    struct name call = name_call(evidence, evidence->call),
+                name = name_field(evidence, holder.address);
+    bool is_merged = block && block->payload != target;
+    bool was_a_block = has_header(evidence->layout, &evidence->image, target) ||
+                       block_at(&evidence->before, target);
+
+    if (!block || !is_in_call(evidence, block->header.writer) || (is_merged && !was_a_block)) {
+        if (!is_in_call(evidence, holder.writer))
+            return false;
+        blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, holder.writer), holder.address,
+              "made the free list lead to %s, where no free block starts", AT(target));
+        return tell(evidence, "During %s, it stored that in %s.", call.text, name.text);
+    }
+    if (unlinking && blame_late_unlinking(evidence, unlinking, target, holder))
+        return true;
+    struct spot unlinker = spot_of(evidence, unlinking);
+    if (unlinking && holder.writer < span_of(evidence, unlinker).end)
+        blame(evidence, CAUSE_BAD_UNLINK, unlinker, holder.address,
+              "was to take a block off the free list, but the list still leads to it");
+    else
+        blame(evidence, CAUSE_STILL_LISTED, spot_of(evidence, block->header.writer), holder.address,
+              "%s, but left it on the free list",
+              is_merged ? "merged a free block" : "marked a block as in use");
+    if (is_merged)
+        return tell(evidence,
+                    "%s joined the block at %s to the one at %s, but %s still leads to %s.",
+                    call.text, AT(target), AT(block->payload), name.text, AT(target));
+    return tell(evidence, "After %s, the block at %s is in use, but %s still leads to it.",
+                call.text, AT(target), name.text);
+}
+
+static bool has_changed(const struct evidence *evidence, struct heap_word holder, uintptr_t target)
+{
+    const struct heap_block *block = block_around(&evidence->after, target - 1);
+    return is_in_call(evidence, holder.writer) ||
+           (block && is_in_call(evidence, block->header.writer));
+}
+
+static bool is_head(const struct decoded_heap *heap, const struct heap_root *root)
+{
+    const struct heap_block *block = block_at(heap, root->target);
+    return block && block->listed_by == root->word.address;
+}
+
+/* A global may well point to a block in use, such as the last one. It must not be taken for free.
+ */
+static bool is_taken_for_free(const struct evidence *evidence, const struct heap_root *root)
+{
+    const struct heap_layout *layout = evidence->layout;
+    for (uint32_t i = later_load(evidence, root->word); i && i <= evidence->bad_event; i++) {
+        const struct event *event = &evidence->events[i];
+        bool is_link = event->address == link_address(layout, root->target, LINK_NEXT) ||
+                       event->address == link_address(layout, root->target, layout->link_count - 1);
+        if ((is_link && event->is_in_payload) ||
+            (is_link && event->kind == EVENT_STORE &&
+             link_target(&layout->links[LINK_NEXT], event->value, root->target) == root->target) ||
+            (event->kind == EVENT_RESULT && !event->is_done && event->address == root->target))
+            return true;
+    }
+    return false;
+}
+
+static bool check_root(struct evidence *evidence, const struct heap_root *root)
+{
+    const struct heap_layout *layout = evidence->layout;
+    const struct heap_block *block = block_around(&evidence->after, root->target - 1);
+    if (!block || writer_at(&evidence->image, root->word.address) != root->word.writer ||
+        !has_changed(evidence, root->word, root->target))
+        return false;
+    if (block->payload == root->target)
+        return block->is_used && layout->link_count > 0 && is_taken_for_free(evidence, root) &&
+               word_matters(evidence, root->word) &&
+               blame_stale_entry(evidence, root->word, root->target);
+
+    struct span rest = {later_load(evidence, root->word), evidence->bad_event + 1};
+    bool is_followed =
+        rest.first &&
+        (first_access(evidence, EVENT_LOAD, root->target - layout->header_offset, rest) ||
+         first_access(evidence, EVENT_LOAD, link_address(layout, root->target, 0), rest) ||
+         first_access(evidence, EVENT_STORE, link_address(layout, root->target, 0), rest) ||
+         first_access(evidence, EVENT_STORE, link_address(layout, root->target, 1), rest));
+    if (!is_followed || !is_in_call(evidence, block->header.writer) ||
+        !word_matters(evidence, root->word))
+        return false;
+    if (layout->link_count > 0 &&
+        (is_head(&evidence->before, root) || !block_at(&evidence->before, root->target) ||
+         is_in_call(evidence, root->word.writer)))
+        return blame_stale_entry(evidence, root->word, root->target);
+
+    struct name name = name_field(evidence, root->word.address);
+    blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, block->header.writer),
+          root->word.address, "merged two blocks, and left %s pointing inside the merged block",
+          name.text);
+    return tell(evidence,
+                "%s joined the block at %s to the one at %s, but %s still points to %s, "
+                "where no block starts any more.",
+                name_call(evidence, evidence->call).text, AT(root->target), AT(block->payload),
+                name.text, AT(root->target));
+}
+
+static bool leads_back(const struct decoded_heap *heap, const struct heap_block *block)
+{
+    const struct heap_block *other = block;
+    for (size_t i = 0; other && i < heap->block_count; i++)
+        if ((other = block_at(heap, other->targets[LINK_NEXT])) == block)
+            return true;
+    return false;
+}
+
+static bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t payload,
+                             unsigned link)
+{
+    blame(evidence, CAUSE_LINK_UNSET, spot_of(evidence, listing),
+          link_address(evidence->layout, payload, link),
+          "put a block on the free list, but did not set its %s link",
+          link == LINK_NEXT ? "next" : "previous");
+    return tell(evidence, "That link of the block at %s still holds whatever was there before.",
+                AT(payload));
+}
+
+static bool check_next(struct evidence *evidence, const struct heap_block *block)
+{
+    const struct heap_layout *layout = evidence->layout;
+    struct heap_word link = block->links[LINK_NEXT];
+    uintptr_t target = link_target(&layout->links[LINK_NEXT], link.value, block->payload);
+    const struct heap_block *next = block_at(&evidence->after, target);
+    uint32_t listing = writer_at(&evidence->image, block->listed_by);
+    bool is_new = is_in_call(evidence, link.writer) && is_write(&evidence->events[link.writer]);
+
+    if (!link.is_set && !is_new)
+        return is_in_call(evidence, listing) && word_matters(evidence, link) &&
+               blame_unset_link(evidence, listing, block->payload, LINK_NEXT);
+    if (block->targets[LINK_NEXT] && (!next || next->is_used))
+        return has_changed(evidence, link, target) && word_matters(evidence, link) &&
+               blame_stale_entry(evidence, link, target);
+    bool is_wild =
+        !link.is_set ||
+        (target && !is_global(target) &&
+         (target < HEAP_START - HEAP_CHUNK || target > evidence->after.end + HEAP_CHUNK));
+    bool is_cycle = is_new && !layout->is_circular && leads_back(&evidence->after, block);
+    if (!is_new || !(is_wild || is_cycle) || !word_matters(evidence, link))
+        return false;
+    blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address, "%s",
+          is_cycle ? "closed the free list into a loop"
+                   : "left something in a link that is not the address of a block");
+    return tell(evidence, "After %s, %s holds 0x%" PRIx64 ".",
+                name_call(evidence, evidence->call).text, name_field(evidence, link.address).text,
+                link.value);
+}
+
+/* Whichever of the two links was stored last, its function has done only half of the job. */
+static bool check_previous(struct evidence *evidence, const struct heap_block *block)
+{
+    const struct heap_block *before = block_around(&evidence->after, block->listed_by);
+    struct heap_word link = block->links[LINK_PREVIOUS];
+    uint32_t listing = writer_at(&evidence->image, block->listed_by);
+    uint32_t last = link.is_set && link.writer > listing ? link.writer : listing;
+    uintptr_t target = block->targets[LINK_PREVIOUS];
+    const struct heap_block *named = block_at(&evidence->after, target);
+    if (!link.address || !is_in_call(evidence, last) ||
+        (link.is_set && target == (before ? before->payload : 0)) ||
+        (!before && named && !named->is_used && named->targets[LINK_NEXT] == block->payload) ||
+        !word_matters(evidence, link))
+        return false;
+    if (!link.is_set)
+        return blame_unset_link(evidence, listing, block->payload, LINK_PREVIOUS);
+
+    blame(evidence, CAUSE_LINKS_DISAGREE, spot_of(evidence, last), link.address, "%s",
+          last == listing ? "changed the free list, but did not update a previous link to match"
+                          : "set a previous link that does not match the free list");
+    return tell(
+        evidence,
+        "After %s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
+        name_call(evidence, evidence->call).text, name_field(evidence, block->listed_by).text,
+        AT(block->payload), line_of(evidence, link.writer),
+        AT(link_target(&evidence->layout->links[LINK_PREVIOUS], link.value, block->payload)));
+}
+
+static bool blame_never_listed(struct evidence *evidence, uint32_t event, uintptr_t payload)
+{
+    blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, event),
+          payload - evidence->layout->header_offset,
+          "left a free block that is not on any free list");
+    return tell(evidence,
+                "During %s, the block at %s became free, and no link was made to lead to it.",
+                name_call(evidence, evidence->call).text, AT(payload));
+}
+
+static bool blame_lost(struct evidence *evidence, const struct heap_block *block)
+{
+    const struct heap_block *was = block_at(&evidence->before, block->payload);
+    uint32_t linked = block->links[LINK_NEXT].is_set ? block->links[LINK_NEXT].writer : 0;
+    if (is_in_call(evidence, block->header.writer) && !is_in_call(evidence, linked)) {
+        uint32_t look =
+            last_access(evidence, EVENT_LOAD, block->header.address, this_call(evidence));
+        bool only_freed = block->payload == evidence->old && was && was->bytes == block->bytes;
+        return blame_never_listed(evidence, only_freed && look ? look : block->header.writer,
+                                  block->payload);
+    }
+    uint32_t cut = was && was->listed_by ? writer_at(&evidence->image, was->listed_by) : 0;
+    uint32_t event = is_in_call(evidence, cut) && cut > linked ? cut : linked;
+    if (!is_in_call(evidence, event))
+        return false;
+    blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, event), block->header.address,
+          "changed the links, and left a free block that no list leads to");
+    return tell(evidence, "After %s, the block at %s is free, but no search can reach it.",
+                name_call(evidence, evidence->call).text, AT(block->payload));
+}
+
+bool check_lost_blocks(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    const struct decoded_heap *heap = &evidence->after;
+    for (size_t i = 0; layout->has_roots && is_list(layout) && i < heap->block_count; i++) {
+        const struct heap_block *block = &heap->blocks[i];
+        const struct heap_block *was = block_at(&evidence->before, block->payload);
+        bool is_news = is_in_call(evidence, block->header.writer) || (was && was->listed_by);
+        if (!block->is_used && !block->listed_by && block->bytes >= room_for_links(layout) &&
+            is_news &&
+            (word_matters(evidence, block->links[0]) ||
+             word_matters(evidence, block->links[layout->link_count - 1])) &&
+            blame_lost(evidence, block))
+            return true;
+    }
+    return false;
+}
+
+bool check_lists(struct evidence *evidence)
+{
+    const struct decoded_heap *heap = &evidence->after;
+    const struct decoded_heap *heaps[] = {heap, &evidence->before};
+    for (size_t i = 0; i < COUNT_OF(heaps); i++)
+        for (size_t j = 0; j < heaps[i]->root_count; j++)
+            if (check_root(evidence, &heaps[i]->roots[j]))
+                return true;
+    if (!is_list(evidence->layout))
+        return false;
+    for (size_t i = 0; i < heap->block_count; i++)
+        if (heap->blocks[i].listed_by && heap->blocks[i].links[LINK_NEXT].address &&
+            check_next(evidence, &heap->blocks[i]))
+            return true;
+    if (check_lost_blocks(evidence))
+        return true;
+    for (size_t i = 0; evidence->layout->is_doubly_linked && i < heap->block_count; i++)
+        if (heap->blocks[i].listed_by && check_previous(evidence, &heap->blocks[i]))
+            return true;
+    return false;
+}
+
+/*
+ * In the middle of a call the tags may be half written, so these go by the links alone.
+ */
+
+static bool leads_to(const struct heap_layout *layout, const struct image *image, uintptr_t from,
+                     uintptr_t payload)
+{
+    enum { LONGEST = 1000 };
+    const struct link_format *format = &layout->links[LINK_NEXT];
+    struct heap_word word = stored_word_at(image, from);
+    uintptr_t node = link_target(format, word.value, from);
+    for (int i = 0; i < LONGEST && word.is_set && node; i++) {
+        if (node == payload || word.value == payload)
+            return true;
+        word = word_at(image, link_address(layout, node, LINK_NEXT), format->width);
+        node = link_target(format, word.value, node);
+    }
+    return false;
+}
+
+/* The word that starts a list which holds that block just before that event; or 0. */
+static uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event)
+{
+    const struct decoded_heap *heaps[] = {&evidence->before, &evidence->after};
+    struct image image = image_open(evidence->recording);
+    uintptr_t found = 0;
+    image_advance(&image, event);
+    for (size_t i = 0; i < COUNT_OF(heaps); i++)
+        for (const struct heap_root *root = heaps[i]->roots;
+             root < heaps[i]->roots + heaps[i]->root_count; root++)
+            if (is_head(heaps[i], root) &&
+                leads_to(evidence->layout, &image, root->word.address, payload))
+                found = root->word.address;
+    image_close(&image);
+    return found;
+}
+
+/* Whether a function which sets a block's next link also makes something lead to the block. */
+static bool is_insertion(const struct evidence *evidence, struct span span, uintptr_t payload)
+{
+    const struct heap_layout *layout = evidence->layout;
+    for (uint32_t i = span.first; i < span.end; i++) {
+        const struct event *store = &evidence->events[i];
+        bool is_root = is_global(store->address) || store->address < layout->first_header;
+        bool is_next =
+            block_at(&evidence->after, store->address - (uintptr_t)layout->links[LINK_NEXT].offset);
+        if (store->kind == EVENT_STORE && (is_root || is_next) &&
+            (store->value == payload ||
+             link_target(&layout->links[LINK_NEXT], store->value, store->address) == payload))
+            return true;
+    }
+    return false;
+}
+
+static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t payload)
+{
+    struct spot spot = spot_of(evidence, store), caller = outside_list_code(evidence, spot);
+    struct span span = span_of(evidence, spot);
+    /* A function that also unlinks the block is judged by the heap that it leaves. */
+    if (caller.depth == spot.depth || !is_insertion(evidence, span, payload) ||
+        first_access(evidence, EVENT_LOAD, evidence->events[store].address,
+                     (struct span){span.first, store}))
+        return false;
+    uintptr_t list = find_list(evidence, payload, span.first);
+    if (!list || find_unlinking(evidence, payload))
+        return false;
+    blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address,
+          "put a block on the free list when it was on the list already");
+    return tell(evidence, "During %s, %s was given the block at %s, which %s already led to.",
+                name_call(evidence, evidence->call).text, function_of(evidence, store), AT(payload),
+                name_field(evidence, list).text);
+}
+
+bool check_list_operations(struct evidence *evidence)
+{
+    enum { MAX_TRIED = 8 };
+    const struct heap_layout *layout = evidence->layout;
+    unsigned tried = 0;
+    for (uint32_t i = evidence->call->first;
+         layout->link_count > 0 && is_list(layout) && i < evidence->end && tried < MAX_TRIED; i++) {
+        uintptr_t payload =
+            evidence->events[i].address - (uintptr_t)layout->links[LINK_NEXT].offset;
+        if (evidence->events[i].kind != EVENT_STORE ||
+            !(block_at(&evidence->after, payload) || block_at(&evidence->before, payload)))
+            continue;
+        tried++;
+        if (check_insertion(evidence, i, payload))
+            return true;
+    }
+    return false;
+}
+
+static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t payload)
+{
+    struct spot reader = spot_of(evidence, load), spot = outside_list_code(evidence, reader);
+    uint32_t freed = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
+                                 (struct span){evidence->call->first, load});
+    const struct heap_block *was = block_at(&evidence->before, payload);
+    if (freed && !was && !says_used(evidence->layout, evidence->events[freed].value) &&
+        span_of(evidence, spot_of(evidence, freed)).end < load)
+        return blame_never_listed(evidence, freed, payload);
+    if (!last_event(evidence, EVENT_STORE, (struct span){load, span_of(evidence, reader).end}))
+        spot = reader;
+    blame(evidence, CAUSE_UNLINKED_TWICE, spot, evidence->events[load].address,
+          "used the links of a block that is not on a free list");
+    return tell(evidence, "During %s, line %u read a link of the block at %s, but found %s there.",
+                name_call(evidence, evidence->call).text, line_of(evidence, load), AT(payload),
+                evidence->events[load].writer ? "the program's data"
+                                              : "a word that nothing has written");
+}
+
+bool check_unset_link(struct evidence *evidence, uint32_t load)
+{
+    const struct heap_layout *layout = evidence->layout;
+    for (unsigned link = 0; is_list(layout) && link < layout->link_count; link++) {
+        uintptr_t payload = evidence->events[load].address - (uintptr_t)layout->links[link].offset;
+        if (evidence->events[load].size != layout->links[link].width ||
+            !(block_at(&evidence->before, payload) ||
+              has_header(layout, &evidence->image, payload)))
+            continue;
+        uint32_t other = last_access(evidence, EVENT_STORE, link_address(layout, payload, !link),
+                                     (struct span){evidence->call->first, load});
+        if (other && layout->link_count > 1 &&
+            is_insertion(evidence, span_of(evidence, spot_of(evidence, other)), payload))
+            return blame_unset_link(evidence, other, payload, link);
+        return blame_unlisted(evidence, load, payload);
+    }
+    return false;
+}

@@ -1,0 +1,268 @@
+/*
+ * When no rule is seen to break, says what the bad event itself was, and where its values came
+ * from.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+#include "mm.h"
+
+/* How far a field may lie from the pointer that leads to it. */
+enum { FIELD_REACH = 32 };
+
+static bool is_near(uint64_t a, uint64_t b)
+{
+    return (uintptr_t)(a - b + FIELD_REACH) <= 2 * FIELD_REACH;
+}
+
+static bool is_unset_local(uint64_t value)
+{
+    uintptr_t bytes = UINTPTR_MAX / 0xFF;
+    return is_near(value, bytes * UNSET_BYTE) || is_near(value, bytes * CLANG_UNSET_BYTE);
+}
+
+/* A pointer that a function neither loaded nor changed was given to it. */
+static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_t address)
+{
+    for (; caller_of(evidence, spot).depth < spot.depth; spot = caller_of(evidence, spot)) {
+        struct span span = span_of(evidence, spot);
+        for (uint32_t i = span.first; i < spot.event; i++)
+            if ((evidence->events[i].kind == EVENT_LOAD &&
+                 !is_global(evidence->events[i].address)) ||
+                evidence->events[i].kind == EVENT_GROW ||
+                (evidence->events[i].kind == EVENT_LOCAL &&
+                 evidence->events[i].depth == spot.depth &&
+                 is_near(evidence->events[i].value, address)))
+                return spot;
+    }
+    return spot;
+}
+
+static void blame_wild_access(struct evidence *evidence, uintptr_t address, const char *verb)
+{
+    uint32_t bad = evidence->bad_event, load = load_behind(evidence, bad);
+    const struct event *source = &evidence->events[load];
+    struct spot spot = spot_of(evidence, bad);
+    bool is_null = is_near(address, 0) && (!load || source->value == 0);
+    if (is_unset_local(address))
+        blame(evidence, CAUSE_UNSET_LOCAL,
+              load ? spot_of(evidence, load) : giver_of(evidence, spot, address), 0,
+              "used a local pointer that was never given a value");
+    else if (is_null && load && is_global(source->address) && !source->writer)
+        blame(evidence, CAUSE_NULL_POINTER, spot_of(evidence, load), 0,
+              "%s through %s, which nothing has set", verb,
+              name_field(evidence, source->address).text);
+    else if (is_null)
+        blame(evidence, CAUSE_NULL_POINTER,
+              load ? spot_of(evidence, load) : giver_of(evidence, spot, 0), source->address,
+              "used a pointer that is NULL");
+    else
+        blame(evidence, CAUSE_BAD_ADDRESS, spot, source->address,
+              "%s at %s, which is outside the heap", verb, AT(address));
+    if (!is_near(address, 0) && !is_unset_local(address))
+        tell(evidence, "It happened during %s, when the heap ended at %s.",
+             name_call(evidence, evidence->call).text, AT(evidence->image.end));
+    else
+        tell(evidence, "During %s, line %u %s through it.",
+             name_call(evidence, evidence->call).text, line_of(evidence, bad), verb);
+    if (load)
+        tell_origin(evidence, load);
+}
+
+static void blame_payload_write(struct evidence *evidence)
+{
+    uintptr_t byte = first_payload_byte(&evidence->image, &evidence->events[evidence->bad_event]);
+    uint32_t block = owner_of(&evidence->image, byte),
+             load = load_behind(evidence, evidence->bad_event);
+    blame(evidence, CAUSE_PAYLOAD_WRITE, spot_of(evidence, evidence->bad_event), byte,
+          "wrote into the payload of a block that is in use");
+    if (block != NO_BLOCK)
+        tell(evidence, "%s changed byte %" PRIuPTR " of block %" PRIu64 ", which is at %s.",
+             name_call(evidence, evidence->call).text, byte - evidence->image.payloads[block],
+             evidence->recording->trace->requests[block].id, AT(evidence->image.payloads[block]));
+    if (load)
+        tell_origin(evidence, load);
+}
+
+/* The last basic block of a function is shared by all of its returns, so its line means nothing. */
+static struct spot last_line(struct evidence *evidence)
+{
+    struct span span = {evidence->call->first, evidence->bad_event + 1};
+    uint32_t last = last_event(evidence, EVENT_STEP, span);
+    span.end = last;
+    uint32_t before = last_event(evidence, EVENT_STEP, span);
+    return spot_of(evidence, evidence->call->has_returned && before ? before
+                             : last                                 ? last
+                                                                    : span.first + 1);
+}
+
+/* The loop is in the outermost function that still runs. */
+static struct spot find_loop(struct evidence *evidence)
+{
+    enum { RECENT = 2000 };
+    struct spot loop = last_line(evidence);
+    for (uint32_t i = evidence->bad_event;
+         i > evidence->call->first && evidence->bad_event - i < RECENT; i--) {
+        const struct event *event = &evidence->events[i];
+        struct spot spot = {i, event->site, event->depth, 0};
+        if (event->kind == EVENT_STEP &&
+            (spot.depth < loop.depth ||
+             (spot.depth == loop.depth && place_of(evidence, spot).line > 0 &&
+              place_of(evidence, spot).line < place_of(evidence, loop).line)))
+            loop = spot;
+    }
+    return loop;
+}
+
+static void blame_loop(struct evidence *evidence)
+{
+    uint32_t load = last_event(evidence, EVENT_LOAD, this_call(evidence));
+    blame(evidence, CAUSE_ENDLESS_LOOP, find_loop(evidence), 0, "never finishes");
+    tell(evidence, "%s does not return.", name_call(evidence, evidence->call).text);
+    if (load && evidence->end - load < 64 &&
+        is_write(&evidence->events[evidence->events[load].writer]))
+        tell(evidence, "It last read 0x%" PRIx64 " from %s, which line %u wrote.",
+             evidence->events[load].value,
+             name_field(evidence, evidence->events[load].address).text,
+             line_of(evidence, evidence->events[load].writer));
+}
+
+static void blame_growth(struct evidence *evidence, uint32_t grow)
+{
+    const struct event *event = &evidence->events[grow];
+    blame(evidence, CAUSE_BAD_GROWTH, origin_of_size(evidence, grow, event->value), 0,
+          "asked mem_sbrk for %" PRId64 " bytes, which it refused", (int64_t)event->value);
+    tell(evidence, "That was during %s, with a heap of %s.",
+         name_call(evidence, evidence->call).text, size_text(event->address - HEAP_START).text);
+}
+
+/* An odd growth shifts all that comes after it. */
+static uint32_t find_odd_growth(const struct evidence *evidence, struct span span)
+{
+    for (uint32_t i = span.first; i < span.end; i++) {
+        const struct event *grow = &evidence->events[i];
+        if (grow->kind == EVENT_GROW && grow->value % MM_ALIGNMENT &&
+            grow->address + grow->value <= evidence->result)
+            return i;
+    }
+    return 0;
+}
+
+static uint32_t first_store_of(const struct evidence *evidence, struct span span, uint64_t value)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_STORE && evidence->events[i].value == value)
+            return i;
+    return 0;
+}
+
+static bool blame_misaligned(struct evidence *evidence)
+{
+    const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
+    struct span start = {init->first, init->end}, rest = {init->end, evidence->end};
+    uint32_t odd = find_odd_growth(evidence, rest),
+             store = first_store_of(evidence, rest, evidence->result);
+    uint32_t grow = find_odd_growth(evidence, start);
+    bool is_first =
+        evidence->layout->has_tags && block_at(&evidence->after, evidence->result) &&
+        (evidence->layout->first_header + evidence->layout->header_offset) % MM_ALIGNMENT;
+    if (is_first || (!odd && grow && evidence->call == init + 1)) {
+        grow = grow ? grow
+                    : first_event(evidence, EVENT_GROW, (struct span){init->first, evidence->end});
+        blame(evidence, CAUSE_UNALIGNED_BLOCK, spot_of(evidence, grow), 0,
+              "set up the heap so that its first payload is not aligned to %d bytes", MM_ALIGNMENT);
+    } else if (odd) {
+        blame(evidence, CAUSE_UNALIGNED_SIZE,
+              origin_of_size(evidence, odd, evidence->events[odd].value), 0,
+              "grew the heap by %" PRIu64 " bytes, which is not a multiple of %d",
+              evidence->events[odd].value, MM_ALIGNMENT);
+    } else if (store) {
+        blame(evidence, CAUSE_UNALIGNED_SIZE, spot_of(evidence, store),
+              evidence->events[store].address,
+              "made a block at %s, which is not aligned to %d bytes", AT(evidence->result),
+              MM_ALIGNMENT);
+    }
+    return evidence->cause.kind;
+}
+
+/* Whoever first looked at a block's header chose it. */
+static struct spot find_chooser(struct evidence *evidence)
+{
+    uintptr_t header =
+        evidence->result - (evidence->layout->has_tags ? evidence->layout->header_offset : 4);
+    uint32_t look = first_access(evidence, EVENT_LOAD, header, this_call(evidence));
+    return look && evidence->result ? spot_of(evidence, look)
+                                    : outermost(evidence, last_line(evidence));
+}
+
+static void blame_result(struct evidence *evidence)
+{
+    const struct recording *recording = evidence->recording;
+    const struct fault *fault = &recording->fault;
+    if (fault->kind == FAULT_MISALIGNED && blame_misaligned(evidence))
+        return;
+    char *what = describe_fault(recording->replay.run, recording->trace, fault);
+    struct spot spot = fault->kind == FAULT_OVERLAP   ? find_chooser(evidence)
+                       : evidence->call->has_returned ? outermost(evidence, last_line(evidence))
+                                                      : last_line(evidence);
+    enum cause_kind kind = fault->stage == STAGE_CHECKER  ? CAUSE_CHECKER
+                           : evidence->call->has_returned ? CAUSE_WRONG_RESULT
+                                                          : CAUSE_STOPPED;
+    if (fault->kind == FAULT_OVERLAP)
+        blame(evidence, kind, spot, 0, "picked memory that is already in use");
+    else
+        blame(evidence, kind, spot, 0, "%s", what);
+    if (fault->kind == FAULT_OVERLAP)
+        tell(evidence, "%s %s.", name_call(evidence, evidence->call).text, what);
+    else if (evidence->call->stage != STAGE_INIT)
+        tell(evidence, "That was during %s.", name_call(evidence, evidence->call).text);
+    free(what);
+}
+
+static bool is_readable(const struct evidence *evidence, uint64_t address)
+{
+    return address - (HEAP_START - HEAP_CHUNK) <
+               evidence->image.end - HEAP_START + 2 * HEAP_CHUNK ||
+           is_global((uintptr_t)address);
+}
+
+void blame_bad_event(struct evidence *evidence)
+{
+    const struct event *bad = &evidence->events[evidence->bad_event];
+    enum fault_kind fault = evidence->recording->fault.kind;
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    bool has_crashed = fault == FAULT_CRASH || fault == FAULT_STRAY_WRITE;
+
+    if (evidence->is_bad_write && bad->is_in_payload)
+        blame_payload_write(evidence);
+    else if (grow && !evidence->events[grow].is_done)
+        blame_growth(evidence, grow);
+    else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))
+        blame_wild_access(evidence, (uintptr_t)bad->value, "read");
+    else if (evidence->is_bad_write && bad->size > sizeof bad->value &&
+             bad->address < evidence->image.end)
+        blame_wild_access(evidence, evidence->image.end, "wrote");
+    else if (evidence->is_bad_write ||
+             (has_crashed && is_write(bad) && !bad->is_done && !is_global(bad->address) &&
+              bad->address - HEAP_START >= evidence->image.end - HEAP_START))
+        blame_wild_access(evidence, bad->address, "wrote");
+    else if (has_crashed && bad->kind == EVENT_LOAD && !bad->is_done)
+        blame_wild_access(evidence, bad->address, "read");
+    else if (fault == FAULT_HANG)
+        blame_loop(evidence);
+    else if (fault == FAULT_STACK_OVERFLOW && bad->depth == UINT8_MAX)
+        blame(evidence, CAUSE_ENDLESS_RECURSION,
+              caller_of(evidence,
+                        spot_of(evidence, last_event(evidence, EVENT_ENTER,
+                                                     (struct span){evidence->call->first,
+                                                                   evidence->bad_event + 1}))),
+              0, "makes calls within calls without end");
+    else if (bad->kind == EVENT_QUIT)
+        blame(evidence, evidence->call->stage == STAGE_CHECKER ? CAUSE_CHECKER : CAUSE_STOPPED,
+              spot_of(evidence, evidence->bad_event), 0, "stopped the program, during %s",
+              name_call(evidence, evidence->call).text);
+    else
+        blame_result(evidence);
+}

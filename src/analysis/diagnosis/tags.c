@@ -1,0 +1,484 @@
+/*
+ * The rules of headers and footers: each size is aligned and leads to the next block, each live
+ * payload lies in a block that is in use and large enough, and the tags agree with each other.
+ */
+#include <inttypes.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+#include "mm.h"
+
+/* No allocator adds more than this to a request for its tags and its rounding. */
+enum { MAX_OVERHEAD = 64 };
+
+/* A store that gives a block its header. */
+struct header_store {
+    uint32_t event;
+    uintptr_t payload, end;
+    uint64_t size;
+    bool is_used;
+    const struct heap_block *was; /* the block that started there before the call, or NULL */
+};
+
+static bool is_live(const struct evidence *evidence, const struct heap_block *block)
+{
+    return block && block->request != NO_BLOCK && evidence->image.payloads[block->request];
+}
+
+static uint64_t room_in(const struct heap_layout *layout, uint64_t size)
+{
+    uint64_t bytes = size + layout->size_bias;
+    uint64_t tags = layout->header_offset + (layout->footers == FOOTERS_ON_ALL) * layout->tag_bytes;
+    return bytes > tags ? bytes - tags : 0;
+}
+
+/* Whether that header is for the block which the call is to return. */
+static bool is_for_request(const struct evidence *evidence, struct header_store store)
+{
+    if (!store.is_used || !evidence->request || evidence->request->size == 0)
+        return false;
+    if (evidence->result)
+        return store.payload == evidence->result;
+    return !store.was || !store.was->is_used ||
+           (store.payload == evidence->old &&
+            store.size != size_in(evidence->layout, store.was->header.value));
+}
+
+static bool is_last_store(const struct evidence *evidence, uint32_t store)
+{
+    return writer_at(&evidence->image, evidence->events[store].address) <= store ||
+           !last_access(evidence, EVENT_STORE, evidence->events[store].address,
+                        (struct span){store + 1, evidence->end});
+}
+
+/* The low bits of a size that was not rounded look like flags, but a local has held it whole. */
+static uint64_t find_unrounded(const struct evidence *evidence, struct header_store store)
+{
+    const struct heap_layout *layout = evidence->layout;
+    uint64_t flags = layout->used_bit | layout->previous_used_bit;
+    uint64_t value = evidence->events[store.event].value;
+    uint64_t asked = evidence->request ? evidence->request->size : 0;
+    if (store.was && (store.was->header.value | flags) == (value | flags))
+        return 0;
+    for (uint64_t size = asked; asked % 8 && size <= asked + MAX_OVERHEAD; size += 4)
+        if ((size | flags) == (value | flags) && (size & ~value) == 0 && size > store.size &&
+            (value & 7 & ~flags || room_in(layout, store.size) < asked))
+            return size;
+    return (store.size + layout->size_bias) % MM_ALIGNMENT ? store.size : 0;
+}
+
+static bool check_alignment(struct evidence *evidence, struct header_store store)
+{
+    uint64_t size = find_unrounded(evidence, store);
+    if (!size || store.end > evidence->image.end + MAX_OVERHEAD)
+        return false;
+    blame(evidence, CAUSE_UNALIGNED_SIZE, origin_of_size(evidence, store.event, size),
+          evidence->events[store.event].address,
+          "made a block size of %" PRIu64 ", which is not rounded up to a multiple of %d", size,
+          MM_ALIGNMENT);
+    return tell(evidence, "During %s, line %u put that size in the header of the block at %s.",
+                name_call(evidence, evidence->call).text, line_of(evidence, store.event),
+                AT(store.payload));
+}
+
+static bool has_worked_out_enough(const struct evidence *evidence, uint32_t until)
+{
+    for (uint32_t i = evidence->call->first; i < until; i++) {
+        const struct event *local = &evidence->events[i];
+        if (local->kind == EVENT_LOCAL && local->value <= evidence->request->size + MAX_OVERHEAD &&
+            room_in(evidence->layout, local->value) >= evidence->request->size)
+            return true;
+    }
+    return false;
+}
+
+/* The search is the first to read the header of the block that it chooses. */
+static bool check_fit(struct evidence *evidence, struct header_store store)
+{
+    const struct heap_block *was = store.was;
+    struct span before = {evidence->call->first, store.event};
+    if (!was || !is_for_request(evidence, store) || store.payload == evidence->old ||
+        last_access(evidence, EVENT_STORE, was->header.address, before) ||
+        last_event(evidence, EVENT_GROW, before))
+        return false;
+    uint32_t look = first_access(evidence, EVENT_LOAD, was->header.address, before);
+    uint64_t room = room_in(evidence->layout, size_in(evidence->layout, was->header.value));
+    bool is_short = room < evidence->request->size &&
+                    (has_worked_out_enough(evidence, store.event) ||
+                     (!evidence->old && store.size >= evidence->request->size));
+    bool merges = evidence->old && store.end >= evidence->old;
+    if (!look || merges || !(is_short || is_live(evidence, was)))
+        return false;
+
+    struct name call = name_call(evidence, evidence->call);
+    if (is_live(evidence, was))
+        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+              "chose a block that is already in use");
+    else
+        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+              "chose a free block that is too small: %s got one with room for %" PRIu64, call.text,
+              room);
+    return tell(evidence, "The block at %s is %" PRIu64 " bytes, and line %u marked it for %s.",
+                AT(was->payload), was->bytes, line_of(evidence, store.event), call.text);
+}
+
+static bool check_room(struct evidence *evidence, struct header_store store)
+{
+    uint64_t room = room_in(evidence->layout, store.size);
+    if (!is_for_request(evidence, store) || room >= evidence->request->size ||
+        !is_last_store(evidence, store.event))
+        return false;
+    uint64_t asked = evidence->request->size;
+    bool is_cut = asked + MAX_OVERHEAD > UINT32_MAX && (uint32_t)(room - asked) <= MAX_OVERHEAD;
+    /* Until the call returns, only a size close to the request's is sure to be meant for it. */
+    if (!evidence->result && !is_cut && store.size + MAX_OVERHEAD < asked)
+        return false;
+    blame(evidence, is_cut ? CAUSE_SIZE_CUT : CAUSE_BLOCK_TOO_SMALL,
+          origin_of_size(evidence, store.event, store.size), evidence->events[store.event].address,
+          "%s: %s got a block with room for %" PRIu64,
+          is_cut ? "cut a size to 32 bits" : "made a block size that is too small",
+          name_call(evidence, evidence->call).text, room);
+    return tell(evidence, "The block at %s is %" PRIu64 " bytes, and its tags take %" PRIu64 ".",
+                AT(store.payload), store.size + evidence->layout->size_bias,
+                store.size + evidence->layout->size_bias - room);
+}
+
+/* What is wrong with where the block would end, or NULL. */
+static const char *judge_extent(const struct evidence *evidence, struct header_store store)
+{
+    const struct decoded_heap *heap = &evidence->before;
+    uintptr_t start = evidence->events[store.event].address;
+    if (store.size > evidence->image.end - start ||
+        store.end + evidence->layout->end_bytes > evidence->image.end)
+        return "past the end of the heap";
+    for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
+         block++)
+        if (block->header.address > start && block->header.address < store.end &&
+            is_live(evidence, block))
+            return "over a block that is in use";
+    const struct heap_block *last = block_around(heap, store.end);
+    if (!store.is_used && last && last->header.address > start &&
+        last->header.address < store.end && !stored_word_at(&evidence->image, store.end).is_set)
+        return "into the middle of another block";
+    return NULL;
+}
+
+static bool check_extent(struct evidence *evidence, struct header_store store)
+{
+    uintptr_t header = evidence->events[store.event].address;
+    const char *problem = judge_extent(evidence, store);
+    uint32_t load = first_access(evidence, EVENT_LOAD, header,
+                                 (struct span){store.event, evidence->bad_event + 1});
+    if (!problem ||
+        last_event(evidence, EVENT_GROW, (struct span){store.event, evidence->call->end}) ||
+        !(is_last_store(evidence, store.event) || evidence->events[load].writer == store.event))
+        return false;
+    struct spot origin = origin_of_size(evidence, store.event, store.size);
+    struct spot spot = spot_of(evidence, store.event);
+    blame(evidence, CAUSE_WRONG_SIZE, origin.depth == spot.depth ? origin : spot, header,
+          "gave a block the wrong size, %" PRIu64 " bytes, which runs %s", store.size, problem);
+    tell(evidence, "During %s, line %u put that size in the header of the block at %s.",
+         name_call(evidence, evidence->call).text, line_of(evidence, store.event),
+         AT(store.payload));
+    return !store.was || tell(evidence, "It was %" PRIu64 " bytes before.", store.was->bytes);
+}
+
+static bool copies_payload(const struct evidence *evidence, uint32_t store)
+{
+    const struct event *load =
+        &evidence->events[last_event(evidence, EVENT_LOAD, (struct span){store - 1, store})];
+    return load->kind == EVENT_LOAD && evidence->events[load->writer].kind == EVENT_RESULT;
+}
+
+/* A header is where one was before the call, or where the last one that it stored leads. */
+bool check_header_stores(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    uintptr_t expected = layout->first_header;
+    for (uint32_t i = evidence->call->first; layout->has_tags && i < evidence->end; i++) {
+        const struct event *event = &evidence->events[i];
+        if (event->kind != EVENT_STORE || event->size != layout->tag_bytes)
+            continue;
+        struct header_store store = {
+            .event = i,
+            .payload = event->address + layout->header_offset,
+            .size = size_in(layout, event->value),
+            .is_used = says_used(layout, event->value),
+            .was = block_at(&evidence->before, event->address + layout->header_offset),
+        };
+        store.end = event->address + (uintptr_t)store.size + layout->size_bias;
+        bool is_header = store.was || event->address == expected ||
+                         event->address == evidence->before.stop.address ||
+                         (store.payload == evidence->result && !evidence->old);
+        if (!is_header || store.size == 0 ||
+            event->value - HEAP_START < evidence->image.end - HEAP_START ||
+            copies_payload(evidence, i))
+            continue;
+        if (check_fit(evidence, store) || check_alignment(evidence, store) ||
+            check_room(evidence, store) || check_extent(evidence, store))
+            return true;
+        expected = store.end;
+    }
+    return false;
+}
+
+/* The store that gave a header its size, which later ones may only have repeated. */
+static uint32_t store_of_size(const struct evidence *evidence, uint32_t store)
+{
+    const struct event *events = evidence->events;
+    while (events[events[store].writer].kind == EVENT_STORE &&
+           size_in(evidence->layout, events[events[store].writer].value) ==
+               size_in(evidence->layout, events[store].value))
+        store = events[store].writer;
+    return store;
+}
+
+static bool blame_small_block(struct evidence *evidence, uint32_t header, uint32_t link)
+{
+    const struct heap_layout *layout = evidence->layout;
+    uint32_t sized = store_of_size(evidence, header);
+    uint64_t size = size_in(layout, evidence->events[sized].value);
+    blame(evidence, CAUSE_NO_ROOM_FOR_LINKS, origin_of_size(evidence, sized, size),
+          evidence->events[link].address,
+          "made a block of %" PRIu64 " bytes, too small for its %s when it is free",
+          size + layout->size_bias, layout->link_count > 1 ? "two links" : "link");
+    return tell(evidence,
+                "A free block needs %" PRIu64
+                " bytes for its tags and links. During %s, line %u "
+                "stored a link of the block at %s where there is no room for it.",
+                room_for_links(layout), name_call(evidence, evidence->call).text,
+                line_of(evidence, link),
+                AT(evidence->events[header].address + layout->header_offset));
+}
+
+/* Some allocators keep their smallest blocks with fewer links or no footer, and they fit. */
+static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t header)
+{
+    const struct heap_layout *layout = evidence->layout;
+    const struct event *tag = &evidence->events[header];
+    uintptr_t end = tag->address + (uintptr_t)size_in(layout, tag->value) + layout->size_bias;
+    for (unsigned i = 0; i < layout->link_count; i++) {
+        uintptr_t link = tag->address + layout->header_offset + (uintptr_t)layout->links[i].offset;
+        bool has_pointer = false, has_tag = link >= end;
+        uint32_t found = 0;
+        for (uint32_t j = evidence->call->first;
+             link + layout->links[i].width + layout->tag_bytes > end && j <= evidence->end &&
+             j < evidence->call->end;
+             j++) {
+            const struct event *store = &evidence->events[j];
+            if (store->kind != EVENT_STORE || store->address - link >= layout->links[i].width)
+                continue;
+            bool is_footer = size_in(layout, store->value) == size_in(layout, tag->value);
+            bool is_link = !is_footer && store->address == link &&
+                           (store->value == 0 ||
+                            link_target(&layout->links[i], store->value, link) - HEAP_START <
+                                evidence->image.end - HEAP_START) &&
+                           (link < end || (store->value & 3) == 0);
+            has_tag |= is_footer;
+            has_pointer |= is_link;
+            found = is_link ? j : found;
+        }
+        if (has_pointer && has_tag)
+            return found;
+    }
+    return 0;
+}
+
+bool check_room_for_links(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    for (uint32_t i = evidence->call->first; layout->link_count > 0 && i < evidence->end; i++) {
+        const struct event *store = &evidence->events[i];
+        uint64_t size = size_in(layout, store->value);
+        uint32_t link;
+        if (store->kind == EVENT_STORE && store->size == layout->tag_bytes && size > 0 &&
+            size < room_for_links(layout) - layout->size_bias && !says_used(layout, store->value) &&
+            block_at(&evidence->after, store->address + layout->header_offset) &&
+            is_last_store(evidence, i) && (link = find_link_without_room(evidence, i)))
+            return blame_small_block(evidence, i, link);
+    }
+    return false;
+}
+
+/*
+ * The rest look at the heap that a call leaves.
+ */
+
+static bool blame_overwrite(struct evidence *evidence, struct heap_word word)
+{
+    blame(evidence, CAUSE_TAG_OVERWRITTEN, spot_of(evidence, word.writer), word.address,
+          "wrote over %s", name_field(evidence, word.address).text);
+    return evidence->events[word.writer].kind != EVENT_STORE ||
+           tell(evidence, "During %s, line %u stored 0x%" PRIx64 " there.",
+                name_call(evidence, evidence->call).text, line_of(evidence, word.writer),
+                evidence->events[word.writer].value);
+}
+
+static bool is_new_write(const struct evidence *evidence, struct heap_word word)
+{
+    return is_in_call(evidence, word.writer) && is_write(&evidence->events[word.writer]);
+}
+
+static bool check_walk(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    const struct decoded_heap *heap = &evidence->after;
+    const struct heap_block *last = heap->block_count ? &heap->blocks[heap->block_count - 1] : NULL;
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    struct name call = name_call(evidence, evidence->call);
+    if (heap->is_whole || !(later_load(evidence, heap->stop) || evidence->trusts_rules ||
+                            block_around(&evidence->before, heap->stop.address)))
+        return false;
+
+    if (grow && heap->stop.address + layout->end_bytes == heap->end) {
+        blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), heap->stop.address,
+              "grew the heap, but no epilogue was written at its new end");
+        return tell(evidence, "After %s, the last block leads to %s, where there is no header.",
+                    call.text, AT(heap->stop.address));
+    }
+    if (is_new_write(evidence, heap->stop) &&
+        block_at(&evidence->before, heap->stop.address + layout->header_offset))
+        return blame_overwrite(evidence, heap->stop);
+    if (last && is_new_write(evidence, last->header)) {
+        blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, last->header.writer), heap->stop.address,
+              "gave a block the size %" PRIu64 ", but no block starts where that one ends",
+              last->bytes);
+    } else if (grow) {
+        blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, grow), heap->stop.address,
+              "grew the heap, but the new memory did not get its header");
+    } else {
+        return is_new_write(evidence, heap->stop) && blame_overwrite(evidence, heap->stop);
+    }
+    return tell(evidence,
+                "After %s, a walk from header to header stops at %s, in a heap that ends at %s.",
+                call.text, AT(heap->stop.address), AT(heap->end));
+}
+
+static uint32_t last_touch(const struct evidence *evidence, struct heap_word word)
+{
+    return is_new_write(evidence, word)
+               ? word.writer
+               : last_access(evidence, EVENT_LOAD, word.address, this_call(evidence));
+}
+
+static bool check_used_bit(struct evidence *evidence, const struct heap_block *block)
+{
+    if (block->request == NO_BLOCK || block->is_used || !last_touch(evidence, block->header) ||
+        !(later_load(evidence, block->header) || evidence->trusts_rules))
+        return false;
+    blame(evidence, CAUSE_USED_BIT, spot_of(evidence, last_touch(evidence, block->header)),
+          block->header.address, "left a block marked as free, although it is in use");
+    return tell(evidence, "After %s, the header of the block at %s is 0x%" PRIx64 ".",
+                name_call(evidence, evidence->call).text, AT(block->payload), block->header.value);
+}
+
+/* A footer need not hold the flags, so those count only if putting them right ends the failure. */
+static bool has_bad_footer(const struct evidence *evidence, const struct heap_block *block)
+{
+    const struct heap_layout *layout = evidence->layout;
+    uint64_t difference = block->header.value ^ block->footer.value;
+    uint32_t load = later_load(evidence, block->footer);
+    if (!block->footer.is_set || size_in(layout, difference))
+        return word_matters(evidence, block->footer);
+    if (!(difference & layout->used_bit) || !load)
+        return false;
+    struct fault mended =
+        run_experiment(evidence->recording, load, layout->used_bit, true, 0).fault;
+    return mended.kind == FAULT_NONE ||
+           (!is_in_call(evidence, block->footer.writer) && word_matters(evidence, block->footer) &&
+            says_used(layout, block->footer.value));
+}
+
+static bool check_footer(struct evidence *evidence, const struct heap_block *block)
+{
+    struct heap_word header = block->header, footer = block->footer;
+    bool is_too_small = block->bytes < room_for_links(evidence->layout);
+    if (!footer.address || (is_too_small && evidence->layout->footers == FOOTERS_ON_FREE) ||
+        !(is_new_write(evidence, header) || is_new_write(evidence, footer)) ||
+        (footer.is_set && footer.value == header.value) || !has_bad_footer(evidence, block))
+        return false;
+    if (!is_new_write(evidence, header) ||
+        (is_new_write(evidence, footer) &&
+         span_of(evidence, spot_of(evidence, header.writer)).end <= footer.writer))
+        return blame_overwrite(evidence, footer);
+
+    blame(evidence, CAUSE_STALE_FOOTER, spot_of(evidence, header.writer), footer.address,
+          "changed the header of a block, but did not give it a footer to match");
+    tell(evidence, "After %s, the header of the block at %s says 0x%" PRIx64 ",",
+         name_call(evidence, evidence->call).text, AT(block->payload), header.value);
+    if (!footer.is_set)
+        return tell(evidence, "and its footer, at %s, has not been written.", AT(footer.address));
+    return tell(evidence, "and its footer, from line %u, %ssays 0x%" PRIx64 ".",
+                line_of(evidence, footer.writer), is_new_write(evidence, footer) ? "" : "still ",
+                footer.value);
+}
+
+/* The store that gave a header's bits their values, if it was in this call; or 0. */
+static uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header,
+                              uint64_t bits)
+{
+    const struct event *events = evidence->events;
+    uint32_t store = header.writer;
+    while (is_in_call(evidence, store) && events[events[store].writer].kind == EVENT_STORE &&
+           ((events[events[store].writer].value ^ header.value) & bits) == 0)
+        store = events[store].writer;
+    return is_in_call(evidence, store) && is_write(&events[store]) ? store : 0;
+}
+
+static bool check_previous_bit(struct evidence *evidence, const struct heap_block *block,
+                               struct heap_word next)
+{
+    const struct heap_layout *layout = evidence->layout;
+    if (!layout->previous_used_bit || says_previous_used(layout, next.value) == block->is_used ||
+        !next.is_set || !(is_new_write(evidence, block->header) || is_new_write(evidence, next)) ||
+        !later_load(evidence, next))
+        return false;
+    uint32_t set = store_of_bits(evidence, next, layout->previous_used_bit);
+    uint32_t marked = store_of_bits(evidence, block->header, layout->used_bit | layout->size_mask);
+    if (!set && !marked)
+        return false;
+    const char *is = block->is_used ? "in use" : "free", *says = block->is_used ? "free" : "in use";
+    blame(evidence, CAUSE_PREVIOUS_BIT, spot_of(evidence, set > marked ? set : marked),
+          next.address,
+          "left a header saying that the block before it is %s, when that block is %s", says, is);
+    return tell(evidence,
+                "After %s, the block at %s is %s, and the header after it is 0x%" PRIx64 ".",
+                name_call(evidence, evidence->call).text, AT(block->payload), is, next.value);
+}
+
+/* A size that was changed can hide a live block without breaking the walk. */
+static bool check_live_block(struct evidence *evidence, uint32_t request)
+{
+    uintptr_t payload = evidence->image.payloads[request];
+    const struct heap_block *block = block_around(&evidence->after, payload);
+    uint64_t size = evidence->recording->trace->requests[request].size;
+    if (!block || !is_new_write(evidence, block->header) ||
+        (block->payload == payload &&
+         room_in(evidence->layout, size_in(evidence->layout, block->header.value)) >= size) ||
+        (block->payload != payload && !block_at(&evidence->before, payload)))
+        return false;
+    blame(evidence, CAUSE_WRONG_SIZE, spot_of(evidence, block->header.writer),
+          block->header.address, "gave a block the wrong size, %" PRIu64 " bytes, which %s",
+          block->bytes,
+          block->payload == payload ? "is too small for its payload"
+                                    : "runs over a block that is in use");
+    return tell(evidence, "After %s, the program still has %" PRIu64 " bytes at %s.",
+                name_call(evidence, evidence->call).text, size, AT(payload));
+}
+
+bool check_tags(struct evidence *evidence)
+{
+    const struct decoded_heap *heap = &evidence->after;
+    for (uint32_t i = 0; i < evidence->image.live_count; i++)
+        if (check_live_block(evidence, evidence->image.live[i]))
+            return true;
+    if (check_walk(evidence))
+        return true;
+    for (size_t i = 0; i < heap->block_count; i++) {
+        const struct heap_block *block = &heap->blocks[i];
+        struct heap_word next = i + 1 < heap->block_count ? block[1].header : heap->stop;
+        if (check_used_bit(evidence, block) || check_footer(evidence, block) ||
+            check_previous_bit(evidence, block, next))
+            return true;
+    }
+    return false;
+}
