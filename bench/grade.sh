@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# How long a class takes, whether that and the memory scale, and how far copies of one file differ.
+# How long a class takes to grade and to rescore, whether that and the memory scale, and how far copies of one file differ.
 # STUDENTS=N adds a class of that size.
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -12,7 +12,8 @@ MIX=(mm.c:10 segregated:36 explicit:26 implicit:5 naive:3
 text_of() {
     case $1 in
     mm.c) cat lab/mm.c ;;
-    segregated | explicit | implicit | naive) cat "lab/allocators/mm-$1.c" ;;
+    segregated | explicit | implicit) cat "lab/allocators/mm-$1.c" ;;
+    naive) cat lab/allocators/mm-naive.c && echo 'extern int not_the_starter;' ;;
     typo) sed 's/return NULL;/return NULL/' lab/allocators/mm-explicit.c ;;
     paper) echo '%PDF-1.7' ;;
     *) sed "s/fault = \"\"/fault = \"$1\"/" lab/tests/allocators/faulty.c ;;
@@ -34,7 +35,8 @@ make_class() {
 # measure TITLE FOLDER [OPTION...]
 measure() {
     local TIMEFORMAT='%U + %S' seconds mib
-    { time "$TOOLS/bench/stopwatch" 1 lab/grade.sh -o "$2.grades" "${@:2}" >figures; } 2>cpu
+    { time "$TOOLS/bench/stopwatch" 1 lab/grade.sh --course course -o "$2.grades" \
+        "${@:2}" >figures; } 2>cpu
     read -r seconds mib <figures
     printf '| %s | %d | %.1f | %s | %d |\n' "$1" $(($(wc -l <"$2.grades/grades.csv") - 1)) \
         "$seconds" "$(calculate %.1f "$(<cpu)")" "$mib"
@@ -47,6 +49,18 @@ spread() {
             END { printf "| %s | %d | %.1f to %.1f |\n", kind, NR, least, $1 }'
 }
 
+# rescore FOLDER: the change of policy includes compiling it into the grader.
+rescore() {
+    printf 'student,points\n0-0-mm.c,3\n' >adjustments.csv
+    measure 'Rescored, with a deadline and adjustments' "$1" --due 2026-11-30T23:59Z \
+        --adjust adjustments.csv
+    echo "#define LAB_CHECKER_POINTS $((++checker_points))" >course/config.h
+    measure 'Rescored, with a new policy' "$1"
+}
+
+checker_points=10
+mkdir course
+lab/grade.sh --course course --version >/dev/null
 make_class class 100 "${MIX[@]}"
 make_class quarter 25 "${MIX[@]}"
 make_class hundred 100 paper:100
@@ -55,9 +69,13 @@ make_class thousand 1000 paper:100
 
 echo "| Class, on $(nproc) cores | Students | Seconds | CPU seconds | Largest process, MiB |"
 echo '|---|---|---|---|---|'
-[[ -z ${STUDENTS:-} ]] || measure 'Mixed, a fifth failing' large
 measure 'Mixed, a fifth failing' class
 measure 'The same again, unchanged' class
+rescore class
+if [[ -n ${STUDENTS:-} ]]; then
+    measure 'Mixed, a fifth failing' large
+    rescore large
+fi
 measure 'A quarter of it' quarter
 measure 'That quarter, with --seed' quarter --seed bench
 measure 'Nothing to compile' hundred

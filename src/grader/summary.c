@@ -1,13 +1,12 @@
 /*
  * The class at a glance, and all that needs the instructor's attention.
  */
-#include "grader/grader.h"
-
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "util/util.h"
+#include "grader/grader.h"
 
 /* More than the variants and the clock do to an honest allocator's index. */
 #define SUSPICIOUS_GAP 3
@@ -270,6 +269,8 @@ void print_conditions(FILE *out, const struct course *course, const struct class
     print_count(out, unmeasured,
                 "Students whose grades an earlier release gave, and which stand until you give "
                 "their work again");
+    fprintf(out, "Built as: the %d edition, %zu-bit, with %d-byte alignment.\n", MM_EDITION,
+            sizeof(void *) * CHAR_BIT, MM_ALIGNMENT);
     print_suite(out, course, any_run(class));
     if (scoring_policy()->formula)
         fprintf(out, "Formula: that of %d.\n", scoring_policy()->formula);
