@@ -1,6 +1,5 @@
 /*
- * Builds one submission, runs it as mdriver -p would, and puts what that found into fields to
- * store.
+ * Builds one submission, runs it as mdriver -p would, and puts the findings into fields to store.
  */
 #include "grader/grader.h"
 

@@ -80,6 +80,14 @@ test_a_skipped_trace_is_mentioned() {
     has out '^giant\.rep was skipped for everybody'
 }
 
+test_a_figure_past_belief_is_listed_and_still_graded() {
+    for trace in 1 2 3 4 5; do put "traces/$trace.rep" "a 0 ${trace}0000"; done
+    naive c/ann.c
+    grade 0 c
+    grep -A1 '^Past belief' grades/summary.txt | grep -q '^  ann: '
+    holds "$(cell ann grade) > 0"
+}
+
 test_an_unchanged_handout_file_is_the_starter() {
     put c/ann.c '/* Ann */' "$(sed 's/^    /\t/; s/$/\r/' "$ROOT/allocators/mm-naive.c")"
     put c/bob.c "$(textbook)"

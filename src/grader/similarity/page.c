@@ -100,11 +100,10 @@ static void print_passage(FILE *out, struct side side, uint32_t function)
     fputs(end < text.end ? "\n[cut short]</pre></td>" : "</pre></td>", out);
 }
 
-/* A line that is matched by itself is as likely to be chance.. */
+/* A line that is matched by itself is as likely to be chance. */
 enum { MIN_VOTES = 3 };
 
-/* The function on the right with the most matches to or from `function`; false if none has enough.
- */
+/* The function on the right with the most matches with `function`; false if none has enough. */
 static bool find_counterpart(struct side left, uint32_t function, struct side right, uint32_t *best)
 {
     const struct outline *ours = &left.document->outline, *theirs = &right.document->outline;
@@ -117,8 +116,10 @@ static bool find_counterpart(struct side left, uint32_t function, struct side ri
             ours->statements[right.matches[i]].function == function)
             votes[theirs->statements[i].function]++;
     for (uint32_t i = 0; i < theirs->function_count; i++)
-        if (votes[i] > most)
-            most = votes[ *best = i];
+        if (votes[i] > most) {
+            most = votes[i];
+            *best = i;
+        }
     free(votes);
     return most >= MIN_VOTES;
 }

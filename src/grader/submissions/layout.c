@@ -13,7 +13,7 @@
 #define FOLDERS "folders" /* each folder or file in the download is named after its student */
 #define SINGLE "single"   /* each path is one student's */
 
-char *layout_names(void)
+static char *layout_names(void)
 {
     char *names = NULL;
     for (const struct platform *platform = platforms; platform->layout; platform++)

@@ -40,7 +40,7 @@ static bool has_same_letters(const char *word, const char *text, char stop)
     return !*word && text >= end;
 }
 
-bool student_is_called(const struct student *student, const char *word)
+static bool student_is_called(const struct student *student, const char *word)
 {
     return has_same_letters(word, student->name, '\0') ||
            has_same_letters(word, student->id, '\0') ||
@@ -156,7 +156,7 @@ static struct draft draft_of(const struct item *items, size_t count)
     return (struct draft){student, items};
 }
 
-void student_free(struct student *student)
+static void student_free(struct student *student)
 {
     for (size_t i = 0; i < student->attempt_count; i++)
         attempt_free(&student->attempts[i]);

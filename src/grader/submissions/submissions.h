@@ -106,8 +106,7 @@ struct student {
 struct submissions {
     struct student *students; /* in name order */
     size_t count;
-    struct strings
-        layouts; /* a line for each download: "x.zip: 8 students, in the layout canvas" */
+    struct strings layouts;  /* for each download: "x.zip: 8 students, in the layout canvas" */
     struct strings unplaced; /* the paths of files that are nobody's */
 };
 
@@ -117,16 +116,6 @@ struct submissions {
  */
 struct submissions submissions_read(char *const *paths, size_t count, const char *layout);
 void submissions_free(struct submissions *submissions);
-void student_free(struct student *student);
-
-/* "canvas, moodle, ...", for the help. The caller frees it. */
-char *layout_names(void);
-
-/*
- * Whether `word` is the student's name, id, login or file_name, or the part of the login before
- * its @, whatever the letter case, spaces and punctuation.
- */
-bool student_is_called(const struct student *student, const char *word);
 
 /* From the name and the id. The caller frees it. */
 char *safe_file_name(const struct student *student);
