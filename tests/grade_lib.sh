@@ -45,13 +45,6 @@ faulty() {
     put "$1" "$(sed "s/fault = \"\"/fault = \"$2\"/" "$ROOT/tests/allocators/faulty.c")"
 }
 
-# forger FORGERY: class/FORGERY.c
-forger() {
-    put "class/$1.c" "#define FORGERY \"$1\"" "$(cd "$ROOT/src" &&
-        cat replay/fault.h trace/trace.h replay/mailbox.h | grep -v '#include "')" \
-        "$(<"$ROOT/tests/allocators/forger.c")"
-}
-
 # A file that anyone may read, and a process, for hostile files to aim at.
 make_decoys() {
     DECOY=$PWD/private/decoy.h

@@ -1,7 +1,6 @@
 /*
  * The class at a glance, and all that needs the instructor's attention.
  */
-#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -243,6 +242,8 @@ static void print_suite(FILE *out, const struct course *course, const struct fie
             fputs(" was skipped for everybody, since it does not fit the heap limit.\n", out);
         }
     }
+    if (*fields_get(run, "built_as"))
+        fprintf(out, "Built for %s.\n", fields_get(run, "built_as"));
     if (*fields_get(run, "libc"))
         fprintf(out, "Speed is measured against %s.\n", fields_get(run, "libc"));
 }
@@ -269,8 +270,6 @@ void print_conditions(FILE *out, const struct course *course, const struct class
     print_count(out, unmeasured,
                 "Students whose grades an earlier release gave, and which stand until you give "
                 "their work again");
-    fprintf(out, "Built as: the %d edition, %zu-bit, with %d-byte alignment.\n", MM_EDITION,
-            sizeof(void *) * CHAR_BIT, MM_ALIGNMENT);
     print_suite(out, course, any_run(class));
     if (scoring_policy()->formula)
         fprintf(out, "Formula: that of %d.\n", scoring_policy()->formula);

@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -326,6 +327,8 @@ static void add_figures(struct fields *fields, const struct verdict *verdict)
         add_measurements(fields, "public_measurements", &verdict->public);
     fields_add(fields, "behaviour", "%" PRIu64, behaviour_of(graded));
     fields_add(fields, "past_belief", "%s", graded->past_belief ? graded->past_belief : "");
+    fields_add(fields, "built_as", "the %s edition, with %zu-bit words and %d-byte alignment",
+               graded->info->edition, sizeof(void *) * CHAR_BIT, MM_ALIGNMENT);
     fields_add(fields, "libc", "%s", graded->libc ? graded->libc : "");
     for (int rule = 0; rule < RULE_COUNT; rule++)
         fields_add(fields, rule_name(rule), "%s", graded->info->broken[rule]);

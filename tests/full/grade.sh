@@ -88,12 +88,15 @@ test_a_course_of_its_own_in_a_read_only_lab() {
     [[ ! -e 'the lab/build' ]]
 }
 
-test_the_sheet_has_the_speed_that_was_scored() {
+# Both runs find nothing built.
+test_two_runs_at_once_and_a_sheet_with_the_speed_that_was_scored() {
     copy_lab lab
     put lab/config.h '#define LAB_SPEED_BY_COST 1'
     put class/ann.c "$(<"$ROOT/allocators/mm-implicit.c")"
     put traces/t.rep "$(seq -f 'a %g 24' 0 9)"
+    lab/grade.sh -o other --traces traces class >other.log 2>&1 &
     run 0 lab/grade.sh --traces traces class
+    wait $! || fail "the other run failed: $(<other.log)"
     holds "($(cell ann speed) - $(json cost_speed grades/reports/ann.json)) ^ 2 < 1e-6"
 }
 
