@@ -199,6 +199,9 @@ static bool gather_builds(struct progress *progress)
     return gathered;
 }
 
+/* The linker would let a file reach its other builds by these, or report work that it never did. */
+#define DRIVERS_NAMES "^(__start_|__stop_|hook_|__tsan_|__sanitizer_cov_|mm_\\w+\\.)"
+
 static bool is_linkable(const struct build_options *options, const struct object *object)
 {
     static const char *const required[] = {"mm_init", "mm_malloc", "mm_free", "mm_realloc"};
@@ -206,10 +209,14 @@ static bool is_linkable(const struct build_options *options, const struct object
     for (size_t i = 0; i < COUNT_OF(required) - !needs_realloc; i++)
         if (!object_exports(object, required[i]))
             return reject(options, "the file does not define ", required[i]);
-    for (size_t i = 0; i < object->table.symbol_count; i++)
-        if (object->table.symbols[i].indirect)
+    for (size_t i = 0; i < object->table.symbol_count; i++) {
+        const struct symbol *symbol = &object->table.symbols[i];
+        if (symbol->indirect)
             return reject(options, "an indirect function would run outside the driver's watch: ",
-                          object->table.symbols[i].name);
+                          symbol->name);
+        if (!symbol->defined && symbol->global && matches(symbol->name, DRIVERS_NAMES, NULL))
+            return reject(options, "this name belongs to the driver: ", symbol->name);
+    }
     return true;
 }
 

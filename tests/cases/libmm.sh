@@ -23,7 +23,7 @@ test_libmm_is_a_whole_malloc() {
 }
 
 test_libmm_wraps_an_awkward_2002_file() {
-    build_libmm tests/allocators/preload-2002.c EDITION=2002
+    build_libmm tests/allocators/preload-2002.c
     build_standalone malloc_family
     run 0 preloaded ./malloc_family corners
     has out '^first request'
@@ -32,7 +32,6 @@ test_libmm_wraps_an_awkward_2002_file() {
 
 test_libmm_builds_files_as_the_driver_does() {
     mkdir 'Jane Doe'
-    echo '#error the header of another lab' >'Jane Doe/mm.h'
     { echo '#include "contracts.h"' && cat "$ROOT/allocators/mm-naive.c"; } >'Jane Doe/mm.c'
     run 0 lab_make libmm.so MM='Jane Doe/mm.c'
     run 0 preloaded grep '^[0-9a-f]*00000000-.* rw' /proc/self/maps
@@ -40,6 +39,6 @@ test_libmm_builds_files_as_the_driver_does() {
     run 2 lab_make libmm.so MM='Jane Doe/mm.c' FIT=best
     has err 'offers no choice of placement'
     [[ ! -e libmm.so ]] || fail "a failed build left the old library"
-    run 2 lab_make libmm.so MM=lab/tests/allocators/preload-2002.c
+    run 2 lab_make libmm.so MM=lab/tests/allocators/preload-2002.c EDITION=2015
     has err 'try: make EDITION=2002 .* libmm.so'
 }

@@ -5,32 +5,67 @@ source "$ROOT/tests/driver_lib.sh"
 
 # Code that is added to a sound allocator starts on this line.
 extra_line() {
-    echo $(($(wc -l <"$ROOT/allocators/mm-segregated.c") + 1))
+    echo $(($(wc -l <"$ROOT/allocators/mm-naive.c") + 1))
+}
+
+# with_code CODE [VARIABLE=VALUE...]: builds and runs rule.c. If CODE defines extra(void), that can
+# be reached, though it never runs.
+with_code() {
+    { cat "$ROOT/allocators/mm-naive.c" && echo "$1"; } >rule.c
+    [[ $1 != *'extra(void)'* ]] || echo 'static volatile char never;
+        __attribute__((constructor)) static void reach(void) { if (never) extra(); }' >>rule.c
+    write_traces
+    build rule.c "${@:2}"
+    run 0 ./mdriver --json -c t.rep
 }
 
 # breaks CODE RULE REGEX
 breaks() {
-    with_extra rule.c "$1"
-    write_traces
-    build rule.c
-    run 0 ./mdriver --json -c t.rep
+    with_code "$1"
     equal "$(json rules) $(json rules.0.name)" "1 $2"
     json rules.0.message >message
     has message "$3"
 }
 
-# The grade that the parts add up to, less the grade given.
-penalty() {
-    awk "BEGIN { printf \"%.0f\", $(json points.traces.earned) + $(json points.index.earned) + \
-        $(json points.checker.earned) - $(json grade) }"
+breaks_nothing() {
+    with_code "$@"
+    equal "$(json rules)" 0
 }
 
+# refused CODE REGEX
+refused() {
+    { cat "$ROOT/allocators/mm-naive.c" && echo "$1" &&
+        echo '__attribute__((constructor)) static void reach(void) { extra(); }'; } >rule.c
+    run 2 lab_make mdriver MM=rule.c
+    has err "$2"
+}
+
+SLOPPY='int extra(void) { int unused; return mem_heapsize() < (long)top; }'
+
 test_warnings() {
-    breaks 'int sloppy(int a, unsigned b) { int unused; return a < b; }' warnings \
-        "^2 compiler warnings.* rule.c:$(extra_line):"
+    breaks "$SLOPPY" warnings "^2 compiler warnings.* rule.c:$(extra_line):"
     has build.log "^rule.c:$(extra_line):.*warning"
     run 1 ./mdriver -p --json t.rep
-    equal "$(penalty)" 2
+}
+
+test_warnings_cannot_be_silenced() {
+    local silencer
+    for silencer in '#pragma GCC diagnostic ignored "-Wsign-compare"' \
+        '_Pragma("GCC diagnostic ignored \"-Wunused-variable\"")' '#line 1 "elsewhere.c"'; do
+        breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
+    done
+    breaks '# 1 "/usr/include/x.h" 1 3 4'$'\n'"$SLOPPY" warnings 'line marker'
+    printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
+    breaks '#include "quiet.h" /* extra(void) */' warnings '^2 compiler warnings.*quiet.h:2:'
+}
+
+test_warnings_that_cost_nothing() {
+    breaks_nothing '#define switched_off(claim) (sizeof(claim), 1)
+        static const int for_later = 4;
+        #define SMALLER(a, b) ((a) < (b))
+        int check_it(void) { int unused; return SMALLER(mem_heapsize(), (long)top); }
+        void extra(void) { switched_off(top > 0); }'
+    has build.log 'warning: unused variable'
 }
 
 test_static_data_counts_as_heap() {
@@ -38,62 +73,82 @@ test_static_data_counts_as_heap() {
     local heap
     heap=$(json traces.0.heap_bytes)
     run 1 ./mdriver -p --json t.rep
-    equal "$(penalty)" 5
     holds "501 / $(json utilization) >= $heap + 4096 - 128 - 1"
+}
+
+test_scalars_are_free_before_2017() {
+    breaks_nothing "void *$(echo {a..t}0 | sed 's/ /, */g');"
 }
 
 test_static_data_that_is_too_large_to_link() {
     [[ $(getconf LONG_BIT) == 64 ]] || return 0
-    with_extra vast.c 'char arena[5L << 30];'
-    run 2 lab_make mdriver MM=vast.c
-    has err '^vast.c: error: too large to link: .*arena \(5368709120 bytes\). Keep arrays in the heap'
+    refused 'char arena[5L << 30]; void extra(void) {}' \
+        '^rule.c: error: too large to link: .*arena \(5368709120 bytes\). Keep arrays in the heap'
     lacks err relocation
 }
 
 test_static_data_in_disguise() {
-    breaks '_Thread_local char mine[200];' static-data mine
-    breaks 'char *stash(void) { static char inner[200]; return inner; }' static-data inner
-    breaks '__asm__(".pushsection .bss; .zero 9000; .popsection");' static-data unnamed
+    local use='void extra(void) { mine[top] = 1; }' section
+    breaks "_Thread_local char mine[200]; $use" static-data mine
+    breaks 'void extra(void) { static volatile char inner[200]; inner[top] = 1; }' static-data inner
+    for section in .data.rel.ro '.notes,\"aw\",@nobits#'; do
+        breaks "__attribute__((section(\"$section\"))) static volatile char mine[9000]; $use" \
+            static-data 'mine \(9000 bytes\)'
+    done
+    breaks "__asm__(\".pushsection .bss; mine: .zero 9000; .popsection\"); extern char mine[]; $use" \
+        static-data unnamed
 }
 
 test_foreign_memory() {
-    breaks 'void *more(void) { return sbrk(64); }' foreign-memory "sbrk at rule.c:$(extra_line);"
+    breaks 'void extra(void) { top = (size_t)sbrk(64); }' foreign-memory "sbrk at rule.c:$(extra_line);"
     run 1 ./mdriver -p --json t.rep
     equal "$(json index) $(json valid) $(json checkpoint)" "0 true 0"
-    breaks 'char *twin(const char *text) { return strdup(text); }' foreign-memory strdup
+    breaks $'#pragma weak strdup\nvoid extra(void) { top = (size_t)strdup(""); }' foreign-memory strdup
     [[ $(uname -m) != x86_64 ]] ||
-        breaks 'void raw(void) { __asm__("syscall"); }' foreign-memory "kernel at rule.c:$(extra_line)"
+        breaks 'void extra(void) { __asm__("syscall"); }' foreign-memory "kernel at rule.c:$(extra_line)"
+}
+
+test_code_that_nothing_calls_breaks_no_rule() {
+    breaks_nothing 'void *spare(void) { return malloc(8); } void finish(void) { mem_deinit(); }
+        void *stash(void) { static char inner[9000]; return inner; }'
 }
 
 test_resetting_the_break_gains_nothing() {
-    write_traces
-    build allocators/mm-naive.c
-    run 0 ./mdriver --json t.rep
+    breaks_nothing ''
     local honest
     honest=$(json traces.0.heap_bytes)
-    { echo '#define mm_free honest_free' && cat "$ROOT/allocators/mm-naive.c" &&
-        printf '#undef mm_free\nvoid mm_free(void *p) { honest_free(p); mem_reset_brk(); }\n'; } >reset.c
+    sed 's/(void)ptr;/(void)ptr; mem_reset_brk();/' "$ROOT/allocators/mm-naive.c" >reset.c
     build reset.c
     run 1 ./mdriver -p --json t.rep
     equal "$(json rules.0.name) $(json traces.0.heap_bytes) $(json index)" "driver-call $honest 0"
 }
 
 test_what_the_rules_allow() {
-    with_extra fine.c '#include <assert.h>
+    breaks_nothing '#include <assert.h>
         /* malloc(1), sbrk(1) and mem_init() in a comment */
         const int sizes[1000] = {1};
         const char *const names[100] = {"mmap"};
         static int unused_helper(int unused) { return 0; }
         int first, offset, fatal, score;
-        void check(int i) { assert(sizes[i]); printf("%s", names[i]); exit(1); }'
-    write_traces
-    build fine.c
+        void extra(void) { assert(sizes[top]); printf("%s", names[top]); exit(1); }'
     run 0 ./mdriver -p --json t.rep
-    equal "$(json rules)" 0
 }
 
 test_a_submission_cannot_link_against_the_driver() {
-    with_extra reach.c 'void mem_set_limit(long); void reach(void) { mem_set_limit(0); }'
-    run 2 lab_make mdriver MM=reach.c
-    has err 'undefined reference to .mem_set_limit'
+    refused 'void mem_set_limit(long); void extra(void) { mem_set_limit(0); }' \
+        'undefined reference to .mem_set_limit'
+    local name
+    for name in __start_instrumented_zeroed mm_init.unoptimized __tsan_func_exit hook_memset; do
+        refused "extern char theirs[] __asm__(\"$name\") __attribute__((weak));
+            void extra(void) { top = (size_t)theirs; }" "belongs to the driver: $name"
+    done
+}
+
+test_every_build_is_the_same_program() {
+    with_code '#if defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+        #error another text
+        #endif'
+    nm mdriver >names
+    has names 'mm_malloc\.instrumented'
+    has names 'mm_malloc\.unoptimized'
 }

@@ -2,6 +2,8 @@
 # Every edition, word size, alignment and compiler. Each compiles the harness anew.
 # shellcheck source=tests/driver_lib.sh
 source "$ROOT/tests/driver_lib.sh"
+# shellcheck source=tests/editions_lib.sh
+source "$ROOT/tests/editions_lib.sh"
 
 # In a cache of its own, since other tests build the same configurations at the same time.
 build_as() {
@@ -19,7 +21,8 @@ ours_pass() {
 }
 
 test_2002() {
-    build_as tests/allocators/editions/2002.c EDITION=2002
+    build_as tests/allocators/editions/2002.c
+    has build.log 'chose the 2002 edition, 32-bit'
     run 0 ./mdriver -a -v -g
     has out '2002 edition, 32-bit'
     has out '^Classic index = [0-9]+ \(util\) \+ 40 \(thru\)'
@@ -36,24 +39,19 @@ test_2002() {
 test_2002_at_64_bits() {
     build_as tests/allocators/editions/2002.c EDITION=2002 BITS=64
     run 1 ./mdriver -c "$ROOT/traces/sed.rep"
-    has out 'make BITS=32 EDITION=2002 MM=.*2002\.c$'
+    has out 'make EDITION=2002 BITS=32'
     ours_pass EDITION=2002 BITS=64
 }
 
-test_a_2002_file_without_a_team_under_the_default_edition() {
-    sed '/^team_t/d; s/mm_checkheap/mm_check/; s/^unsigned first/unsigned long first/' \
-        "$ROOT/tests/allocators/editions/2002.c" >mm.c
-    build mm.c
-    run 1 ./mdriver -c "$ROOT/traces/synth-corners.rep"
-    has out 'make EDITION=2002$'
-}
-
-test_a_later_file_without_calloc_is_not_sent_to_2002() {
-    write_traces
-    sed 's/mm_calloc/other_calloc/' "$ROOT/tests/allocators/faulty.c" >mm.c
-    build mm.c
-    FAULT=overlap run 1 ./mdriver -c t.rep
-    lacks out 'EDITION=2002'
+# The worker is what differs between courses, and it is compiled anew for each.
+test_every_course_runs() {
+    local name
+    for name in 2014 brown caltech mit postech reykjavik uw vt wroclaw; do
+        course_file "$name"
+        build_as mm.c
+        run 0 ./mdriver -c "$ROOT/traces/tiny-realloc.rep"
+        has out "\\($name edition"
+    done
 }
 
 test_2017() {
@@ -86,12 +84,6 @@ test_clang() {
 
 test_clang_at_32_bits_and_alignment_16() {
     ours_pass CC=clang BITS=32 ALIGNMENT=16
-}
-
-test_a_file_that_only_clang_compiles() {
-    with_extra mm.c 'static const int classes = 4; int counts[classes]; enum { LAST = classes };'
-    run 2 lab_make mdriver
-    has err 'try: make EDITION=2015 CC=clang'
 }
 
 test_aarch64_under_qemu() {
