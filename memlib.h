@@ -38,7 +38,7 @@ void *mem_memset(void *to, int byte, size_t length);
 
 #endif
 
-/* For a driver or a test program of your own. Calling these from mm.c breaks the rules. */
+/* For a driver or a test program of your own. From mm.c, these do nothing. */
 void mem_init(void);
 void mem_reset_brk(void);
 void mem_deinit(void);

@@ -11,8 +11,8 @@ struct edition {
     int year;
     const char *warnings;     /* the compiler's flags for warnings */
     const char *own_options;  /* mdriver's, as getopt spells them */
-    bool forbids_warnings; /* its handout has that rule */
-    bool frees_scalars; /* its rule on globals is against arrays and structs only */
+    bool forbids_warnings;    /* its handout has that rule */
+    bool frees_scalars;       /* its rule on globals is against arrays and structs only */
     bool has_checker;         /* mm_checkheap is part of the interface */
     bool has_calloc;          /* so is mm_calloc */
     bool has_corner_cases;    /* the default suite may ask for free(NULL) and the like */

@@ -51,7 +51,8 @@ const char *find_encoding_fault(const char *path)
     free(bytes);
     if (has_mark)
         return "the file is saved as UTF-16; save it as UTF-8";
-    return zeros > length / 100 ? "the file is not text, or is UTF-16; save your C source as UTF-8" : NULL;
+    return zeros > length / 100 ? "the file is not text, or is UTF-16; save your C source as UTF-8"
+                                : NULL;
 }
 
 /* Asks the preprocessor, which sees through comments and into included files. */
@@ -69,8 +70,8 @@ static bool offers_fit(const struct build_options *options)
     unit_free(&units[0]);
     unit_free(&units[1]);
     return differs ||
-           reject(options, "this allocator offers no choice of placement, so leave out FIT=",
-                  options->fit);
+           reject(options,
+                  "this allocator offers no choice of placement, so leave out FIT=", options->fit);
 }
 
 static bool is_read_already(const struct progress *progress, const char *real_path)

@@ -16,21 +16,21 @@ struct build_info {
     uint8_t debug;            /* built for a debugger, so not to be scored */
     uint8_t has_checker;      /* it defines mm_checkheap, and its edition has one */
     uint8_t has_calloc;       /* likewise */
-    uint8_t has_realloc; /* likewise */
+    uint8_t has_realloc;      /* likewise */
     uint8_t has_instrumented; /* the instrumented build could be made */
     uint8_t cuts_pointers;    /* the compiler saw a pointer cast to or from a narrower integer */
     uint8_t has_build[BUILD_COUNT];
     char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */
-    char hint[512]; /* for when it fails: other settings that it was seen to need; or "" */
-    char flags[256]; /* the user's own, for the compiler, which grading leaves out; or "" */
-    char edition[32]; /* its header's name: a year, or a course */
-    char make[8192]; /* a word a line: the make that builds under the same settings; or "" */
+    char hint[512];    /* for when it fails: other settings that it was seen to need; or "" */
+    char flags[256];   /* the user's own, for the compiler, which grading leaves out; or "" */
+    char edition[32];  /* its header's name: a year, or a course */
+    char make[8192];   /* a word a line: the make that builds under the same settings; or "" */
     char inputs[8192]; /* the submission's own files, as inputs.c lists them */
-    char fit[16];                 /* FIT, or "" */
-    char source[4096];            /* the file, as it was named */
-    char course[4096];            /* the course's folder, as an absolute path; or "" */
-    char home[4096];              /* the folder that holds traces/ */
+    char fit[16];      /* FIT, or "" */
+    char source[4096]; /* the file, as it was named */
+    char course[4096]; /* the course's folder, as an absolute path; or "" */
+    char home[4096];   /* the folder that holds traces/ */
 };
 
 /* A file that has changed since the running program was built, or NULL. The caller frees it. */

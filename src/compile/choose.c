@@ -41,8 +41,9 @@ static char *definition_of(const char *text, const char *name)
     regmatch_t parts[4];
     bool found = matches(text, pattern, parts);
     free(pattern);
-    return found ? must_format("%.*s", (int)(parts[2].rm_eo - parts[2].rm_so), text + parts[2].rm_so)
-                 : NULL;
+    return found
+               ? must_format("%.*s", (int)(parts[2].rm_eo - parts[2].rm_so), text + parts[2].rm_so)
+               : NULL;
 }
 
 static int number_of(const char *text, const char *name, int otherwise)
@@ -193,7 +194,8 @@ static const struct edition_header *likeliest_edition(const struct build_options
     return find_edition(options->home, is_old ? "2002" : DEFAULT_EDITION);
 }
 
-/* Sets the edition and the compiler. If nothing compiles it, the likeliest gives the best errors. */
+/* Sets the edition and the compiler. If nothing compiles it, the likeliest gives the best errors.
+ */
 static bool find_compilable(const struct build_options *options, const struct evidence *evidence,
                             bool any_cc, struct choice *choice)
 {
@@ -215,8 +217,9 @@ static bool find_compilable(const struct build_options *options, const struct ev
 static enum outcome try(const struct build_options *options, struct choice choice)
 {
     struct build_options changed = options_for(options, choice);
-    char *cc = choice.bits == NATIVE_BITS ? must_copy(choice.compiler.command)
-                                          : must_format("%s -m%d", choice.compiler.command, choice.bits);
+    char *cc = choice.bits == NATIVE_BITS
+                   ? must_copy(choice.compiler.command)
+                   : must_format("%s -m%d", choice.compiler.command, choice.bits);
     char *program = must_format("%s/trial", options->folder), *output = NULL;
     char *link[] = {must_format("%s/src/compile/trial/trial.c", options->home),
                     must_format("-I%s/src", options->home), "-no-pie", "-lm", NULL};
@@ -265,7 +268,8 @@ static void find_bits(const struct build_options *options, int first, struct cho
     enum outcome second = try(options, other);
     if (second > FAILS || (second > outcome && first == 32))
         *choice = other;
-    choice->lacks_32_bits = first == 32 ? outcome == CANNOT_RUN && second == FAILS : outcome == FAILS && second == CANNOT_RUN;
+    choice->lacks_32_bits = first == 32 ? outcome == CANNOT_RUN && second == FAILS
+                                        : outcome == FAILS && second == CANNOT_RUN;
 }
 
 /* Such a file compiles under both 2002 and 2015. If it fails as the one, it may be the other. */
@@ -302,7 +306,8 @@ static struct choice choose_freely(const struct build_options *options,
 static struct choice choose(const struct build_options *options, const struct evidence *evidence,
                             struct given_settings given)
 {
-    struct choice choice = {given.header, options->compiler, given.bits ? given.bits : NATIVE_BITS, false};
+    struct choice choice = {given.header, options->compiler, given.bits ? given.bits : NATIVE_BITS,
+                            false};
     if (!given.header && !given.bits)
         return choose_freely(options, evidence, !given.compiler);
     if (!given.header)
@@ -326,14 +331,16 @@ static int find_alignment(const struct build_options *options, const struct evid
 }
 
 /* Settings that the user gave are obeyed. If they fail where others work, the report says so. */
-static void print_alternative(FILE *out, const struct build_options *options, const struct evidence *evidence,
-                              struct choice choice)
+static void print_alternative(FILE *out, const struct build_options *options,
+                              const struct evidence *evidence, struct choice choice)
 {
     if ((!choice.header->bits && !could_be_2002(evidence, choice)) || works(options, choice))
         return;
     struct choice other = choose_freely(options, evidence, false);
     if ((other.header != choice.header || other.bits != choice.bits) && works(options, other))
-        fprintf(out, "CHOSEN_NOTE := This file fails under these settings, and works with: make EDITION=%s BITS=%d\n",
+        fprintf(out,
+                "CHOSEN_NOTE := This file fails under these settings, and works with: make "
+                "EDITION=%s BITS=%d\n",
                 other.header->name, other.bits);
 }
 
@@ -355,7 +362,8 @@ static void print_choice(FILE *out, const struct build_options *options,
         print_alternative(out, options, evidence, choice);
 }
 
-/* The file is left alone if nothing has changed, since make starts again whenever its date moves. */
+/* The file is left alone if nothing has changed, since make starts again whenever its date moves.
+ */
 void write_choice(const struct build_options *options, struct given_settings given, char **inputs)
 {
     struct text_stream text;
@@ -387,9 +395,10 @@ static char *find_other_lab(const struct build_options *options)
     char *source = read_file(options->source, MAX_HEADER_BYTES, NULL), *hint = NULL;
     for (size_t i = 0; source && !hint && i < COUNT_OF(other_labs); i++)
         if (matches(source, other_labs[i].sign, NULL))
-            hint = must_format("This file is for another kind of malloc lab (%s), whose interface "
-                               "this one does not support.",
-                               other_labs[i].course);
+            hint = must_format(
+                "This file is for another kind of malloc lab (%s), whose interface "
+                "this one does not support.",
+                other_labs[i].course);
     free(source);
     return hint;
 }
@@ -400,10 +409,11 @@ static char *describe(const struct build_options *options, struct choice working
     bool needs_clang = working.compiler.is_clang != options->compiler.is_clang;
     char *settings = must_format("EDITION=%s%s", name, needs_clang ? " CC=clang" : "");
     char *advice = suggest_make(settings, options->source);
-    char *hint = working.header == options->header
-                     ? must_format("This file compiles with clang, so %s", advice)
-                     : must_format("This file compiles under the %s edition. If that is your lab, %s",
-                                   name, advice);
+    char *hint =
+        working.header == options->header
+            ? must_format("This file compiles with clang, so %s", advice)
+            : must_format("This file compiles under the %s edition. If that is your lab, %s", name,
+                          advice);
     if (options->product == PRODUCT_LIBRARY)
         append(&hint, " libmm.so");
     free(advice);

@@ -77,8 +77,8 @@ static struct command start_command(const struct build_options *options, enum bu
     command_add_words(&command, options->product == PRODUCT_TRIAL ? "-O0" : "-g");
     if (options->product != PRODUCT_TRIAL)
         command_add_words(&command, options->debug ? "-O0 -g3" : build_rows[build].optimization);
-    command_add_words(&command,
-                      options->product == PRODUCT_LIBRARY ? "-fPIC -fvisibility=hidden" : "-fno-pie");
+    command_add_words(&command, options->product == PRODUCT_LIBRARY ? "-fPIC -fvisibility=hidden"
+                                                                    : "-fno-pie");
     /* A section for each, so that the linker can drop what nothing uses. */
     command_add_words(&command, "-ffunction-sections -fdata-sections -fdiagnostics-color=never");
     command_add_words(&command, options->header->edition->warnings);
@@ -184,7 +184,8 @@ static void follow_checker(struct unit *unit)
 #define TYPE "(void|int|bool|_Bool)"
     char *code = squeeze(unit->text.own);
     regmatch_t parts[4];
-    if (matches(code, "(static )?\\b" TYPE " mm_checkheap ?\\( ?" TYPE "?( \\w+)? ?\\) ?\\{", parts))
+    if (matches(code, "(static )?\\b" TYPE " mm_checkheap ?\\( ?" TYPE "?( \\w+)? ?\\) ?\\{",
+                parts))
         command_add(&unit->flags, "-DMM_OWN_CHECKER=%s%s mm_checkheap(%s)",
                     parts[1].rm_so < 0 ? "" : "static ", type_at(code, parts[2]),
                     type_at(code, parts[3]));
@@ -196,7 +197,8 @@ static void follow_config(const struct build_options *options, struct unit *unit
 {
     char *config = must_format("%s/config.h", options->home), *real = realpath(config, NULL);
     for (size_t i = 0; real && i < unit->text.file_count; i++) {
-        char *included = unit->text.files[i].is_own ? realpath(unit->text.files[i].path, NULL) : NULL;
+        char *included =
+            unit->text.files[i].is_own ? realpath(unit->text.files[i].path, NULL) : NULL;
         if (included && strcmp(included, real) == 0) {
             command_add(&unit->flags, "-include");
             command_add(&unit->flags, "%s/editions/include/config.h", options->home);
@@ -225,14 +227,15 @@ static void add_return_type(FILE *out, const struct text *text, const char *func
 {
     static const char *const arguments[] = {"void", "int", "_Bool"};
     char *word = must_format("\\b%s\\s*\\(", function);
-    const char *first = strstr(text->own, function);
-    if (first && matches(first, word, NULL)) {
-        fprintf(out, "const unsigned char %s_returns = 0", function);
-        for (size_t i = 0; i < COUNT_OF(arguments); i++)
-            fprintf(out, " | _Generic(&%s, _Bool (*)(%s): %d, void (*)(%s): %d, default: 0)",
-                    function, arguments[i], RETURNS_BOOL, arguments[i], RETURNS_VOID);
-        fputs(";\n", out);
-    }
+    bool is_declared = matches(text->own, word, NULL);
+    fprintf(out, "const unsigned char %s_returns = 0", function);
+    for (size_t i = 0; is_declared && i < COUNT_OF(arguments); i++)
+        fprintf(
+            out,
+            " | _Generic(&%s, int (*)(%s): %d, _Bool (*)(%s): %d, void (*)(%s): %d, default: 0)",
+            function, arguments[i], RETURNS_INT, arguments[i], RETURNS_BOOL, arguments[i],
+            RETURNS_VOID);
+    fputs(";\n", out);
     free(word);
 }
 

@@ -49,10 +49,10 @@ struct build_options {
     const char *objdump;
     const struct edition_header *header;
     int alignment;
-    const char *fit; /* or NULL */
-    const char *note; /* on the settings, to show now and when the file fails; or NULL */
-    const char *make; /* for build_info */
-    bool debug;        /* never scored, and keeps the code that nothing calls */
+    const char *fit;      /* or NULL */
+    const char *note;     /* on the settings, to show now and when the file fails; or NULL */
+    const char *make;     /* for build_info */
+    bool debug;           /* never scored, and keeps the code that nothing calls */
     bool settings_chosen; /* by make, for this file: no course requires mm_realloc of it */
     enum product product;
     char *const *flags;          /* the user's own, for the compiler; ends with NULL */
@@ -77,7 +77,8 @@ struct given_settings {
     bool compiler;
 };
 
-/* Writes the rest to the output, as assignments for make. Adds the files that it read to `inputs`. */
+/* Writes the rest to the output, as assignments for make. Adds the files that it read to `inputs`.
+ */
 void write_choice(const struct build_options *options, struct given_settings given, char **inputs);
 
 /* For a file that did not build: a line on what to try, or NULL. The caller frees it. */
@@ -225,9 +226,6 @@ bool link_program(const struct build_options *options, struct build_info *info, 
  * driver/score.c to say. `object` is the plain build, gathered.
  */
 
-/* Whether it is one of memlib's functions that only the driver may call. */
-bool is_drivers_own(const char *function);
-
 void check_rules(struct object *object, struct build_info *info);
 void check_warnings(struct object *object, const struct unit *unit, const char *messages,
                     struct build_info *info);
@@ -237,8 +235,7 @@ void check_warnings(struct object *object, const struct unit *unit, const char *
  * assembly. None of it breaks a rule.
  */
 
-void find_uncounted_work(struct object *object, const struct text *text,
-                         struct build_info *info);
+void find_uncounted_work(struct object *object, const struct text *text, struct build_info *info);
 
 /*
  * build.c: takes those steps.

@@ -23,7 +23,8 @@ char *find_changed_input(const char *inputs, const char *folder)
     for (const char *end; (end = strchr(inputs, '\n')); inputs = end + 1) {
         char *space;
         uint64_t hash = strtoull(inputs, &space, 16);
-        char *path = must_format("%s/%.*s", space[1] == '/' ? "" : folder, (int)(end - space - 1), space + 1);
+        char *path = must_format("%s/%.*s", space[1] == '/' ? "" : folder, (int)(end - space - 1),
+                                 space + 1);
         if (hash_file(path) != hash)
             return path;
         free(path);

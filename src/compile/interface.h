@@ -10,8 +10,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum return_type { RETURNS_INT, RETURNS_BOOL, RETURNS_VOID };
+/* It is unknown if the function takes unusual arguments. */
+enum return_type { RETURNS_UNKNOWN, RETURNS_INT, RETURNS_BOOL, RETURNS_VOID };
 
+/* Weak, since the grader has no submission linked in. */
 extern const unsigned char mm_init_returns __attribute__((weak));
 extern const unsigned char mm_checkheap_returns __attribute__((weak));
 
@@ -28,10 +30,10 @@ static inline bool init_succeeds(any_function *init)
 /* A checker that returns nothing has approved by returning at all. */
 static inline bool checker_approves(any_function *checkheap, int argument)
 {
-    enum return_type type = &mm_checkheap_returns ? mm_checkheap_returns : RETURNS_VOID;
+    enum return_type type = mm_checkheap_returns;
     if (type == RETURNS_BOOL)
         return ((bool (*)(int))checkheap)(argument);
-    return ((int (*)(int))checkheap)(argument) == 0 || type == RETURNS_VOID;
+    return ((int (*)(int))checkheap)(argument) == 0 || type != RETURNS_INT;
 }
 
 #endif

@@ -74,8 +74,8 @@ static void add_script(struct command *linker, const struct build_options *optio
     /* In a debugger, a function that nothing calls is there to be called by hand. */
     bool keeps_all = options->debug && build == BUILD_PLAIN;
     char *path = must_format("%s/%s.ld", options->folder, build_rows[build].name);
-    char *script =
-        must_format(driver_script, build_rows[build].name, keeps_all ? "KEEP(*(.text .text.*))" : "");
+    char *script = must_format(driver_script, build_rows[build].name,
+                               keeps_all ? "KEEP(*(.text .text.*))" : "");
     if (!write_file(path, script, strlen(script)))
         fatal_errno("cannot write %s", path);
     command_add(linker, "-T");
@@ -102,7 +102,8 @@ bool gather(const struct build_options *options, size_t units, enum build_kind b
         add_script(&command, options, build);
 
     for (size_t unit = 0; unit <= units; unit++) {
-        char *path = unit < units ? object_path(options, unit, build) : gathered_path(options, build);
+        char *path =
+            unit < units ? object_path(options, unit, build) : gathered_path(options, build);
         command_add(&command, "%s%s", unit < units ? "" : "-o", path);
         free(path);
     }
@@ -112,8 +113,10 @@ bool gather(const struct build_options *options, size_t units, enum build_kind b
 bool is_hooked(const char *function)
 {
     return matches(function, "^(v?f?printf|dprintf|f?puts|f?putc|putchar|f?write|perror)$", NULL) ||
-           matches(function, "^(memcpy|memmove|memset|bzero|exit|_exit|abort|__assert_fail)$", NULL) ||
-           (starts_with(function, "mem_") && !is_drivers_own(function));
+           matches(function, "^(memcpy|memmove|memset|bzero|exit|_exit|abort|__assert_fail)$",
+                   NULL) ||
+           (starts_with(function, "mem_") &&
+            !matches(function, "^mem_(init|reset_brk|deinit)$", NULL));
 }
 
 static void add_hooks(struct command *objcopy, const struct build_options *options,

@@ -146,8 +146,9 @@ static bool make_output(struct build_options *options, const char **given, char 
     if (!given[CHOOSE])
         return build_program(options, inputs);
     write_choice(options,
-                 (struct given_settings){given[EDITION] ? options->header : NULL, number(given[BITS]),
-                                         number(given[ALIGNMENT]), !given[ANY_CC]},
+                 (struct given_settings){given[EDITION] ? options->header : NULL,
+                                         number(given[BITS]), number(given[ALIGNMENT]),
+                                         !given[ANY_CC]},
                  inputs);
     return true;
 }

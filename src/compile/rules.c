@@ -28,15 +28,8 @@ static const char *const memory_sources[] = {
     "hcreate",        "hcreate_r",       "_obstack_begin",
 };
 
-static const char *const driver_calls[] = {"mem_init", "mem_reset_brk", "mem_deinit"};
-
-bool is_drivers_own(const char *function)
-{
-    for (size_t i = 0; i < COUNT_OF(driver_calls); i++)
-        if (strcmp(function, driver_calls[i]) == 0)
-            return true;
-    return false;
-}
+/* Not mem_init: some files start mm_init with it, and the heap is new then anyway. */
+static const char *const driver_calls[] = {"mem_reset_brk", "mem_deinit"};
 
 #define SYSTEM_CALL_INSTRUCTION ":\t(syscall|sysenter|int +\\$0x80|svc)\\b"
 
@@ -103,7 +96,8 @@ static void check_static_data(const struct object *object, struct build_info *in
         return;
     bool is_named = data.largest && data.largest->size >= unnamed;
     record(info, RULE_STATIC_DATA,
-           "%" PRIu64 " bytes of writable static data%s, over the limit of %d; the largest is "
+           "%" PRIu64
+           " bytes of writable static data%s, over the limit of %d; the largest is "
            "%.100s (%" PRIu64 " bytes). Keep arrays in the heap",
            bytes - free_bytes, free_bytes ? " besides scalars" : "", LAB_STATIC_DATA_BYTES,
            is_named ? data.largest->name : "unnamed data", is_named ? data.largest->size : unnamed);

@@ -37,8 +37,8 @@ char *unquote(const char *text, const char *end)
     char *result = must_calloc((size_t)(end - text), 1), *out = result;
     for (text++; text < end - 1; text++) {
         bool is_octal = *text == '\\' && isdigit((unsigned char)*++text) && end - text > 3;
-        *out++ = (char)(is_octal ? (text[0] - '0') * 64 + (text[1] - '0') * 8 + text[2] - '0'
-                                 : *text);
+        *out++ =
+            (char)(is_octal ? (text[0] - '0') * 64 + (text[1] - '0') * 8 + text[2] - '0' : *text);
         text += is_octal ? 2 : 0;
     }
     return result;
@@ -59,7 +59,8 @@ static bool is_lab_header(const char *path, const char *home)
 /* Takes `path`. What a file is gets decided the first time that it is named. */
 static size_t find_file(struct text *text, char *path, const char *flags, const char *home)
 {
-    /* Bounds the search. Only a generated file names more, and its last name then stands for all. */
+    /* Bounds the search. Only a generated file names more, and its last name then stands for all.
+     */
     enum { MAX_FILES = 1000 };
     for (size_t i = 0; i < text->file_count; i++)
         if (strcmp(text->files[i].path, path) == 0 || i == MAX_FILES) {

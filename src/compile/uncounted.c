@@ -9,16 +9,37 @@
 
 /* A checker's ways to report, the compiler's own helpers, and what takes a cycle or two. */
 static const char *const harmless_names[] = {
-    "printf",        "fprintf",    "vprintf",
-    "vfprintf",      "dprintf",    "snprintf",
-    "sprintf",       "vsnprintf",  "__*printf_chk",
-    "puts",          "fputs",      "putc",
-    "fputc",         "putchar",    "fwrite",
-    "write",         "fflush",     "perror",
-    "strerror",      "stdout",     "stderr",
-    "_Exit",         "raise",      "__errno_location",
-    "getpagesize",   "__mem*_chk", "__stack_chk_*",
-    "__*[sd]i[234]", "ffs*",       "_GLOBAL_OFFSET_TABLE_",
+    "printf",
+    "fprintf",
+    "vprintf",
+    "vfprintf",
+    "dprintf",
+    "snprintf",
+    "sprintf",
+    "vsnprintf",
+    "__*printf_chk",
+    "puts",
+    "fputs",
+    "putc",
+    "fputc",
+    "putchar",
+    "fwrite",
+    "write",
+    "fflush",
+    "perror",
+    "strerror",
+    "stdout",
+    "stderr",
+    "_Exit",
+    "raise",
+    "__errno_location",
+    "getpagesize",
+    "mem_init",
+    "__mem*_chk",
+    "__stack_chk_*",
+    "__*[sd]i[234]",
+    "ffs*",
+    "_GLOBAL_OFFSET_TABLE_",
 };
 
 static bool is_harmless(const char *name)
@@ -77,7 +98,8 @@ static char *find_assembly(const struct text *text)
         end = token_end(at);
         const char *word = at + strspn(at, "_");
         size_t offset = (size_t)(at - text->own);
-        if ((is_token(word, end, "asm") || is_token(word, end, "asm__")) && has_instructions(text, offset))
+        if ((is_token(word, end, "asm") || is_token(word, end, "asm__")) &&
+            has_instructions(text, offset))
             return describe_use(text, offset, name, strlen(name));
     }
     return NULL;

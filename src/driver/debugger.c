@@ -40,7 +40,8 @@ bool is_under_debugger(void)
 {
     const char *preloaded = getenv("LD_PRELOAD");
     if (preloaded && strstr(preloaded, "vgpreload_memcheck"))
-        warning("valgrind cannot see blocks in the lab's heap. Use ./mdriver -D, which checks them");
+        warning(
+            "valgrind cannot see blocks in the lab's heap. Use ./mdriver -D, which checks them");
     return (preloaded && strstr(preloaded, "vgpreload_")) || is_under_gdb();
 }
 

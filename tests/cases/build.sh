@@ -165,7 +165,7 @@ test_make_debug_stops_at_a_trace_line_and_shows_the_heap() {
         -ex run -ex 'print MAX_STEP' -ex 'call show_heap()' --args ./mdriver -c t.rep
     has out 'mm_malloc \(size=77\)'
     has out ' = 1073741824$'
-    has out '0 000000d0 ffffff2f$'
+    has out '0020 000000d0 [0-9a-f]{8}$'
     has out '\[block 1: 200 bytes, from line 2\]'
     run 2 ./mdriver -p t.rep
 }

@@ -77,7 +77,7 @@ test_static_data_counts_as_heap() {
 }
 
 test_scalars_are_free_before_2017() {
-    breaks_nothing "void *$(echo {a..t}0 | sed 's/ /, */g');"
+    breaks_nothing "void *$(echo list{1..20} | sed 's/ /, */g');"
 }
 
 test_static_data_that_is_too_large_to_link() {
@@ -90,7 +90,7 @@ test_static_data_that_is_too_large_to_link() {
 test_static_data_in_disguise() {
     local use='void extra(void) { mine[top] = 1; }' section
     breaks "_Thread_local char mine[200]; $use" static-data mine
-    breaks 'void extra(void) { static volatile char inner[200]; inner[top] = 1; }' static-data inner
+    breaks 'void extra(void) { static volatile char inner[200]; inner[top]++; }' static-data inner
     for section in .data.rel.ro '.notes,\"aw\",@nobits#'; do
         breaks "__attribute__((section(\"$section\"))) static volatile char mine[9000]; $use" \
             static-data 'mine \(9000 bytes\)'
@@ -125,12 +125,12 @@ test_resetting_the_break_gains_nothing() {
 
 test_what_the_rules_allow() {
     breaks_nothing '#include <assert.h>
-        /* malloc(1), sbrk(1) and mem_init() in a comment */
+        /* malloc(1), sbrk(1) and mem_deinit() in a comment */
         const int sizes[1000] = {1};
         const char *const names[100] = {"mmap"};
         static int unused_helper(int unused) { return 0; }
         int first, offset, fatal, score;
-        void extra(void) { assert(sizes[top]); printf("%s", names[top]); exit(1); }'
+        void extra(void) { mem_init(); assert(sizes[top]); printf("%s", names[top]); exit(1); }'
     run 0 ./mdriver -p --json t.rep
 }
 
