@@ -110,33 +110,33 @@ static inline void set_span(struct span span, uint64_t bits)
 }
 
 /* In the tree. Blocks that overlap compare as equal. */
-struct extent {
+struct byte_range {
     uint64_t start, end;
 };
 
-static int compare_extents(const void *first, const void *second)
+static int compare_ranges(const void *first, const void *second)
 {
-    const struct extent *a = first, *b = second;
+    const struct byte_range *a = first, *b = second;
     return (a->start >= b->end) - (a->end <= b->start);
 }
 
-static bool claim_in_tree(void **tree, struct extent wanted)
+static bool claim_in_tree(void **tree, struct byte_range wanted)
 {
-    if (tfind(&wanted, tree, compare_extents))
+    if (tfind(&wanted, tree, compare_ranges))
         return false;
-    struct extent *extent = must_calloc(1, sizeof *extent);
-    *extent = wanted;
-    if (!tsearch(extent, tree, compare_extents))
+    struct byte_range *range = must_calloc(1, sizeof *range);
+    *range = wanted;
+    if (!tsearch(range, tree, compare_ranges))
         fatal("out of memory");
     return true;
 }
 
-static void release_in_tree(void **tree, struct extent claimed)
+static void release_in_tree(void **tree, struct byte_range claimed)
 {
-    struct extent **node = tfind(&claimed, tree, compare_extents);
-    struct extent *extent = node ? *node : NULL;
-    tdelete(&claimed, tree, compare_extents);
-    free(extent);
+    struct byte_range **node = tfind(&claimed, tree, compare_ranges);
+    struct byte_range *range = node ? *node : NULL;
+    tdelete(&claimed, tree, compare_ranges);
+    free(range);
 }
 
 enum fault_kind placement_claim(struct placement *placement, uintptr_t address, uint64_t size,
@@ -151,7 +151,7 @@ enum fault_kind placement_claim(struct placement *placement, uintptr_t address, 
     if (size == 0)
         return FAULT_NONE;
     if (!placement->taken)
-        return claim_in_tree(&placement->tree, (struct extent){address, address + size})
+        return claim_in_tree(&placement->tree, (struct byte_range){address, address + size})
                    ? FAULT_NONE
                    : FAULT_OVERLAP;
 
@@ -175,7 +175,7 @@ void placement_release(struct placement *placement, uintptr_t address, uint64_t 
     if (size > 0 && placement->taken)
         set_span(span_of(placement, address, size), 0);
     else if (size > 0)
-        release_in_tree(&placement->tree, (struct extent){address, address + size});
+        release_in_tree(&placement->tree, (struct byte_range){address, address + size});
 }
 
 /* The live block that the one made by `request` overlaps. Only for a failure, so it may search. */
