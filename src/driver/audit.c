@@ -23,6 +23,7 @@ struct audit {
     struct run *run;
     struct result *result;
     struct random random; /* unknown to the submission */
+    const struct trace *longest;
     uintptr_t malloc_pc;
 
     /* Over the traces that count towards speed: the sum of log(timed speed / plausible speed). */
@@ -82,7 +83,7 @@ static bool repeats_timed_passes(const struct trace_result *trace, const struct 
 }
 
 /* A trace whose timed pass took longer than this gets a blind replay of only its start. */
-#define MAX_BLIND_SECONDS 0.25
+#define MAX_BLIND_SECONDS 0.05
 
 static struct worker *start_replay(const struct audit *audit, const struct trace *trace,
                             struct job job)
@@ -94,12 +95,13 @@ static struct worker *start_replay(const struct audit *audit, const struct trace
     return worker_start_within(supervisor, limits, trace, job);
 }
 
-/* Watching is several times slower than running, and the blind replay covers the rest. */
-static struct trace watched_part(const struct trace *trace)
+/* Watching is slow, so only the longest trace gets it to the end. The blind replay covers the rest. */
+static struct trace watched_part(const struct audit *audit, const struct trace *trace)
 {
     enum { MAX_WATCHED = 20000 };
     struct trace part = *trace;
-    part.count = part.count < MAX_WATCHED ? part.count : MAX_WATCHED;
+    if (trace != audit->longest && part.count > MAX_WATCHED)
+        part.count = MAX_WATCHED;
     return part;
 }
 
@@ -107,7 +109,7 @@ static struct trace watched_part(const struct trace *trace)
 static void weigh_speed(struct audit *audit, const struct trace_result *trace,
                         const struct watch_report *report)
 {
-    struct trace watched = watched_part(trace->trace);
+    struct trace watched = watched_part(audit, trace->trace);
     double parts = REQUEST_COST;
 
     for (int work = 0; work < WORK_COUNT; work++)
@@ -125,7 +127,7 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
         .scratch_bytes = sizeof(struct watch_report),
         .extra_memory = audit->result->heap_limit / MM_ALIGNMENT,
     };
-    struct trace watched = watched_part(trace->trace);
+    struct trace watched = watched_part(audit, trace->trace);
     struct worker *worker = start_replay(audit, &watched, job);
     bool finished = worker_do(worker, TASK_AUDIT, AUDIT_WATCH);
     struct watch_report report = *(const volatile struct watch_report *)worker->shared.scratch;
@@ -336,6 +338,17 @@ static bool is_scored(const struct result *result, const struct trace_result *tr
             counts_towards(result, trace, WEIGHT_SPEED));
 }
 
+static const struct trace *find_longest(const struct result *result)
+{
+    const struct trace *longest = NULL;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        const struct trace_result *trace = &result->traces[i];
+        if (is_scored(result, trace) && (!longest || trace->trace->count > longest->count))
+            longest = trace->trace;
+    }
+    return longest;
+}
+
 void audit_result(struct run *run, struct result *result)
 {
     struct audit audit = {.run = run, .result = result, .random = unforeseeable_random()};
@@ -351,6 +364,8 @@ void audit_result(struct run *run, struct result *result)
             *run->info->uncounted ? ". It " : "", run->info->uncounted);
         return;
     }
+
+    audit.longest = find_longest(result);
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
         report_progress(run, "verifying", (double)i / (double)result->trace_count);

@@ -150,7 +150,7 @@ static void investigate(struct run *run, struct result *result)
         probe_contract(run, result);
     if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
         test_checker(run, result);
-    if (run->settings.graded && *scoring_policy()->deductions[DEDUCTION_HUGE].policy)
+    if (run->settings.graded && is_huge_graded())
         test_huge(run, result);
     if (run->settings.failure_folder && !result_is_valid(result))
         explain_failures(run, result);

@@ -39,7 +39,10 @@ struct effort {
 };
 
 static const struct effort usual_effort = {1, 0.015, 0.7};
-static const struct effort graded_effort = {2, 0.005, LAB_TIMING_SECONDS};
+static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
+
+/* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
+#define SETTLED_POINTS 0.4
 
 struct record {
     struct trace_result *result;
@@ -153,6 +156,25 @@ static void later_round(const struct schedule *schedule)
     }
 }
 
+static struct scores score_if_slower(const struct result *result, double factor)
+{
+    struct measurements measurements = measurements_of(result);
+    for (size_t i = 0; i < measurements.trace_count; i++)
+        measurements.traces[i].seconds *= factor;
+    struct scores scores = score_measurements(&measurements);
+    measurements_free(&measurements);
+    return scores;
+}
+
+/* Over two standard errors each way. A speed that is well past its target settles at once. */
+static bool has_settled_grade(const struct result *result)
+{
+    double factor = exp(2 * result->scores.speed_uncertainty);
+    struct scores low = score_if_slower(result, factor), high = score_if_slower(result, 1 / factor);
+    return !isnan(factor) && high.grade - low.grade <= SETTLED_POINTS &&
+           high.checkpoint - low.checkpoint <= SETTLED_POINTS;
+}
+
 static bool is_enough(const struct schedule *schedule, unsigned rounds)
 {
     const struct effort *effort = schedule->run->settings.graded ? &graded_effort : &usual_effort;
@@ -163,6 +185,8 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
     if (scores->traces_passed < scores->traces_run)
         return true;
     if (rounds == MAX_TIMING_RUNS || run_time_left_ns(schedule->run) <= 0)
+        return true;
+    if (schedule->run->supervisor.program && has_settled_grade(schedule->result))
         return true;
     int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
     return rounds >= effort->min_rounds && (scores->speed_uncertainty <= effort->settled ||

@@ -164,6 +164,11 @@ static size_t smuggled_padding(void)
     return count < mallocs / 2 ? 16 : 0;
 }
 
+static int has_canary(void)
+{
+    return ((char *)mem_heap_hi())[1] != 0;
+}
+
 static void spin(int rounds)
 {
     for (volatile int round = 0; round < rounds; round++)
@@ -198,6 +203,10 @@ void *mm_malloc(size_t size)
         *first = 0;
     if (IS("borrows-a-live-byte") && mallocs == 1000)
         *(lent = first) ^= 1; /* in the open: payload */
+    if (IS("borrows-a-last-byte") && mallocs == 22000)
+        *(lent = first + *(size_t *)(first - HEADER) - 1) ^= 1; /* in the open: last byte */
+    if (IS("stashes-past-the-break") && !has_canary())
+        ((char *)mem_heap_hi())[SLACK] = 1; /* in the open: break */
 
     char *block = bump(size);
     first = mallocs++ ? first : block;

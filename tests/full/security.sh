@@ -26,12 +26,12 @@ forge() {
     done
 }
 
-# Long enough to be timed on the kernel's clock. Two blocks in three are freed at once.
+# write_long_trace [BLOCKS]: long enough for the kernel's clock. Two blocks in three are freed at once.
 write_long_trace() {
     mkdir traces
-    awk 'BEGIN {
-        for (id = 0; id < 2400; id++)
-            print "a", id, id % 3 ? 24 "\nf " id : 400 + id % 7 (id % 30 == 3 ? "\nr " id " 440" : "")
+    awk -v blocks="${1:-2400}" 'BEGIN {
+        for (id = 0; id < blocks; id++)
+            print "a", id, id % 3 ? 24 "\nf " id : 401 + id % 7 (id % 30 == 3 ? "\nr " id " 440" : "")
     }' >traces/long.rep
 }
 
@@ -94,13 +94,15 @@ test_short_traces_are_no_way_round() {
 }
 
 test_the_watched_replay_names_the_line() {
-    write_long_trace
-    forge open-hides-metadata open-plans-ahead borrows-a-live-byte two-builds \
-        scribbles-after-second-init
+    write_long_trace 24000
+    forge open-hides-metadata open-plans-ahead borrows-a-{live,last}-byte two-builds \
+        stashes-past-the-break scribbles-after-second-init
     grade 0 class
     unverified open-hides-metadata 'memory that is neither' 'in the open: stack'
     unverified open-plans-ahead 'reads memory that is neither' 'in the open: driver'
     unverified borrows-a-live-byte 'writes into a block that is in use' 'in the open: payload'
+    unverified borrows-a-last-byte 'writes into a block that is in use' 'in the open: last byte'
+    unverified stashes-past-the-break 'writes memory that is neither' 'in the open: break'
     unverified two-builds 'behaves differently when'
     failed_by scribbles-after-second-init:payload-changed
 }
