@@ -1,4 +1,5 @@
 # make profile [TRACE=file]: gprof's profile of $(MM) alone, on that trace or on the default suite.
+##make profile        gprof's profile of MM; TRACE=file for one trace
 
 .PHONY: profile
 

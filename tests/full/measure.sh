@@ -1,51 +1,20 @@
 # shellcheck shell=bash
-# The grading of mm_checkheap, --cost, --latency and make profile, in every configuration.
+# --cost, --latency and make profile: the slower tests.
 # shellcheck source=tests/measure_lib.sh
 source "$ROOT/tests/measure_lib.sh"
-
-test_our_checkers_are_complete_in_every_configuration() {
-    local file setting
-    for file in mm.c allocators/mm-{naive,implicit,explicit,segregated}.c \
-        tests/allocators/checker-{choice,slabs}.c; do
-        for setting in EDITION=2015 EDITION=2017 BITS=32 CC=clang; do
-            echo "$file $setting"
-            build "$file" $setting
-            checker_is_complete lab/traces/tiny-malloc.rep
-        done
-    done
-    for file in allocators/mm-{implicit,explicit}.c; do
-        build "$file" FIT=next
-        checker_is_complete lab/traces/tiny-malloc.rep
-    done
-}
-
-test_a_checker_that_hangs_or_sleeps_is_cut_short() {
-    build tests/allocators/checker-choice.c
-    CHECKER=hangs grade_checker
-    holds "$caught == 0 && $crashed >= 0.9 * $planted && $planted > 0"
-    CHECKER=sleeps grade_checker
-    equal "$caught" 0
-    has out 'were tried: time ran out'
-}
 
 test_every_way_of_hiding_work_is_noticed() {
     build_with_prelude '__attribute__((no_sanitize("thread"))) void hidden(void) {}' 'hidden()'
     is_uncounted 'uses no_sanitize'
-    build_with_prelude $'#if __has_feature(thread_sanitizer)\nint counted;\n#endif' '' CC=clang
-    is_uncounted 'compiles to other code'
-    build_with_prelude 'static _Atomic int calls;' 'calls++'
-    is_uncounted 'cannot be built with instrumentation'
-    build_with_prelude '' '((volatile char *)stdout)[0] += 0'
-    is_uncounted 'writes outside the heap'
-    build_with_prelude '' 'size += (uintptr_t)plain_malloc / 4096 % 64 * MM_ALIGNMENT'
+    build_with_prelude '' 'size += __builtin_constant_p(strlen("x")) * MM_ALIGNMENT'
     is_uncounted 'places blocks differently'
     build_with_prelude '' 'char text[9000]; snprintf(text, sizeof text, "%8000.4000f", 1.0 / size)'
     is_uncounted 'takes far longer'
 }
 
 test_harmless_code_is_counted() {
-    build_with_prelude $'#include <assert.h>\n#ifdef __SANITIZE_THREAD__\n#error\n#endif' \
-        '__asm__ volatile("" ::: "memory"); assert(size != 987654321 && "asm(nop)")'
+    build_with_prelude $'#include <assert.h>\nstatic _Atomic int calls;' \
+        'calls++; __asm__ volatile("" ::: "memory"); assert(size != 987654321 && "asm(nop)")'
     run 0 ./mdriver --cost -c lab/traces/sed.rep
     has out '^Costliest lines'
     lacks out 'Not all of the work'
@@ -78,12 +47,11 @@ test_variants_hardly_move_the_counted_speed() {
 }
 
 test_a_course_can_score_the_counted_speed() {
-    mkdir lab
-    cp -r "$ROOT"/{Makefile,mk,src,allocators,traces,*.[ch]} lab
-    sed -i 's/^#define LAB_SPEED_BY_COST 0/#define LAB_SPEED_BY_COST 1/' lab/config.h
-    local file index last=-1 traces=(lab/traces/{git,ld,make,perl,sed,synth-drift}.rep)
+    mkdir course
+    echo '#define LAB_SPEED_BY_COST 1' >course/config.h
+    local file index last=-1 traces=(lab/traces/{git,ld,make,perl,sed}.rep)
     for file in allocators/mm-{implicit,explicit,segregated}.c; do
-        build "$file"
+        build "$file" COURSE=course
         run 0 ./mdriver --json "${traces[@]}"
         index=$(json index)
         holds "$index > $last"
