@@ -11,70 +11,53 @@ source "$(dirname "$0")/lib.sh"
 wanted=${MUTANTS:-200}
 settings=("$@")
 
-# Smallest first: what one lacks of its share is spread over the rest.
-allocators=(allocators/mm-{naive,implicit,explicit,segregated}.c mm.c)
+# The first three are written as students write. The last keeps no tags that can be learned.
+allocators=(bench/mutants/{rover,links,classes}.c allocators/mm-{explicit,segregated}.c mm.c)
 
-# Traces that even the implicit list finishes in a moment, and the naive allocator has room for.
-traces=(lab/traces/{sed,ld,make,git,dash,synth-corners,synth-drift}.rep lab/traces/tiny-*.rep)
+# Traces that even an implicit list finishes in a moment.
+traces=(lab/traces/{sed,ld,make,git,dash,synth-corners}.rep lab/traces/tiny-*.rep)
 
 list_mutants() {
-    awk -v seed=$((${SEED:-1} * 7919 % 1000003)) -f lab/bench/mutate.awk "$1" | sort -n | cut -f2-
+    awk -v seed=$((${SEED:-1} * 7919 % 1000003)) -f lab/bench/mutants/mutate.awk "$1" | sort -n | cut -f2-
 }
 
-# values NAME: every string of that name in result.json, still escaped.
-values() {
-    grep -aoE "\"$1\": ?\"([^\"\\\\]|\\\\.)*\"" result.json | cut -d'"' -f4- | sed 's/"$//' || true
+# mutate FILE LINE TEXT: as mutant.c. Under another name, its checker is never called.
+mutate() {
+    TEXT=$3 awk -v line="$2" '{ print NR == line ? ENVIRON["TEXT"] : $0 }' "$1" |
+        sed 's/\bmm_checkheap\b/unused_checker/' >mutant.c
 }
 
-# The functions that the explanations on standard input name.
-named_functions() {
-    sed 's/\\n/\n/g' | grep -oE '(:[0-9]+ in \w+|from \w+ at mutant|\w+ >|\w+ at mutant|mm_init)' |
-        sed -E 's/^(:[0-9]+ in|from) //; s/ .*//' | sort -u || true
-}
-
-# Whether the first explanation's command fails as the long trace did.
-reproduces() {
-    local kind command
-    kind=$(values kind | head -1)
-    read -ra command <<<"$(sed -n 's/.*shortest trace.*): //p' <<<"$1")"
-    ((${#command[@]} > 0)) || return 1
-    "${command[@]}" --json >result.json 2>errors || true
-    [[ $(values kind | head -1) == "$kind" ]]
-}
-
-# measure FUNCTION: one row of figures, from result.json.
+# measure FUNCTION LINE: whether the cause names each, and the length of its short trace.
 measure() {
-    local first all
-    first=$(values explanation | sed -n 1p)
-    all=$(values explanation | named_functions)
-    printf '%s ' "$(grep -aoE '"source": ?("mutant\.c:[0-9]+"|null)' result.json | sed -n 1p | grep -c mutant)" \
-        "$(named_functions <<<"$first" | grep -cx "$1")" "$(grep -cx "$1" <<<"$all")" \
-        "$(named_functions <<<"$first" | wc -l)" "$(values explanation | wc -l)" \
-        "$(sed -n 's/.*this way (\([0-9]*\).*/\1/p' <<<"$first" | grep . || echo 1000000)" "${#first}"
-    reproduces "$first" && echo 1 || echo 0
+    local line reproducer requests=1000000
+    line=$(field cause.source | cut -s -d: -f2)
+    reproducer=$(field cause.reproducer)
+    [[ ! -e $reproducer ]] || requests=$(wc -l <"$reproducer")
+    echo "$(field cause.function | grep -cx "$1")" $((${line:-0} - $2 <= 2 && $2 - ${line:-0} <= 2)) "$requests"
 }
 
 # summarize LABEL REGEX: of the rows whose file matches.
 summarize() {
-    grep -E "$2" rows | sort -k7,7n | awk -v label="$1" '
-        { for (i = 2; i <= NF; i++) sum[i] += $i; short += $7 <= 10; lengths[NR] = $7 }
-        function share(count) { return sprintf("%.1f%%", 100 * count / NR) }
-        END {
-            if (NR > 0)
-                print label, NR, share(sum[2]), share(sum[4]), share(sum[3]), share(sum[9]),
-                      lengths[int((NR + 1) / 2)], share(short), sum[5] / NR, int(sum[8] / NR),
-                      sum[6] / NR
-        }' OFMT=%.1f
+    { grep -E "$2" rows || true; } | sort -k4,4n | awk -v label="$1" '
+        { named += $2; near += $3; short += $4 <= 10; lengths[NR] = $4 }
+        function share(count) { return sprintf("%.0f%%", 100 * count / NR) }
+        END { if (NR > 0) print label, NR, share(named), share(near), lengths[int((NR + 1) / 2)], share(short) }'
 }
 
 print_table() {
     {
-        echo mutants-of failed source named named-first reproduced median ten-or-less functions bytes causes
+        echo mutants-of failed function line median ten-or-less
         summarize all .
         for file in "${allocators[@]}"; do
             summarize "${file##*/}" "^lab/$file "
         done
-    } | xargs printf '%-15s %6s %7s %7s %12s %11s %7s %12s %10s %6s %7s\n'
+    } | xargs printf '%-15s %6s %9s %6s %7s %12s\n'
+    cat <<'END'
+
+function     the one function that the report names is the mutated one; the target is 80%
+line         the line that it names is within two of the mutated one
+median       requests in the short trace, and how often those are ten or less
+END
 }
 
 keep_report() {
@@ -89,23 +72,24 @@ try_mutants() {
     local file line function kind text status
     list_mutants "$1" >mutants
     while ((failed < $2)) && IFS=$'\t' read -r -u 3 file line function kind text; do
-        TEXT=$text awk -v line="$line" '{ print NR == line ? ENVIRON["TEXT"] : $0 }' "$file" >mutant.c
-        build mutant.c "${settings[@]}" 2>/dev/null || continue
+        mutate "$file" "$line" "$text"
+        build mutant.c PINNED=1 "${settings[@]}" 2>/dev/null || continue
         tried=$((tried + 1)) status=0
-        ./mdriver --json "${traces[@]}" >result.json 2>errors || status=$?
+        ./mdriver --json -c "${traces[@]}" >result.json 2>errors || status=$?
         ((status <= 1)) || { echo "the driver gave up on $file:$line: $text" | cat - errors >&2 && exit 1; }
         ((status == 1)) || continue
         failed=$((failed + 1))
         keep_report "$failed" "$file:$line in $function ($kind): $text"
-        echo "$file $(measure "$function")" >>rows
+        echo "$file $(measure "$function" "$line")" >>rows
     done 3<mutants
 }
 
-build lab/mm.c "${settings[@]}"
-./mdriver -v 0 "${traces[@]}" >/dev/null
 tried=0 failed=0 left=${#allocators[@]}
 for allocator in "${allocators[@]}"; do
+    mutate "lab/$allocator" 0 ""
+    build mutant.c PINNED=1 "${settings[@]}"
+    ./mdriver --json -c "${traces[@]}" >result.json || { echo "$allocator fails as it is" >&2 && exit 1; }
     try_mutants "lab/$allocator" $((failed + (wanted - failed) / left--))
 done
-echo "$tried mutants compiled, in $SECONDS s. docs/debugging.md explains the columns."
+echo "$tried mutants compiled, in $SECONDS s."
 print_table

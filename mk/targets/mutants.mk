@@ -3,5 +3,5 @@
 BENCHES += bench-mutants
 .PHONY: bench-mutants
 
-bench-mutants: all
-	@$(ROOT)bench/mutants.sh CC=$(call quote,$(CC)) EDITION=$(EDITION) ALIGNMENT=$(ALIGNMENT) BITS=$(BITS)
+bench-mutants: all test-programs
+	@TOOLS="$$PWD/$(HOST)" $(ROOT)bench/mutants.sh CC=$(call quote,$(CC)) EDITION=$(EDITION) ALIGNMENT=$(ALIGNMENT) BITS=$(BITS)

@@ -229,8 +229,9 @@ void record_failure(const struct run *run, struct trace_result *result, struct f
         append(&failure->message, ":%u", failure->line);
     append(&failure->message, ": %s %s", call, what);
     if (timed_pass)
-        append(&failure->message, ", in timed pass %u, after the checked pass had gone well",
-               timed_pass);
+        append(&failure->message, "%s",
+               timed_pass == 1 ? ", in a timed pass, after the checked pass had gone well"
+                               : ", after a second mm_init, although the first pass had gone well");
     free(call);
     free(what);
 }

@@ -292,7 +292,7 @@ bool check_globals_reset(struct evidence *evidence)
     blame(evidence, CAUSE_GLOBAL_NOT_RESET, spot_of(evidence, init + 1), 0, "does not reset %s",
           name.text);
     return tell(evidence,
-                "The trace passes once, but the driver calls mm_init again for each timed pass. "
+                "The trace passes once, but the driver calls mm_init again and replays it. "
                 "Line %u then read 0x%" PRIx64
                 " from %s, which line %u had stored in the pass before.",
                 line_of(evidence, stale), evidence->events[stale].value, name.text,

@@ -56,12 +56,10 @@ static void diagnosis_open(struct diagnosis *diagnosis, struct run *run,
     const struct failure *failure = &result->failure;
     struct replay replay = usual_replay(run, 0);
     *diagnosis = (struct diagnosis){.result = result, .prefix = *result->trace};
-    if (failure->timed_pass) {
-        replay.job.level =
-            failure->fault.kind == FAULT_REALLOC_LOST ? CHECK_PAYLOADS : CHECK_PLACEMENT;
-        replay.job.unguarded = true;
-        replay.timed_passes = failure->timed_pass + 1;
-    } else {
+    replay.pass = (enum replayed_pass)failure->timed_pass;
+    if (replay.pass == PASS_TIMED) {
+        replay.job = (struct job){.level = CHECK_PLACEMENT, .unguarded = true};
+    } else if (replay.pass == PASS_FIRST) {
         replay.checks = replay.job.use_checker = failure->fault.stage == STAGE_CHECKER;
         diagnosis->prefix.count =
             failure->fault.request == NO_BLOCK ? 1 : failure->fault.request + 1;
@@ -96,13 +94,21 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
     return true;
 }
 
-/* The driver finds a changed payload late, so its own message names a call that did no harm. */
+/* Where the whole trace goes wrong. The driver finds a changed payload only at some later call. */
 static void note_damage(const struct diagnosis *diagnosis)
 {
     struct failure *failure = &diagnosis->result->failure;
     const struct cause *cause = &diagnosis->cause;
     if (failure->timed_pass || cause->request == NO_BLOCK)
         return;
+    char *message = failure->fault.kind == FAULT_PAYLOAD_CHANGED &&
+                            diagnosis->recording.trace == &diagnosis->prefix
+                        ? describe_payload_write(&diagnosis->recording, diagnosis->result->name)
+                        : NULL;
+    if (message) {
+        free(failure->message);
+        failure->message = message;
+    }
     failure->bad_line = diagnosis->prefix.requests[cause->request].line;
     failure->bad_word =
         cause->word - HEAP_START < diagnosis->recording.heap_end - HEAP_START + HEAP_CHUNK
@@ -216,7 +222,7 @@ static char *hear_checker(const struct diagnosis *diagnosis)
 {
     struct replay replay = diagnosis->replay;
     char *text = NULL;
-    if (!replay.run->info->has_checker || replay.timed_passes ||
+    if (!replay.run->info->has_checker || replay.pass != PASS_FIRST ||
         replay.job.level < CHECK_PAYLOADS || !diagnosis->shortest.path)
         return NULL;
     replay.checks = MAX_CHECKS;
@@ -298,7 +304,7 @@ static char *make_command(const struct replay *replay, const char *path)
         append(&command, " --huge");
     else if (limit != (uint64_t)LAB_HEAP_LIMIT_MIB << 20)
         append(&command, " --heap-limit %" PRIu64, limit);
-    append(&command, " %s %s", replay->timed_passes ? "-f" : "--story", file);
+    append(&command, " %s %s", replay->pass == PASS_FIRST ? "--story" : "-f", file);
     free(shown);
     free(file);
     return command;
@@ -358,9 +364,6 @@ static void explain(struct explainer *explainer, struct trace_result *trace)
             study(explainer, diagnosis, allowance);
     }
     name_cause(diagnosis);
-    if (trace->failure.bad_line && trace->failure.bad_line < trace->failure.line)
-        append(&trace->failure.message, "; the damage was done at line %u",
-               trace->failure.bad_line);
 
     const struct diagnosis *same = find_same(explainer, &diagnosis->cause);
     if (!same) {

@@ -245,6 +245,9 @@ bool check_globals_reset(struct evidence *evidence);
 /* symptoms.c: says what the bad event itself is. It always sets the cause. */
 void blame_bad_event(struct evidence *evidence);
 
+/* "perl.rep:212: free(block 57) changed byte 3 of block 58...", or NULL. The caller frees it. */
+char *describe_payload_write(const struct recording *recording, const char *trace_name);
+
 /* cause.c: all of those, in order. The recording ends in a fault. */
 struct cause find_cause(struct source *source, const struct heap_layout *layout,
                         const struct recording *recording);

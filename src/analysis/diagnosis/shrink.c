@@ -160,7 +160,7 @@ bool are_alike(const struct fault *a, const struct fault *b)
 
 static struct fault time_once(struct worker *worker, const struct trace *trace)
 {
-    if (!worker_do(worker, TASK_RESTART, 0) || !worker_do(worker, TASK_TIME, 1))
+    if (!worker_do(worker, TASK_PREPARE, 0) || !worker_do(worker, TASK_TIME, 1))
         return worker->fault;
     uintptr_t *layout = must_calloc(trace->count, sizeof *layout);
     for (uint32_t i = 0; i < trace->count; i++)
@@ -181,10 +181,11 @@ static struct fault replay_plainly(const struct replay *replay, const struct tra
     worker->hang_ns =
         hang_ns +
         (is_sparse(worker->limits.heap_limit) ? 0 : (int64_t)trace->peak_bytes * NS_PER_BYTE);
-    if (replay->timed_passes == 0 && !worker_do(worker, TASK_CHECK, trace->count))
-        fault = worker->fault;
-    for (uint32_t pass = 0; pass < replay->timed_passes && !fault.kind; pass++)
+    if (replay->pass == PASS_TIMED)
         fault = time_once(worker, trace);
+    else if (!worker_do(worker, TASK_CHECK, trace->count) ||
+             (replay->pass == PASS_SECOND && !worker_do(worker, TASK_RECHECK, trace->count)))
+        fault = worker->fault;
     worker_stop(worker);
     return fault;
 }
@@ -200,10 +201,10 @@ struct standard {
 static bool is_masked(const struct standard *standard, const struct trace *trace)
 {
     struct replay first = *standard->replay;
-    if (standard->fault->stage != STAGE_CHECKER && !first.timed_passes)
+    if (standard->fault->stage != STAGE_CHECKER && first.pass == PASS_FIRST)
         return false;
     first.job = usual_replay(first.run, 0).job;
-    first.timed_passes = 0;
+    first.pass = PASS_FIRST;
     return replay_plainly(&first, trace, CANDIDATE_HANG_NS).kind != FAULT_NONE;
 }
 
@@ -217,7 +218,7 @@ static uint32_t requests_to_fail(void *context, const struct trace *trace)
     if (!are_alike(&fault, standard->fault) ||
         (fault.kind == FAULT_CRASH && fault.detail != standard->fault->detail))
         return 0;
-    if (!standard->replay->timed_passes)
+    if (standard->replay->pass == PASS_FIRST)
         prefix.count = fault.request == NO_BLOCK ? 1 : fault.request + 1;
     return is_masked(standard, &prefix) ? 0 : prefix.count;
 }

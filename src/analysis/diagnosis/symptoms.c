@@ -71,6 +71,25 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
         tell_origin(evidence, load);
 }
 
+char *describe_payload_write(const struct recording *recording, const char *trace_name)
+{
+    struct evidence evidence = evidence_open(NULL, NULL, recording);
+    const struct call *call = call_of(recording, evidence.bad_event);
+    char *text = NULL;
+    image_advance(&evidence.image, evidence.bad_event);
+    uintptr_t byte = first_payload_byte(&evidence.image, &evidence.events[evidence.bad_event]);
+    if (evidence.is_bad_write && byte && call->stage == STAGE_REQUEST) {
+        uint32_t block = owner_of(&evidence.image, byte);
+        append(&text,
+               "%s:%u: %s changed byte %" PRIuPTR " of block %" PRIu64 ", which is still in use",
+               trace_name, recording->trace->requests[call->request].line,
+               name_call(&evidence, call).text, byte - evidence.image.payloads[block],
+               recording->trace->requests[block].id);
+    }
+    evidence_close(&evidence);
+    return text;
+}
+
 static void blame_payload_write(struct evidence *evidence)
 {
     uintptr_t byte = first_payload_byte(&evidence->image, &evidence->events[evidence->bad_event]);

@@ -91,12 +91,11 @@ static struct watched_run watch(const struct replay *replay, const struct trace 
     watched.log->options = replay->options;
     watched.worker->hang_ns = replay->options.stops_loops ? WATCHED_HANG_NS : INT64_MAX;
     if (replay->keeps_output)
-        watched.outputs =
-            must_calloc((replay->timed_passes + 2) * ((size_t)trace->count + 1), sizeof(char *));
+        watched.outputs = must_calloc(3 * ((size_t)trace->count + 1), sizeof(char *));
 
-    for (uint32_t pass = 1; pass < replay->timed_passes; pass++)
-        if (!take_pass(&watched, trace->count, 0) || !give_task(&watched, WATCH_RESTART, 0))
-            return watched;
+    if (replay->pass == PASS_SECOND &&
+        (!take_pass(&watched, trace->count, 0) || !give_task(&watched, WATCH_RESTART, 0)))
+        return watched;
     take_pass(&watched, trace->count,
               replay->keeps_output && !replay->checks ? CALLS_WITH_OUTPUT : replay->checks);
     return watched;

@@ -16,10 +16,13 @@
  * Replays a trace on the unoptimized build, and checks the log that it leaves.
  */
 
+/* Numbered as in a failure's `timed_pass`. The second follows another mm_init, in one process. */
+enum replayed_pass { PASS_FIRST, PASS_TIMED, PASS_SECOND };
+
 struct replay {
     struct run *run;
     struct job job;
-    uint32_t timed_passes; /* 0 for the checked pass */
+    enum replayed_pass pass;
     struct watch_options options;
     uint32_t checks;     /* mm_checkheap follows this many of the last calls */
     bool keeps_output;   /* call by call, which is slow */

@@ -178,10 +178,8 @@ static void print_title(const struct map *map)
 static void print_which_pass(const struct map *map)
 {
     if (has_failure(map->result) && !fails_when_checked(map->result))
-        fprintf(map->out,
-                "   this is the first pass, which passed; the failure is in timed pass %u, which "
-                "is not drawn\n",
-                map->result->failure.timed_pass);
+        fputs("   this is the first pass, which passed; the later one that fails is not drawn\n",
+              map->out);
 }
 
 static void print_totals(struct map *map)

@@ -3,12 +3,14 @@
 #     a number to shuffle by, the file, a line's number, its function, the kind, its new text
 #
 # It knows C only as clang-format lays it out. Functions that no request reaches, such as the heap
-# checker, are left alone: a mutated checker would simply report itself.
+# checker, are left alone. So are one-line accessors, since a report names their callers.
 
 BEGIN {
     OFS = "\t"
     swaps = split("+ -,- +,* /,< <=,<= <,> >=,>= >,== !=,!= ==,& |,| &,&& ||,|| &&," \
                   "+= -=,-= +=,|= &=,&= |=,<< >>,>> <<", swap, ",")
+    mixups = split("HEAD FOOT,FOOT HEAD,NEXT PREV,PREV NEXT,PRED SUCC,SUCC PRED,next prev,prev next",
+                   mixup, ",")
     state = seed + 1
 }
 
@@ -42,6 +44,14 @@ function swap_operators(line,    i, pair, from, at, text) {
     }
 }
 
+function mix_up_names(line,    i, pair) {
+    for (i = 1; i <= mixups; i++) {
+        split(mixup[i], pair, " ")
+        if (match(code[line], pair[1]))
+            emit(line, "name", substr(code[line], 1, RSTART - 1) pair[2] substr(code[line], RSTART + RLENGTH))
+    }
+}
+
 function shift_constants(line,    before, word, rest) {
     for (rest = code[line]; match(rest, /[A-Za-z_0-9]+/); before = before word) {
         before = before substr(rest, 1, RSTART - 1)
@@ -65,6 +75,7 @@ inside && !/^ *(#|\/\*|\* )/ {
     sub(/ *\/\*.*/, "")
     code[NR] = $0
     owner[NR] = name
+    lines[name]++
     body[name] = body[name] " " $0
 }
 /^{/ { inside = 1 }
@@ -74,10 +85,11 @@ END {
     for (i in roots)
         reach(roots[i])
     for (line = 1; line <= NR; line++) {
-        if (!(line in code) || !(owner[line] in reached))
+        if (!(line in code) || !(owner[line] in reached) || lines[owner[line]] == 1)
             continue
         drop_statement(line)
         swap_operators(line)
+        mix_up_names(line)
         shift_constants(line)
     }
 }
