@@ -1,27 +1,27 @@
 /*
- * An allocator that is both tight and quick: best fit and boundary tags, with short cuts for the
- * requests that programs make most. docs/mm.md has the measurements.
+ * A tight and quick allocator: best fit with boundary tags, and short cuts for small requests.
  *
- *            0      FIRST_BINS   FIRST_BLOCK                                   top      end
- *   heap     | null | first bins | block | block | run | block | nursery | ... | unused |
+ *            0      BINS   FIRST_BLOCK                                 top      end
+ *   heap     | null | bins | block | block | table | run | block | ... | unused |
  *
  *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
  *   free     | tag | next | prev |                  | size |   in the bin for its size
  *   run      | tag | slot | slot | slot | ... | struct run |   whole pages; slots have no tags
  *
  * Tags and links take 4 bytes. A block is named by its payload's offset from the start of the
- * heap, and 0 is null. The file builds up in layers:
+ * heap, and 0 is null. So the heap ends at 4 GiB, and a request that would pass that gets NULL.
  *
- *   1. Bins hold the free blocks, merged with their neighbours. The top is used last.
- *   2. Freeing only pushes a block on a list, where it still looks in use. Small ones wait on a
- *      quick list for the next request of their size, and are merged if that may save growing
- *      the heap. The others are pending, and are merged before the next search. If the heap
- *      grows though much of it is free, most quick lists close for a time.
- *   3. Small blocks are cut in turn from one nursery, so they do not scatter among large ones.
- *   4. Where a tag would cost a whole granule, a popular size gets runs of bare slots. A page map
- *      tells slots from blocks, so no payload is ever taken for a tag.
+ * Each part of the file builds on those before it:
  *
- * The tables for all this are ordinary blocks, made once the heap is large enough to afford them.
+ *   1. Blocks and bins: best fit, splitting and merging. This much could be a whole allocator.
+ *   2. Runs: where a tag would cost a whole granule, a popular size gets slots without tags.
+ *   3. Caches: free only pushes a block on a list, where it still looks in use. A flush frees such
+ *      blocks in earnest, when that may save growing the heap.
+ *   4. Finding space: the bins first, then a flush, and last of all more memory.
+ *   5. Refilling a quick list, with a batch of blocks or from a run.
+ *   6. malloc and free.
+ *   7. realloc.
+ *   8. The heap checker.
  */
 #include <stdbool.h>
 #include <stdint.h>
@@ -35,7 +35,6 @@
 /* The common paths are quick because they save no registers: they leave rare work to others. */
 #define IN_LINE inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
-#define USUALLY(condition) __builtin_expect(!!(condition), 1)
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 typedef uint32_t offset_t;
@@ -45,138 +44,95 @@ enum {
     GRANULE = MM_ALIGNMENT, /* every size is a multiple of this */
     MIN_BINNED = 4 * WORD,  /* a smaller free block has no room for links, and waits to be merged */
 
-    FIRST_BINS = 2 * WORD,
-    FIRST_BLOCK = 64, /* all that an empty heap costs */
-    FIRST_BIN_COUNT = (FIRST_BLOCK - WORD - FIRST_BINS) / WORD,
-    BIN_COUNT = 64, /* a bit each in one word */
+    BINS = 2 * WORD,   /* where the heads of the bins begin */
+    FIRST_BLOCK = 128, /* all that an empty heap costs */
+    BIN_COUNT = (FIRST_BLOCK - WORD - BINS) / WORD,
 
+    CLASS_COUNT = 32,
+    CLASS_LIMIT = CLASS_COUNT * GRANULE - WORD + 1, /* the least request that has no class */
+    SLOT_CLASSES = 16,                              /* a larger slot would save too little */
     PAGE = 512,
-    CLASS_BITS = 5, /* of a byte in the page map; the others hop towards the run's start */
-    MAX_CLASSES = 1 << CLASS_BITS,
-    MAX_HOP = UINT8_MAX >> CLASS_BITS,
-    MAX_RUN_PAGES = 16,
+    MAX_RUN_PAGES = 256 / SLOT_CLASSES, /* so that a byte can hold a class and a place in a run */
 };
-
-enum { FREE = 1, PREV_FREE = 2 };
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 6,       /* blocks tried in a bin: more hardly improve the fit */
-    WIDE_CANDIDATES = 64, /* in the last bin, whose sizes are far apart */
-    CROWD = 4,            /* blocks in the last bin that make more bins worth having */
-    GROWTH_SHARE = 512,   /* the heap grows by at least this, to call mem_sbrk less often */
-    MIN_GROWTH = 64,      /* plus this, so that the same is true of a tiny heap */
-    BUFFER_SHARE = 16,    /* a hole for a block this large is worth keeping whole */
-    DETOUR_PART = 3,      /* at the risk of wasting this part of it */
-    MIN_GREAT = 512,      /* a smaller block needs no special care, however small the heap */
-};
-
-enum {
-    CACHE_SHARE = 64, /* tagged blocks that may stay on quick lists while the heap grows */
-    SLOT_SHARE = 32,  /* slots likewise: more, since a flush seldom empties a run */
-    MIN_CACHE = 1024, /* added to both, or a small heap would do little but flush */
-    BIG_SHARE = 12,   /* before growing by this much, always flush: one block may part two holes */
-    HOLE_SHARE = 64,  /* with more than this in the bins, filling holes beats starting runs */
-};
-
-enum {
+    CANDIDATES = 8,        /* blocks tried in a bin: more hardly improve the fit */
+    CANDIDATE_BYTES = 512, /* but one more for each of these asked for, as more is at stake */
+    GROWTH_SHARE = 512,    /* the heap grows by at least this, to call mem_sbrk less often */
+    MIN_GROWTH = 64,       /* plus this, so that the same is true of a tiny heap */
+    TRIFLE = 256,          /* bytes that are not worth a flush, however small the heap */
+    CACHE_SHARE = 32,      /* may stay on the quick lists while the heap grows */
+    MASS_SHARE = 4,        /* with this much on them, the program has ended a phase */
+    BIG_SHARE = 16,        /* a request this large is worth any trouble */
+    DETOUR_PART = 4,       /* of a big block: the most to waste on keeping its hole whole */
     FRAGMENT_SHARE = 8,    /* growing with this much in the bins shows that quick lists do harm */
     ALWAYS_OPEN = 48,      /* but blocks this small are too common to go without */
-    MAINSTAY_SHARE = 16,   /* and a class with this much in slots would lose more to tags */
-    HEALED_SHARE = 64,     /* with less than this in the bins, the trouble is over */
-    CLOSED_REVIEWS = 4096, /* long, since opening too soon costs growth that cannot be undone */
-};
-
-enum {
-    NURSERY_SHARE = 64, /* a larger nursery parts sizes better, but its unused end costs more */
-    DEMAND_PART = 64,   /* the most, of the demand so far: a short program does better without */
-    MIN_NURSERY = 192,  /* a smaller one takes longer to open than it saves */
-    HOLE_NURSERY = 512, /* the least in a hole, where it costs no growth */
-    ALWAYS_SMALL = 48,  /* these use the nursery even in a heap with nothing larger */
-    MAX_HASTY = 256,    /* larger blocks deserve a search for the best fit first */
-    BATCH = 8,          /* cut together, so that a quick list is predictably not empty */
-    BATCH_SHARE = 256,  /* the most for a batch, which may never be used */
-};
-
-enum {
-    TABLE_SHARE = 128,  /* the most for the table of classes, and for that of bins */
-    MIN_CLASSES = 4,    /* fewer would catch too few requests to pay for their table */
-    REVIEW_PERIOD = 61, /* misses between reviews of the tables: prime, to follow no rhythm */
-};
-
-enum {
-    SLACK_PART = 64,   /* a growing block gets this part to spare, so small steps are free */
-    STEP_PART = 128,   /* and the heap grows under it by this part, or it would have none */
-    SLIDE_PART = 16,   /* a shorter slide of the last block does not pay for the copy */
-    CUSHION_PART = 64, /* the last block keeps this part free below, lest others land on top */
-    MIN_CUSHION = 320, /* and this much more, for the same reason */
-    GREAT_SHARE = 4,   /* moving a block this large would cost the heap dear */
+    CLOSED_FOR = 32000,    /* requests: many, since opening too soon costs growth for good */
+    HOLE_SHARE = 256,      /* with less than this in the bins, the holes do not matter */
+    BATCH_SHARE = 64,      /* the most for a batch, which may never be used */
+    REPEATS = 24,          /* requests for each size, on average, before the table can pay */
+    TABLE_FROM = 2048,     /* a smaller heap cannot afford the table */
+    SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
+    MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
 #define MAX_INCREMENT ((uint32_t)INT32_MAX & -GRANULE) /* mem_sbrk may take an int */
 
-/* A list's head is a lone `next`, so the first node's `prev` can point at it like any other. */
-struct links {
-    offset_t next;
-    offset_t prev;
-};
+enum { FREE = 1, PREV_FREE = 2 };
+
+enum kind { TAGGED, SLOT };
 
 /* The end of a run. It is on its class's list exactly when it has free slots. */
 struct run {
-    struct links links;
+    offset_t next, prev;
     uint16_t first_free; /* from the run's start; the others follow through `next` */
     uint16_t free_count; /* not counting those on a quick list */
 };
 
-enum kind { TAGGED, SLOT };
-
-/* Class n serves the requests that take n + 1 granules with a tag. Some fit n without one. */
-struct size_class {
-    offset_t quick[2]; /* by kind */
-    offset_t runs;
-    uint16_t slot_size;  /* n granules once the class has runs, and 0 until then */
-    uint16_t popularity; /* roughly how many slots it has, or would have */
+/*
+ * Class n serves the requests that take n + 1 granules with a tag. Some of them fit a slot of n
+ * granules. The table is an ordinary block, made once the heap is large enough to afford it.
+ */
+struct table {
+    offset_t quick[CLASS_COUNT][2]; /* by class and kind */
+    offset_t runs[SLOT_CLASSES];
+    uint16_t popularity[SLOT_CLASSES]; /* roughly how many slots a class has, or would have */
+    uint8_t spares[CLASS_COUNT];       /* the blocks that its next batch adds to its quick list */
+    uint8_t page_map[];                /* 0 for a page outside any run */
 };
 
-/* The rules allow 128 bytes of globals, so some fields are narrow. */
-static struct {
+static struct heap {
     char *base;
     offset_t top; /* where a new last block would go; the block before it is never free */
     offset_t end;
-
-    uint64_t filled_bins; /* a bit for each bin that is not empty */
-    offset_t bins;
-    uint32_t last_bin; /* takes every size that has no bin of its own */
+    uint32_t filled_bins; /* a bit for each bin that is not empty */
     uint32_t binned_bytes;
 
-    offset_t pending;
-    uint32_t pending_count; /* only so that the checker can tell if the list is cut short */
+    struct table *table;
+    uint32_t page_count;   /* in the page map; one more entry, always 0, stands for all the rest */
+    uint32_t slot_classes; /* a bit for each class that uses runs */
+    size_t class_limit;    /* CLASS_LIMIT once there is a table, and 0 until then */
+    uint32_t seen_sizes;   /* until then, a bit for each small size that has been asked for */
+    uint32_t table_from;   /* the least heap that can afford the table */
+    int32_t until_table;   /* in small requests */
 
-    uint32_t page_count; /* one more entry, always 0, stands for all later pages */
-    uint8_t *page_map;   /* 0 for a page outside any run */
+    uint32_t cached;          /* the sum of n + 1 over all that is on quick lists */
+    uint32_t open_classes;    /* how many classes' quick lists take tagged blocks */
+    uint32_t until_reopening; /* in requests for closed classes */
+    offset_t pending;         /* freed blocks that are to be merged before the next search */
+    uint32_t pending_count;   /* only so that the checker can tell if the list is cut short */
 
-    struct size_class *classes;
-    size_t quick_limit; /* the least request that has no open class */
-    uint32_t cached[2]; /* by kind: the sum of n + 1 over all that is on quick lists */
-    uint16_t class_count;
-    uint16_t open_classes; /* the others are closed while the heap is fragmented */
-    int32_t until_review;
-    uint16_t until_reopening; /* in reviews */
-
-    uint16_t hasty_limit; /* sizes up to this try the nursery before the bins */
-    offset_t nursery;     /* a block in use, unless its room is 0 */
-    uint32_t nursery_room;
-    uint32_t typical_size; /* a moving average of the sizes that needed a search */
-    uint32_t demand; /* the bytes of all nurseries, and MAX_HASTY for each block from the top */
-
-    uint32_t buffer_size;   /* of the last request that was a large share of the heap */
-    uint32_t detour_bytes;  /* how much more may go to the top to keep a hole of that size whole */
-    offset_t stretched_top; /* where realloc last pushed the top */
+    uint32_t big_size;     /* of the last big request that made the heap grow */
+    uint32_t detour_bytes; /* how much more may go to the top to keep a hole of that size whole */
+    offset_t grown_top;    /* where realloc last pushed the top */
 } heap;
 
 _Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
-_Static_assert((MAX_CLASSES - 1) * GRANULE + sizeof(struct run) + WORD <= PAGE, "a slot fits");
+_Static_assert(BIN_COUNT <= 32 && CLASS_COUNT <= 32, "each has a bit in one word");
+
+/* 1. Blocks and bins */
 
 static inline uint32_t smaller(uint32_t a, uint32_t b)
 {
@@ -188,15 +144,10 @@ static inline uint32_t larger(uint32_t a, uint32_t b)
     return a > b ? a : b;
 }
 
-static inline uint32_t whole_granules(uint32_t bytes)
-{
-    return bytes & -GRANULE;
-}
-
 /* The size of the least block that holds `request` bytes and a tag. */
 static inline uint32_t size_for(uint32_t request)
 {
-    return whole_granules(request + WORD + GRANULE - 1);
+    return (request + WORD + GRANULE - 1) & -GRANULE;
 }
 
 static inline void *at(offset_t offset)
@@ -219,12 +170,13 @@ static inline uint32_t size_of(offset_t block)
     return *tag(block) & ~(uint32_t)(FREE | PREV_FREE);
 }
 
-/* The size of the block before this one, if that is free. */
-static inline uint32_t *footer_before(offset_t block)
+/* The size of the block before this one if that is free, which its last word tells; or 0. */
+static inline uint32_t room_before(offset_t block)
 {
-    return tag(block) - 1;
+    return *tag(block) & PREV_FREE ? tag(block)[-1] : 0;
 }
 
+/* A list's head is a lone `next`, so the first node's `prev` can point at it like any other. */
 static inline offset_t *next(offset_t node)
 {
     return at(node);
@@ -245,51 +197,46 @@ static inline void list_insert(offset_t head, offset_t node)
     *next(head) = node;
 }
 
-/* Returns the links that the node had. */
-static inline struct links list_remove(offset_t node)
+static inline void list_remove(offset_t node)
 {
-    struct links links = {*next(node), *prev(node)};
-    *next(links.prev) = links.next;
-    *prev(links.next) = links.prev;
-    return links;
+    offset_t before = *prev(node), after = *next(node);
+    *next(before) = after;
+    *prev(after) = before;
 }
 
-/* A bin for each size below 8 granules, then four for each doubling. */
+/* Two bins for each doubling of size. The last takes all that are larger. */
 static inline uint32_t bin_for(uint32_t size)
 {
     uint32_t granules = size / GRANULE;
-    uint32_t doublings = (31 ^ __builtin_clz(granules | 4)) - 2;
-    return smaller(4 * doublings + (granules >> doublings) - 1, heap.last_bin);
+    uint32_t doublings = (31 ^ __builtin_clz(granules | 2)) - 1;
+    return smaller(2 * doublings + (granules >> doublings) - 1, BIN_COUNT - 1);
 }
 
 static inline offset_t bin_head(uint32_t bin)
 {
-    return heap.bins + bin * WORD;
+    return BINS + bin * WORD;
 }
 
-static inline bool is_binned(uint32_t size)
+static IN_LINE void make_free(offset_t block, uint32_t size)
 {
-    return GRANULE >= MIN_BINNED || size >= MIN_BINNED;
-}
-
-static IN_LINE void bin_insert(offset_t block, uint32_t size)
-{
-    if (!is_binned(size))
+    *tag(block) = size | FREE;
+    tag(block + size)[-1] = size;
+    if (GRANULE < MIN_BINNED && size < MIN_BINNED)
         return;
     uint32_t bin = bin_for(size);
     list_insert(bin_head(bin), block);
-    heap.filled_bins |= (uint64_t)1 << bin;
+    heap.filled_bins |= 1u << bin;
     heap.binned_bytes += size;
 }
 
 static IN_LINE void bin_remove(offset_t block, uint32_t size)
 {
-    if (!is_binned(size))
+    if (GRANULE < MIN_BINNED && size < MIN_BINNED)
         return;
-    struct links links = list_remove(block);
-    uint32_t bin = (links.prev - heap.bins) / WORD; /* in range only if `prev` is a head */
-    bool was_alone = (links.next == 0) & (bin <= heap.last_bin);
-    heap.filled_bins ^= (uint64_t)was_alone << bin % BIN_COUNT;
+    offset_t before = *prev(block); /* a bin's head, if it lies below the blocks */
+    uint32_t was_alone = (*next(block) == 0) & (before < FIRST_BLOCK);
+    list_remove(block);
+    heap.filled_bins ^= was_alone << ((before - BINS) / WORD % 32);
     heap.binned_bytes -= size;
 }
 
@@ -297,38 +244,33 @@ static IN_LINE void bin_remove(offset_t block, uint32_t size)
 static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candidates)
 {
     offset_t best = 0;
-    offset_t block = *next(bin_head(bin));
-    if (!*next(block)) /* the usual case, and quicker without the loop */
-        return size_of(block) >= size ? block : 0;
     uint32_t least_excess = UINT32_MAX - size; /* that of a block too small wraps to above this */
-    do {
+    for (offset_t block = *next(bin_head(bin)); block; block = *next(block)) {
         uint32_t excess = size_of(block) - size;
         best = excess < least_excess ? block : best;
         least_excess = smaller(excess, least_excess);
-        block = *next(block);
-    } while (block && least_excess && --candidates);
+        if (!excess || !--candidates)
+            break;
+    }
     return best;
 }
 
 /* A free block of at least this size, or 0. Any in a later bin than its own is large enough. */
-static IN_LINE offset_t find_fit(uint32_t size, uint32_t bin, uint32_t candidates)
+static IN_LINE offset_t search_bins(uint32_t size, uint32_t candidates)
 {
-    uint64_t filled = heap.filled_bins >> bin;
-    if (filled & 1) {
-        offset_t block = best_in_bin(
-            bin, size, bin == heap.last_bin ? larger(candidates, WIDE_CANDIDATES) : candidates);
-        if (block)
-            return block;
-        filled--;
-    }
-    return filled ? best_in_bin(bin + __builtin_ctzll(filled), size, candidates) : 0;
+    uint32_t bin = bin_for(size), more = size / CANDIDATE_BYTES;
+    offset_t best = best_in_bin(bin, size, candidates + more);
+    uint32_t later_bins = heap.filled_bins & (-2u << bin);
+    if (best || !later_bins)
+        return best;
+    bin = __builtin_ctz(later_bins);
+    return more ? best_in_bin(bin, size, 1 + more) : *next(bin_head(bin));
 }
 
-static IN_LINE void make_free(offset_t block, uint32_t size)
+/* The same with the usual effort, for paths that are too rare to have their own copy. */
+static OUT_OF_LINE offset_t find_fit(uint32_t size)
 {
-    *tag(block) = size | FREE;
-    *footer_before(block + size) = size;
-    bin_insert(block, size);
+    return search_bins(size, CANDIDATES);
 }
 
 /* Frees a block in earnest, merging it with free neighbours or the top. */
@@ -336,7 +278,7 @@ static IN_LINE void merge(offset_t block)
 {
     offset_t after = block + size_of(block);
     if (*tag(block) & PREV_FREE) {
-        uint32_t size = *footer_before(block);
+        uint32_t size = room_before(block);
         block -= size;
         bin_remove(block, size);
     }
@@ -354,7 +296,6 @@ static IN_LINE void merge(offset_t block)
     make_free(block, after - block);
 }
 
-/* The same, for paths that are too rare to have their own copy. */
 static OUT_OF_LINE void release(offset_t block)
 {
     merge(block);
@@ -369,91 +310,93 @@ static inline offset_t split(offset_t block, uint32_t size)
     return block + size;
 }
 
-static inline uint32_t top_room(void)
-{
-    return heap.end - heap.top;
-}
-
-/* A space is a free block or the top. */
+/* A space is a free block or the top. Anything else has no room. */
 static inline uint32_t room_in(offset_t space)
 {
-    return space == heap.top ? top_room() : size_of(space);
-}
-
-static IN_LINE void *claim_top(uint32_t size)
-{
-    offset_t block = heap.top;
-    heap.top += size;
-    *tag(block) = size;
-    return at(block);
-}
-
-static IN_LINE void *claim_free(offset_t block, uint32_t size)
-{
-    uint32_t room = size_of(block);
-    bin_remove(block, room);
-    if (room > size)
-        make_free(block + size, room - size);
-    else
-        *tag(block + size) &= ~(uint32_t)PREV_FREE;
-    *tag(block) = size;
-    return at(block);
+    return space == heap.top ? heap.end - heap.top : *tag(space) & FREE ? size_of(space) : 0;
 }
 
 /* Makes the first `size` bytes of a space a block in use. */
-static OUT_OF_LINE void *claim(offset_t space, uint32_t size)
+static IN_LINE void *claim(offset_t space, uint32_t size)
 {
-    return space == heap.top ? claim_top(size) : claim_free(space, size);
+    if (space == heap.top) {
+        heap.top += size;
+    } else {
+        uint32_t room = size_of(space);
+        bin_remove(space, room);
+        if (room > size)
+            make_free(space + size, room - size);
+        else
+            *tag(space + size) &= ~(uint32_t)PREV_FREE;
+    }
+    *tag(space) = size;
+    return at(space);
 }
 
-static IN_LINE bool grow_top_to(uint32_t room)
+static IN_LINE bool grow_heap(uint32_t bytes)
 {
-    if (RARELY(room > UINT32_MAX - heap.top))
+    if (RARELY(bytes > UINT32_MAX - heap.end))
         return false;
-    do {
-        uint32_t increment = smaller(room - top_room(), MAX_INCREMENT);
+    for (uint32_t increment; bytes > 0; bytes -= increment) {
+        increment = smaller(bytes, MAX_INCREMENT);
         if (RARELY(mem_sbrk((mem_increment_t)increment) == (void *)-1))
             return false;
         heap.end += increment;
-    } while (RARELY(top_room() < room));
+    }
     return true;
 }
 
 /* Gives the top at least this much room, unless memory has run out. */
-static IN_LINE bool reserve_in_steps(uint32_t room, uint32_t least_step)
+static IN_LINE bool reserve(uint32_t size)
 {
-    uint32_t step = whole_granules(larger(least_step, heap.end / GROWTH_SHARE + MIN_GROWTH));
-    return top_room() >= room || grow_top_to(larger(room, top_room() + step)) || grow_top_to(room);
+    uint32_t step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
+    return size <= room_in(heap.top) || grow_heap(larger(size - room_in(heap.top), step)) ||
+           grow_heap(size - room_in(heap.top));
 }
 
-static IN_LINE bool reserve(uint32_t room)
+/* As much of `wanted` as a space has, or as the heap can grow to give it. */
+static inline uint32_t room_up_to(offset_t space, uint32_t wanted)
 {
-    return reserve_in_steps(room, 0);
+    return space == heap.top && reserve(wanted) ? wanted : smaller(wanted, room_in(space));
 }
 
+/* Moves a block so that `gap` bytes are free before it. To move up, it needs room at the top. */
+static offset_t relocate(offset_t block, uint32_t gap)
+{
+    uint32_t size = size_of(block);
+    offset_t start = block - room_before(block), target = start + gap;
+    if (start < block)
+        claim(start, block - start);
+    if (target > block)
+        claim(heap.top, target - block);
+    memmove(at(target), at(block), size - WORD);
+    *tag(start) = larger(block, target) + size - start;
+    if (gap) {
+        split(start, gap);
+        release(start);
+    }
+    if (target < block)
+        release(split(target, size));
+    return target;
+}
+
+/* 2. Runs */
+
+/* A page of a run has its place in the run, times SLOT_CLASSES, plus the run's class. */
 static inline uint32_t page_entry(offset_t offset)
 {
-    return heap.page_map[smaller(offset / PAGE, heap.page_count)];
+    return heap.page_count ? heap.table->page_map[smaller(offset / PAGE, heap.page_count)] : 0;
 }
 
-/* The class of a slot, or 0 for a tagged block. */
+/* The class of a slot, or 0 for a tagged block. So no payload is ever mistaken for a tag. */
 static inline uint32_t slot_class(offset_t block)
 {
-    return page_entry(block) % MAX_CLASSES;
-}
-
-/* The entry for a page of a run of class n. */
-static inline uint8_t entry_for(uint32_t page, uint32_t n)
-{
-    return (uint8_t)(smaller(page, MAX_HOP) * MAX_CLASSES + n);
+    return page_entry(block) % SLOT_CLASSES;
 }
 
 static inline offset_t run_start(offset_t inside)
 {
-    offset_t page = inside / PAGE;
-    while (heap.page_map[page] >= MAX_CLASSES)
-        page -= heap.page_map[page] / MAX_CLASSES;
-    return page * PAGE;
+    return (inside / PAGE - page_entry(inside) / SLOT_CLASSES) * PAGE;
 }
 
 /* The bytes of a run that are for slots. */
@@ -467,457 +410,263 @@ static inline struct run *run_at(offset_t start)
     return at(start + slot_room(start));
 }
 
-static void dissolve_run(struct size_class *class, offset_t start)
+/* Makes a block of whole pages a run of class n, with every slot free. */
+static void start_run(offset_t start, uint32_t n)
 {
-    struct run *run = run_at(start);
-    list_remove(offset_of(run));
-    class->popularity -= smaller(class->popularity, run->free_count);
-    memset(&heap.page_map[start / PAGE], 0, size_of(start) / PAGE);
-    release(start);
+    struct table *table = heap.table;
+    for (uint32_t page = 0; page < size_of(start) / PAGE; page++)
+        table->page_map[start / PAGE + page] = (uint8_t)(page * SLOT_CLASSES + n);
+
+    uint32_t size = n * GRANULE, count = slot_room(start) / size;
+    offset_t last = start + (count - 1) * size;
+    for (offset_t slot = start; slot < last; slot += size)
+        *next(slot) = slot + size;
+    *next(last) = 0;
+    *run_at(start) = (struct run){.first_free = 0, .free_count = (uint16_t)count};
+    list_insert(offset_of(&table->runs[n]), offset_of(run_at(start)));
+    table->popularity[n] = (uint16_t)smaller(table->popularity[n] + count, UINT16_MAX);
 }
 
-static void return_slot(struct size_class *class, offset_t slot)
+/* Frees a slot in earnest, and with its last slot the run. */
+static void release_slot(offset_t slot, uint32_t n)
 {
+    struct table *table = heap.table;
     offset_t start = run_start(slot);
     struct run *run = run_at(start);
     *next(slot) = run->free_count ? start + run->first_free : 0;
     run->first_free = (uint16_t)(slot - start);
     if (run->free_count++ == 0)
-        list_insert(offset_of(&class->runs), offset_of(run));
-    if ((run->free_count + 1u) * class->slot_size > slot_room(start))
-        dissolve_run(class, start);
+        list_insert(offset_of(&table->runs[n]), offset_of(run));
+    if ((run->free_count + 1u) * n * GRANULE > slot_room(start)) {
+        list_remove(offset_of(run));
+        table->popularity[n] -= smaller(table->popularity[n], run->free_count);
+        memset(&table->page_map[start / PAGE], 0, size_of(start) / PAGE);
+        release(start);
+    }
 }
 
-/* Quick lists and the pending list are stacks, linked through `next` alone. */
-static inline void push(offset_t *stack, void *payload)
+/* For a table that has moved, since the first run of each list points back into it. */
+static void adopt_table(struct table *table)
+{
+    heap.table = table;
+    for (uint32_t n = 0; n < SLOT_CLASSES; n++)
+        *prev(table->runs[n]) = offset_of(&table->runs[n]);
+}
+
+/* 3. Caches. The quick lists and the pending list are stacks, linked through `next` alone. */
+
+static IN_LINE void push(offset_t *stack, void *payload)
 {
     offset_t block = offset_of(payload);
     *(offset_t *)payload = *stack;
     *stack = block;
 }
 
-static inline void *pop(offset_t *stack)
+static IN_LINE void *pop(offset_t *stack)
 {
     offset_t *payload = at(*stack);
     *stack = *payload;
     return payload;
 }
 
-static IN_LINE void *take_quick(size_t n, size_t kind)
+static inline void *take_quick(size_t n, size_t kind)
 {
-    heap.cached[kind] -= n + 1;
-    return pop(&heap.classes[n].quick[kind]);
+    heap.cached -= n + 1;
+    return pop(&heap.table->quick[n][kind]);
 }
 
-static IN_LINE void merge_pending(void)
+static OUT_OF_LINE void merge_pending(void)
 {
     heap.pending_count = 0;
     while (heap.pending)
         merge(offset_of(pop(&heap.pending)));
 }
 
-static OUT_OF_LINE void flush_pending(void)
+/* The table is never freed, so it must not stay where it keeps two spaces apart. */
+static void unpin_table(void)
 {
-    merge_pending();
+    offset_t block = offset_of(heap.table), after = block + size_of(block);
+    if (room_before(block) && (after == heap.top || room_in(after)))
+        adopt_table(at(relocate(block, 0)));
 }
 
-static void flush_tagged(void)
-{
-    for (uint32_t n = 0; heap.cached[TAGGED] > 0; n++) {
-        struct size_class *class = &heap.classes[n];
-        uint32_t count = 0;
-        for (; class->quick[TAGGED]; count++)
-            merge(offset_of(take_quick(n, TAGGED)));
-        if (!class->slot_size)
-            class->popularity -= smaller(class->popularity, count);
-    }
-}
-
-static void flush_slots(void)
-{
-    for (uint32_t n = 0; heap.cached[SLOT] > 0; n++)
-        while (heap.classes[n].quick[SLOT])
-            return_slot(&heap.classes[n], offset_of(take_quick(n, SLOT)));
-}
-
-static inline void close_nursery(void)
-{
-    if (heap.nursery_room)
-        release(heap.nursery);
-    heap.nursery_room = 0;
-}
-
-static inline bool caches_over(enum kind kind, uint32_t share)
-{
-    return heap.cached[kind] > (heap.end / share + MIN_CACHE) / GRANULE;
-}
-
-/* Whether to merge what is cached before growing the heap by this much. */
-static inline bool worth_flushing(uint32_t growth)
-{
-    return caches_over(TAGGED, CACHE_SHARE) || caches_over(SLOT, SLOT_SHARE) ||
-           growth > heap.end / BIG_SHARE + MIN_CACHE;
-}
-
+/* Empties the quick lists. This can move the table. */
 static OUT_OF_LINE void flush(void)
 {
-    close_nursery();
-    flush_tagged();
-    if (caches_over(SLOT, SLOT_SHARE))
-        flush_slots();
+    struct table *table = heap.table;
+    if (!table)
+        return;
+    for (uint32_t n = 0; heap.cached > 0; n++) {
+        if (table->quick[n][TAGGED])
+            table->spares[n] /= 2;
+        while (table->quick[n][TAGGED])
+            merge(offset_of(take_quick(n, TAGGED)));
+        while (table->quick[n][SLOT])
+            release_slot(offset_of(take_quick(n, SLOT)), n);
+    }
+    unpin_table();
+}
+
+/* 4. Finding space */
+
+static inline bool is_over(uint32_t bytes, uint32_t share)
+{
+    return bytes > heap.end / share + TRIFLE;
+}
+
+static inline bool caches_over(uint32_t share)
+{
+    return heap.cached > (heap.end / share + TRIFLE) / GRANULE;
+}
+
+static inline bool has_holes(void)
+{
+    return heap.binned_bytes > heap.end / HOLE_SHARE;
+}
+
+/* If so, anything placed at the top will force the last block to move when it next grows. */
+static inline bool last_is_growing(void)
+{
+    return heap.top == heap.grown_top;
+}
+
+static inline bool suits_top(uint32_t size)
+{
+    return size <= room_in(heap.top) && !last_is_growing();
+}
+
+/* Learns what it can from a request that is about to make the heap grow. */
+static inline void note_growth(uint32_t size)
+{
+    /* Quick lists refill each gap at once, so the holes around it never join. Close most. */
+    if (RARELY(is_over(heap.binned_bytes, FRAGMENT_SHARE)) && size < heap.binned_bytes / 4) {
+        heap.open_classes = smaller(heap.open_classes, ALWAYS_OPEN / GRANULE);
+        heap.until_reopening = CLOSED_FOR;
+    }
+    if (RARELY(is_over(size, BIG_SHARE))) {
+        heap.big_size = size;
+        heap.detour_bytes = size / DETOUR_PART;
+    }
 }
 
 /* Memory has run out, so take no short cuts. */
 static OUT_OF_LINE offset_t last_resort(uint32_t size)
 {
     flush();
-    flush_slots();
-    offset_t block = find_fit(size, bin_for(size), UINT32_MAX);
+    offset_t block = search_bins(size, INT32_MAX);
     return block ? block : reserve(size) ? heap.top : 0;
 }
 
-static OUT_OF_LINE offset_t search_bins(uint32_t size)
-{
-    return find_fit(size, bin_for(size), CANDIDATES);
-}
-
-/* The least request that is too large for this many classes. */
-static inline size_t limit_of(size_t class_count)
-{
-    return class_count ? class_count * GRANULE - WORD + 1 : 0;
-}
-
-static inline void open_up_to(uint32_t class_count)
-{
-    heap.open_classes = class_count;
-    heap.quick_limit = limit_of(class_count);
-}
-
-/* Whether the bins have the bytes for a block that they cannot serve, and many more. */
-static inline bool is_fragmented(uint32_t size)
-{
-    return heap.binned_bytes > heap.end / FRAGMENT_SHARE + MIN_CACHE &&
-           size < heap.binned_bytes / 4;
-}
-
-static inline bool is_mainstay(const struct size_class *class)
-{
-    uint32_t bytes = class->popularity * class->slot_size;
-    return bytes > heap.end / MAINSTAY_SHARE;
-}
-
-/* Quick lists refill each small gap at once, so the holes around it never join. Do without most. */
-static OUT_OF_LINE void close_classes(void)
-{
-    uint32_t count = heap.open_classes;
-    while (count * GRANULE > ALWAYS_OPEN && !is_mainstay(&heap.classes[count - 1]))
-        count--;
-    open_up_to(count);
-    heap.until_reopening = CLOSED_REVIEWS;
-}
-
-/* If so, anything placed at the top will force that block to move. */
-static inline bool last_is_growing(void)
-{
-    return heap.top == heap.stretched_top;
-}
-
-/* A space for a size that the bins could not serve, or 0. */
+/* A space for a size that the bins cannot serve; or 0. */
 static IN_LINE offset_t make_space(uint32_t size)
 {
-    if (RARELY(last_is_growing() || (size > top_room() && worth_flushing(size - top_room())))) {
+    if (suits_top(size))
+        return heap.top;
+    if (RARELY(is_over(size, BIG_SHARE) || caches_over(CACHE_SHARE) || last_is_growing())) {
         flush();
-        offset_t block = search_bins(size);
-        if (block)
-            return block;
+        offset_t block = find_fit(size);
+        if (block || size <= room_in(heap.top))
+            return block ? block : heap.top;
     }
-    if (RARELY(is_fragmented(size)) && size > top_room())
-        close_classes();
+    note_growth(size);
     return reserve(size) ? heap.top : last_resort(size);
 }
 
-static IN_LINE void *cut_from_nursery(uint32_t size)
+/* A big buffer tends to come back, and one small block in its hole would cost a new one. */
+static inline bool would_spoil(offset_t hole, uint32_t size)
 {
-    offset_t block = heap.nursery;
-    uint32_t rest = heap.nursery_room - size;
-    heap.nursery += size;
-    heap.nursery_room = rest;
-    *tag(block) -= rest;
-    if (USUALLY(rest))
-        *tag(block + size) = rest;
-    return at(block);
+    return size_of(hole) - heap.big_size < size; /* a hole too small for it wraps, and is safe */
 }
 
-/* Small is relative: clearly below the typical size, and at least two to a nursery. */
-static inline uint32_t small_limit(void)
+/* A space with room for `size` bytes, where the caller may take up to `most`; or 0. */
+static IN_LINE offset_t find_space(uint32_t size, uint32_t most)
 {
-    uint32_t most = larger(MAX_HASTY, heap.end / NURSERY_SHARE / 2);
-    return larger(ALWAYS_SMALL, smaller(heap.typical_size / 8 * 5, most));
+    if (heap.pending)
+        merge_pending();
+    if (RARELY(caches_over(MASS_SHARE)))
+        flush();
+    offset_t block = search_bins(size, CANDIDATES);
+    if (!block)
+        return make_space(size);
+    if (RARELY(would_spoil(block, most)) && most <= heap.detour_bytes && !last_is_growing() &&
+        reserve(size)) {
+        heap.detour_bytes -= most;
+        return heap.top;
+    }
+    return block;
 }
 
-/* The average follows the last eight or so, to keep up as a program changes phase. */
-static inline void note_size(uint32_t size)
+static OUT_OF_LINE void *allocate_by_search(uint32_t size)
 {
-    heap.typical_size += size / 8 - heap.typical_size / 8;
-}
-
-/* Makes a block in use the nursery. */
-static inline void move_nursery(offset_t block, uint32_t size)
-{
-    close_nursery();
-    heap.nursery = block;
-    heap.nursery_room = size;
-    heap.hasty_limit = smaller(small_limit(), MAX_HASTY);
-}
-
-/* A few typical blocks' worth already parts the small from the large; more only risks waste. */
-static inline uint32_t nursery_size(void)
-{
-    uint32_t quarter = smaller(heap.typical_size + MAX_HASTY / 2, heap.end / NURSERY_SHARE / 4);
-    return whole_granules(larger(smaller(4 * quarter, heap.demand / DEMAND_PART), MIN_NURSERY));
-}
-
-/* Starts a nursery in `space`, and cuts its first block. */
-static OUT_OF_LINE void *open_nursery(offset_t space, uint32_t size)
-{
-    uint32_t room = larger(nursery_size(), space == heap.top ? size : larger(size, HOLE_NURSERY));
-    if (space != heap.top || !reserve(room))
-        room = smaller(room, room_in(space));
-    claim(space, room);
-    move_nursery(space, room);
-    heap.demand += room;
-    note_size(size);
-    return cut_from_nursery(size);
-}
-
-static OUT_OF_LINE void *allocate_small(uint32_t size)
-{
-    if (size <= heap.nursery_room)
-        return cut_from_nursery(size);
-    close_nursery(); /* first, so that one next to the top is carried on without a gap */
-    offset_t space = make_space(size);
-    return space ? open_nursery(space, size) : NULL;
+    offset_t space = find_space(size, size);
+    return space ? claim(space, size) : NULL;
 }
 
 static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
 {
     offset_t space = make_space(size);
-    if (USUALLY(space == heap.top))
-        return claim_top(size);
     return space ? claim(space, size) : NULL;
-}
-
-static IN_LINE void *allocate_without_fit(uint32_t size)
-{
-    if (heap.demand >= DEMAND_PART * MIN_NURSERY && size <= small_limit())
-        return allocate_small(size);
-    note_size(size);
-    heap.demand += MAX_HASTY;
-    return size <= top_room() && !last_is_growing() ? claim_top(size) : allocate_by_growing(size);
-}
-
-/*
- * A buffer that has been asked for twice will likely be asked for again, and one small block in
- * its place would then make the heap grow by all of it. So others go to the top for a while.
- */
-static inline void note_buffer(uint32_t size)
-{
-    if (size < heap.buffer_size && heap.detour_bytes)
-        return;
-    bool recurs = size == heap.buffer_size && size < heap.end; /* or it was refused */
-    heap.detour_bytes = recurs ? size / DETOUR_PART : 0;
-    heap.buffer_size = size;
-}
-
-/* For a hole that holds the buffer with too little to spare for a nursery. */
-static OUT_OF_LINE void *allocate_beside_buffer(offset_t hole, uint32_t size)
-{
-    if (size_of(hole) - size >= heap.buffer_size || last_is_growing() || !reserve(size))
-        return claim(hole, size);
-    heap.detour_bytes -= size;
-    return claim_top(size);
-}
-
-static OUT_OF_LINE void *allocate_from_bins(uint32_t size, uint32_t bin)
-{
-    offset_t block = find_fit(size, bin, CANDIDATES);
-    if (!block)
-        return allocate_without_fit(size);
-    if (RARELY(size <= heap.detour_bytes &&
-               size_of(block) - heap.buffer_size < size + HOLE_NURSERY))
-        return allocate_beside_buffer(block, size);
-    if (size <= MAX_HASTY && size_of(block) >= size + MIN_NURSERY && size <= small_limit())
-        return open_nursery(block, size);
-    note_size(size);
-    return claim_free(block, size);
-}
-
-/* Nothing is pending, so the bins tell the truth. */
-static IN_LINE void *allocate_merged(uint32_t size)
-{
-    uint32_t bin = bin_for(size);
-    return heap.filled_bins >> bin ? allocate_from_bins(size, bin) : allocate_without_fit(size);
-}
-
-static OUT_OF_LINE void *allocate_after_merging(uint32_t size)
-{
-    merge_pending();
-    return allocate_merged(size);
 }
 
 /* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
 static IN_LINE void *allocate(uint32_t size)
 {
-    if (size <= heap.hasty_limit && size <= heap.nursery_room)
-        return cut_from_nursery(size);
-    if (!heap.pending)
-        return allocate_merged(size);
-    if (size_of(heap.pending) != size)
-        return allocate_after_merging(size);
-    heap.pending_count--;
-    return pop(&heap.pending);
-}
-
-/* Moves a table into a larger block, and zeroes the new part. */
-static void *move_table(char *to, void *from, uint32_t old_bytes, uint32_t bytes)
-{
-    memset(to + old_bytes, 0, bytes - old_bytes);
-    if (old_bytes) {
-        memcpy(to, from, old_bytes);
-        release(offset_of(from));
+    if (heap.pending && *tag(heap.pending) == size) { /* so not if it follows a hole */
+        heap.pending_count--;
+        return pop(&heap.pending);
     }
-    return to;
+    if (heap.pending || heap.filled_bins >> bin_for(size))
+        return allocate_by_search(size);
+    return suits_top(size) ? claim(heap.top, size) : allocate_by_growing(size);
 }
 
-/* Extends the page map to `end` and an eighth beyond, so that it is seldom copied. */
-static bool map_up_to(offset_t end)
+/* 5. Refilling a quick list */
+
+static inline uint32_t table_bytes(uint32_t page_count)
 {
-    uint32_t count = end / PAGE;
-    if (count <= heap.page_count)
-        return true;
-    count += count / 8 + 2 * MAX_HOP;
-    void *map = allocate(size_for(count + 1));
-    if (!map)
+    return sizeof(struct table) + page_count + 1;
+}
+
+/* Makes the table, or moves it to a block that has a longer page map. */
+static bool resize_table(uint32_t page_count)
+{
+    struct table *table = allocate(size_for(table_bytes(page_count)));
+    if (!table)
         return false;
-    heap.page_map = move_table(map, heap.page_map, heap.page_count, count + 1);
-    heap.page_count = count;
+    memset(table, 0, table_bytes(page_count));
+    if (heap.table) {
+        memcpy(table, heap.table, table_bytes(heap.page_count));
+        release(offset_of(heap.table));
+    }
+    adopt_table(table);
+    heap.page_count = page_count;
     return true;
 }
 
-static inline uint32_t gap_to_page(offset_t space)
-{
-    return -space % PAGE;
-}
-
-static bool holds_page(offset_t block)
-{
-    return size_of(block) >= gap_to_page(block) + PAGE;
-}
-
-/* A block of at least one page and at most `bytes`, which starts on a page; or 0. */
-static offset_t allocate_pages(uint32_t bytes)
-{
-    enum { ALWAYS_ENOUGH = 2 * PAGE - GRANULE };
-    flush_pending();
-    offset_t space = search_bins(PAGE);
-    if (space && !holds_page(space))
-        space = search_bins(ALWAYS_ENOUGH);
-    if (!space)
-        space = make_space(ALWAYS_ENOUGH);
-    if (!space)
-        return 0;
-
-    uint32_t gap = gap_to_page(space);
-    if (space != heap.top || !reserve(gap + bytes))
-        bytes = smaller(bytes, (room_in(space) - gap) / PAGE * PAGE);
-    claim(space, gap + bytes);
-    if (gap) {
-        split(space, gap);
-        release(space);
-    }
-    return space + gap;
-}
-
 /*
- * Each run wastes its end, and the newest is half empty. The sum is least when a run's size goes
- * with the square root of all the class's slots.
+ * Cuts several blocks of class n at once, and returns the first. That is quicker, and it keeps
+ * small blocks together, out from between large ones that may be freed.
  */
-static uint32_t run_size(const struct size_class *class)
+static OUT_OF_LINE void *allocate_batch(uint32_t n, uint32_t count)
 {
-    uint64_t end_waste = WORD + sizeof(struct run) + class->slot_size * 3 / 4;
-    uint64_t best_squared = 2 * end_waste * class->popularity * class->slot_size;
-    uint32_t size = PAGE;
-    while (size < MAX_RUN_PAGES * PAGE && (uint64_t)size * size < best_squared)
-        size += PAGE;
-    return size;
-}
+    uint32_t size = (n + 1) * GRANULE;
+    offset_t space = find_space(size, count * size);
+    if (!space)
+        return NULL;
+    count = room_up_to(space, count * size) / size;
+    char *first = claim(space, count * size);
+    heap.cached += (count - 1) * (n + 1);
 
-/* Links the slots of a new run in address order, and returns their number. */
-static uint32_t link_slots(offset_t start, uint32_t slot_size)
-{
-    uint32_t count = slot_room(start) / slot_size;
-    offset_t last = start + (count - 1) * slot_size;
-    for (offset_t slot = start; slot < last; slot += slot_size)
-        *next(slot) = slot + slot_size;
-    *next(last) = 0;
-    return count;
-}
-
-/* Gives class n a run whose slots are all free, if there is memory for one. */
-static void add_run(uint32_t n)
-{
-    struct size_class *class = &heap.classes[n];
-    offset_t start = allocate_pages(run_size(class));
-    if (!start)
-        return;
-    if (!map_up_to(start + size_of(start))) {
-        release(start);
-        return;
+    offset_t list = 0;
+    for (uint32_t offset = (count - 1) * size; offset > 0; offset -= size) {
+        uint32_t *payload = (uint32_t *)(first + offset);
+        payload[-1] = size;
+        payload[0] = list;
+        list = space + offset;
     }
-    for (uint32_t page = 0; page < size_of(start) / PAGE; page++)
-        heap.page_map[start / PAGE + page] = entry_for(page, n);
-
-    uint32_t count = link_slots(start, class->slot_size);
-    *run_at(start) = (struct run){.first_free = 0, .free_count = (uint16_t)count};
-    list_insert(offset_of(&class->runs), offset_of(run_at(start)));
-    class->popularity = (uint16_t)smaller(class->popularity + count, UINT16_MAX);
-}
-
-/* Moves the free slots of a run to the quick list, which is empty, and takes the first. */
-static void *take_from_run(uint32_t n)
-{
-    struct size_class *class = &heap.classes[n];
-    struct run *run = at(class->runs);
-    list_remove(class->runs);
-    class->quick[SLOT] = run_start(offset_of(run)) + run->first_free;
-    heap.cached[SLOT] += run->free_count * (n + 1);
-    run->free_count = 0;
-    return take_quick(n, SLOT);
-}
-
-/* Whether a block of this size would best fit a hole that no run can use. */
-static bool fits_small_hole(uint32_t size)
-{
-    offset_t block = search_bins(size);
-    return block && !holds_page(block);
-}
-
-/* A tagged block does as well as a slot, and costs nothing if it would otherwise lie idle. */
-static OUT_OF_LINE void *allocate_slot(uint32_t n)
-{
-    struct size_class *class = &heap.classes[n];
-    uint32_t tagged_size = (n + 1) * GRANULE;
-    if (class->runs)
-        return take_from_run(n);
-    if (heap.binned_bytes > heap.end / HOLE_SHARE) {
-        if (class->quick[TAGGED])
-            return take_quick(n, TAGGED);
-        if (fits_small_hole(tagged_size))
-            return allocate(tagged_size);
-    }
-    if (!last_is_growing())
-        add_run(n);
-    return class->runs ? take_from_run(n) : allocate(tagged_size);
+    heap.table->quick[n][TAGGED] = list;
+    *tag(space) = size;
+    return first;
 }
 
 /*
@@ -926,137 +675,102 @@ static OUT_OF_LINE void *allocate_slot(uint32_t n)
  */
 static inline uint32_t popular_from(uint32_t n)
 {
-    return 16 + n * (PAGE / 4 / GRANULE) + n * n;
+    return 16 + n * (PAGE / 8 / GRANULE) + n * n;
 }
 
-/* A table stays for good, so it must not cover a block that is growing. NULL if it must wait. */
-static void *allocate_table(uint32_t bytes)
+/* For a class whose quick list has run out. The more often it does, the larger its batches. */
+static OUT_OF_LINE void *refill_with_blocks(uint32_t n, bool fits_slot)
 {
+    struct table *table = heap.table;
+    uint32_t size = (n + 1) * GRANULE, count = 1 + table->spares[n];
+    if (RARELY(n >= heap.open_classes)) {
+        if (--heap.until_reopening == 0 || !has_holes())
+            heap.open_classes = CLASS_COUNT;
+        return allocate(size);
+    }
+    if (RARELY(last_is_growing())) /* a batch would use up the room below that block */
+        return allocate(size);
+
+    table->spares[n] += count * size < heap.end / BATCH_SHARE && count <= UINT8_MAX;
+    if (fits_slot && n < SLOT_CLASSES && (table->popularity[n] += count) > popular_from(n))
+        heap.slot_classes |= 1u << n;
+    return count > 1 ? allocate_batch(n, count) : allocate(size);
+}
+
+/*
+ * Each run wastes its end, and the newest is half empty. The sum is least when a run's size goes
+ * with the square root of all the class's bytes.
+ */
+static uint32_t run_size(uint32_t n)
+{
+    uint64_t end_waste = WORD + sizeof(struct run) + n * GRANULE * 3 / 4;
+    uint64_t best_squared = 2 * end_waste * heap.table->popularity[n] * n * GRANULE;
+    uint32_t size = PAGE;
+    while (size < MAX_RUN_PAGES * PAGE && (uint64_t)size * size < best_squared)
+        size += PAGE;
+    return size;
+}
+
+/* A block of at least one page and at most `size` bytes, which starts on a page; or 0. */
+static offset_t allocate_pages(uint32_t size)
+{
+    offset_t space = find_space(2 * PAGE - GRANULE, size + PAGE);
+    if (!space)
+        return 0;
+    uint32_t gap = -space % PAGE;
+    claim(space, gap + (room_up_to(space, gap + size) - gap) / PAGE * PAGE);
+    if (gap) {
+        split(space, gap);
+        release(space);
+    }
+    return space + gap;
+}
+
+/* Gives class n a new run, if there is memory. The page map grows ahead, to be copied seldom. */
+static void add_run(uint32_t n)
+{
+    offset_t start = allocate_pages(run_size(n));
+    if (!start)
+        return;
+    uint32_t pages = (start + size_of(start)) / PAGE;
+    if (pages <= heap.page_count || resize_table(pages + pages / 4 + 2 * MAX_RUN_PAGES))
+        start_run(start, n);
+    else
+        release(start);
+}
+
+/* Moves the free slots of a run to the quick list, and takes the first. */
+static inline void *take_from_run(uint32_t n)
+{
+    struct run *run = at(heap.table->runs[n]);
+    list_remove(offset_of(run));
+    heap.table->quick[n][SLOT] = run_start(offset_of(run)) + run->first_free;
+    heap.cached += run->free_count * (n + 1);
+    run->free_count = 0;
+    return take_quick(n, SLOT);
+}
+
+static OUT_OF_LINE void *refill_with_slots(uint32_t n)
+{
+    uint32_t tagged_size = (n + 1) * GRANULE;
+    if (heap.table->runs[n])
+        return take_from_run(n);
+
+    /* A tagged block does as well as a slot, and costs nothing if it would lie idle. */
+    merge_pending();
+    if (has_holes()) {
+        if (heap.table->quick[n][TAGGED])
+            return take_quick(n, TAGGED);
+        offset_t hole = find_fit(tagged_size);
+        if (hole && size_of(hole) < 2 * PAGE - GRANULE)
+            return claim(hole, tagged_size);
+    }
     if (!last_is_growing())
-        return allocate(size_for(bytes));
-    offset_t hole = search_bins(size_for(bytes) + MAX_HASTY);
-    return hole ? claim(hole, size_for(bytes)) : NULL;
+        add_run(n);
+    return heap.table->runs[n] ? take_from_run(n) : allocate(tagged_size);
 }
 
-/* Doubles the table of classes, or more, if the heap can afford that and `request` would gain. */
-static void review_classes(uint32_t request)
-{
-    enum { BYTES = sizeof(struct size_class) };
-    uint32_t count = smaller(heap.end / TABLE_SHARE / BYTES, MAX_CLASSES);
-    uint32_t least = smaller(larger(2 * heap.class_count, MIN_CLASSES), MAX_CLASSES);
-    if (count < least || request < limit_of(heap.class_count) || request >= limit_of(count))
-        return;
-    void *block = allocate_table(count * BYTES);
-    if (!block)
-        return;
-    struct size_class *classes =
-        move_table(block, heap.classes, heap.class_count * BYTES, count * BYTES);
-    for (uint32_t n = 0; n < count; n++)
-        *prev(classes[n].runs) = offset_of(&classes[n].runs);
-    heap.classes = classes;
-    heap.class_count = count;
-}
-
-static bool is_crowded(uint32_t bin)
-{
-    uint32_t count = 0;
-    for (offset_t block = *next(bin_head(bin)); block && count < CROWD; count++)
-        block = *next(block);
-    return count == CROWD;
-}
-
-/* Replaces the first bins with the full set, once searches of the last one have become long. */
-static void review_bins(void)
-{
-    enum { BYTES = BIN_COUNT * WORD };
-    if (heap.bins != FIRST_BINS || heap.end / TABLE_SHARE < BYTES || !is_crowded(heap.last_bin))
-        return;
-    void *bins = allocate_table(BYTES);
-    if (!bins)
-        return;
-    heap.bins = offset_of(memset(bins, 0, BYTES));
-    heap.last_bin = BIN_COUNT - 1;
-    heap.filled_bins = 0;
-    heap.binned_bytes = 0;
-    for (offset_t head = FIRST_BINS; head < FIRST_BINS + FIRST_BIN_COUNT * WORD; head += WORD)
-        while (*next(head)) {
-            offset_t block = offset_of(pop(next(head)));
-            bin_insert(block, size_of(block));
-        }
-}
-
-/* Opens every class once the time is up, or the holes are gone. */
-static void review_closing(void)
-{
-    if (heap.until_reopening && heap.binned_bytes > heap.end / HEALED_SHARE) {
-        heap.until_reopening--;
-        return;
-    }
-    heap.until_reopening = 0;
-    open_up_to(heap.class_count);
-}
-
-static OUT_OF_LINE void *malloc_after_review(uint32_t request)
-{
-    heap.until_review = REVIEW_PERIOD;
-    review_classes(request);
-    review_bins();
-    review_closing();
-    return mm_malloc(request);
-}
-
-static inline bool suits_batch(uint32_t size)
-{
-    return size <= ALWAYS_SMALL &&
-           BATCH * size <= smaller(heap.nursery_room, heap.end / BATCH_SHARE);
-}
-
-/* Returns the first block of a batch, and puts the rest on the quick list. */
-static IN_LINE void *allocate_batch(uint32_t n)
-{
-    uint32_t size = (n + 1) * GRANULE;
-    offset_t first = offset_of(cut_from_nursery(BATCH * size));
-    *tag(first) -= (BATCH - 1) * size;
-    for (uint32_t i = BATCH - 1; i > 0; i--) {
-        *tag(first + i * size) = size;
-        push(&heap.classes[n].quick[TAGGED], at(first + i * size));
-    }
-    heap.cached[TAGGED] += (BATCH - 1) * (n + 1);
-    return at(first);
-}
-
-/* For a request whose quick list is empty. */
-static OUT_OF_LINE void *malloc_in_class(uint32_t request, uint32_t n)
-{
-    struct size_class *class = &heap.classes[n];
-    if (RARELY(--heap.until_review < 0))
-        return malloc_after_review(request);
-    bool fits_slot = request - 1 < n * GRANULE;
-    if (RARELY(fits_slot && (class->slot_size || ++class->popularity > popular_from(n)))) {
-        class->slot_size = (uint16_t)(n * GRANULE);
-        return allocate_slot(n);
-    }
-    uint32_t size = (n + 1) * GRANULE;
-    return suits_batch(size) && !fits_slot ? allocate_batch(n) : allocate(size);
-}
-
-static OUT_OF_LINE void *malloc_buffer(size_t request)
-{
-    if (RARELY(request > MAX_REQUEST))
-        return NULL;
-    uint32_t size = size_for((uint32_t)request);
-    note_buffer(size);
-    return allocate(size);
-}
-
-static OUT_OF_LINE void *malloc_without_class(size_t request)
-{
-    if (RARELY(request > heap.end / BUFFER_SHARE + MIN_GREAT))
-        return malloc_buffer(request);
-    if (RARELY(--heap.until_review < 0))
-        return malloc_after_review((uint32_t)request);
-    return allocate(size_for((uint32_t)request));
-}
+/* 6. malloc and free */
 
 mm_init_result_t mm_init(void)
 {
@@ -1064,37 +778,56 @@ mm_init_result_t mm_init(void)
     if (base == (void *)-1)
         return MM_INIT_FAILED;
     memset(base, 0, FIRST_BLOCK);
-    heap = (__typeof__(heap)){
-        .base = base,
-        .top = FIRST_BLOCK,
-        .end = FIRST_BLOCK,
-        .bins = FIRST_BINS,
-        .last_bin = FIRST_BIN_COUNT - 1,
-        .page_map = (uint8_t *)base, /* the first word stays 0 */
-        .until_review = REVIEW_PERIOD,
-    };
+    heap = (struct heap){.base = base, .top = FIRST_BLOCK, .end = FIRST_BLOCK};
     return MM_INIT_OK;
+}
+
+/* Counts a small request, and tells when they have repeated enough to be worth a table. */
+static inline bool is_table_due(size_t request)
+{
+    if (RARELY(!(heap.seen_sizes >> (request / GRANULE) & 1))) {
+        heap.seen_sizes |= 1u << (request / GRANULE);
+        heap.until_table += REPEATS;
+        heap.table_from = smaller(heap.table_from + TABLE_FROM, 8 * TABLE_FROM);
+    }
+    return --heap.until_table < 0;
+}
+
+/* The table waits while the heap is tiny, or while it would land on a growing block. */
+static OUT_OF_LINE void *malloc_after_making_table(size_t request)
+{
+    bool has_place = !last_is_growing() || find_fit(table_bytes(0) + MIN_GAP / 2);
+    heap.until_table = REPEATS;
+    if (heap.end > heap.table_from && has_place && resize_table(0)) {
+        heap.class_limit = CLASS_LIMIT;
+        heap.open_classes = CLASS_COUNT;
+    }
+    return mm_malloc(request);
 }
 
 void *mm_malloc(size_t size)
 {
-    if (size >= heap.quick_limit)
-        return malloc_without_class(size);
+    if (size >= heap.class_limit) {
+        if (size < CLASS_LIMIT && RARELY(is_table_due(size)))
+            return malloc_after_making_table(size);
+        return RARELY(size > MAX_REQUEST) ? NULL : allocate(size_for((uint32_t)size));
+    }
     size_t n = (size + WORD - 1) / GRANULE;
-    size_t kind = size - 1 < heap.classes[n].slot_size; /* a size of 0 wraps, and is TAGGED */
-    if (USUALLY(heap.classes[n].quick[kind]))
-        return take_quick(n, kind);
-    return malloc_in_class((uint32_t)size, (uint32_t)n);
+    size_t fits_slot = size - 1 < n * GRANULE; /* a size of 0 wraps, and does not */
+    size_t kind = fits_slot & (heap.slot_classes >> n);
+    if (RARELY(!heap.table->quick[n][kind]))
+        return kind == SLOT ? refill_with_slots(n) : refill_with_blocks(n, fits_slot);
+    return take_quick(n, kind);
 }
 
-static IN_LINE void put_aside(void *payload, bool is_open, size_t n, size_t kind)
+static IN_LINE void cache(void *payload, bool is_open, size_t n, size_t kind)
 {
-    if (USUALLY(is_open)) {
-        push(&heap.classes[n].quick[kind], payload);
-        heap.cached[kind] += n + 1;
-    } else {
+    if (RARELY(!is_open)) {
         push(&heap.pending, payload);
         heap.pending_count++;
+    } else {
+        push(&heap.table->quick[n][kind], payload);
+        heap.cached += n + 1;
     }
 }
 
@@ -1102,174 +835,89 @@ void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
-    size_t if_tagged = ((uint32_t *)ptr)[-1] / GRANULE - 1;
+    /* A block that follows a hole should join it, so PREV_FREE counts as beyond every class. */
+    uint32_t word = ((uint32_t *)ptr)[-1];
+    size_t if_tagged = (word / GRANULE - 1) | ((word & PREV_FREE) * CLASS_COUNT);
     if (!heap.page_count) {
-        put_aside(ptr, if_tagged < heap.open_classes, if_tagged, TAGGED);
+        cache(ptr, if_tagged < heap.open_classes, if_tagged, TAGGED);
         return;
     }
     /* Programs mix slots and blocks at random, so choose between them with a mask, not a branch. */
     size_t if_slot = slot_class(offset_of(ptr));
     size_t kind = if_slot != 0;
     if_tagged &= kind - 1; /* so a slot, which has nowhere else to go, always counts as open */
-    put_aside(ptr, if_tagged < heap.open_classes, if_slot | if_tagged, kind);
+    cache(ptr, if_tagged < heap.open_classes, if_slot | if_tagged, kind);
 }
 
-static inline uint32_t room_before(offset_t block)
-{
-    return *tag(block) & PREV_FREE ? *footer_before(block) : 0;
-}
+/* 7. realloc */
 
 /* The size that a block could reach without moving. */
 static inline uint32_t reach(offset_t block)
 {
-    offset_t after = block + size_of(block);
-    return size_of(block) + (after == heap.top || *tag(after) & FREE ? room_in(after) : 0);
+    return size_of(block) + room_in(block + size_of(block));
 }
 
-/* Gives a block a size within its reach, and some slack if it is growing. */
-static IN_LINE void *resize_in_place(offset_t block, uint32_t size)
+/* Grows a block over the space after it, with some slack if there is room for that. */
+static void *extend(offset_t block, uint32_t size)
 {
-    uint32_t old_size = size_of(block);
-    if (size < old_size) {
-        release(split(block, size));
-    } else if (size > old_size) {
-        uint32_t wanted = larger(size - old_size, whole_granules(size / SLACK_PART));
-        uint32_t gain = smaller(wanted, reach(block) - old_size);
-        if (block + old_size == heap.top)
-            heap.stretched_top = heap.top + gain;
-        claim(block + old_size, gain);
-        *tag(block) += gain;
-    }
+    offset_t space = block + size_of(block);
+    uint32_t needed = size - size_of(block);
+    uint32_t gain = room_up_to(space, larger(needed, size / SLACK_PART & -GRANULE));
+    if (space == heap.top)
+        heap.grown_top = space + gain;
+    claim(space, gain);
+    *tag(block) += gain;
     return at(block);
 }
 
-/* Moves a block's start and contents down into the free block before it. */
-static offset_t slide_down(offset_t block, uint32_t distance)
+/*
+ * The last block can grow with the heap, until a small block lands on top of it. So one that is
+ * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
+ * much too wide. Either move is in proportion to its size, which bounds the copying.
+ */
+static uint32_t gap_wanted(offset_t block, uint32_t size)
 {
-    uint32_t size = size_of(block);
-    offset_t hole = block - room_before(block);
-    claim(hole, block - hole);
-    *tag(hole) += size;
-    memmove(at(block - distance), at(block), size - WORD);
-    if (block - distance > hole) {
-        split(hole, block - distance - hole);
-        release(hole);
-    }
-    return block - distance;
+    uint32_t gap = (MIN_GAP + size / 64) & -GRANULE, room = room_before(block);
+    bool is_crowded = last_is_growing() && size > heap.end / 2 + 4 * MIN_GAP && room < gap &&
+                      !(heap.filled_bins >> bin_for(larger(MIN_GAP / 2, gap / 4)));
+    return is_crowded || room > gap + size / 16 ? gap : room;
 }
 
-/* Moves the last block up, and frees the place that it leaves. */
-static offset_t lift(offset_t block, uint32_t distance)
-{
-    uint32_t size = size_of(block);
-    claim(heap.top, distance);
-    *tag(block) += distance;
-    memmove(at(block + distance), at(block), size - WORD);
-    split(block, distance);
-    release(block);
-    return block + distance;
-}
-
-/* Whether moving this block would make the heap much larger. */
-static inline bool dominates(offset_t block)
-{
-    return size_of(block) > larger(heap.end / GREAT_SHARE, MIN_GREAT);
-}
-
-/* Whether the next small block might have nowhere to go but on top of this one, the last. */
-static inline bool needs_cushion(offset_t block)
-{
-    return last_is_growing() && dominates(block) && heap.nursery_room < MIN_NURSERY &&
-           !search_bins(MIN_NURSERY);
-}
-
-/* The last block can always grow with the heap. First it moves, to leave just a cushion below. */
 static void *grow_last(offset_t block, uint32_t size)
 {
-    uint32_t cushion = whole_granules(MIN_CUSHION + size / CUSHION_PART);
-    uint32_t shortfall = size - size_of(block);
-    bool slides = room_before(block) > cushion + size / SLIDE_PART;
-    uint32_t distance = slides ? room_before(block) - cushion : 0;
-    if (!reserve_in_steps(shortfall - smaller(shortfall, distance), size / STEP_PART))
+    uint32_t gap = gap_wanted(block, size), room = room_before(block);
+    uint64_t new_top = (uint64_t)block - room + gap + size;
+    if (new_top > heap.end && (new_top > UINT32_MAX || !reserve((offset_t)new_top - heap.top)))
         return NULL;
-    if (slides)
-        block = slide_down(block, distance);
-    else if (needs_cushion(block) && shortfall <= UINT32_MAX - cushion &&
-             reserve(shortfall + cushion))
-        block = lift(block, cushion);
-    return resize_in_place(block, size);
+    return extend(gap == room ? block : relocate(block, gap), size);
 }
 
-/* Frees in earnest whatever may stand in a block's way. */
-static void clear_around(offset_t block, uint32_t size)
-{
-    if (heap.nursery == block + size_of(block) || heap.nursery + heap.nursery_room == block)
-        close_nursery();
-    bool is_last = block + size_of(block) == heap.top;
-    if (reach(block) < size && worth_flushing(is_last ? size - reach(block) : size))
-        flush();
-}
-
-/* Grows a block over free memory next to it, or returns NULL. */
-static void *grow_nearby(offset_t block, uint32_t size)
-{
-    if (heap.pending)
-        flush_pending();
-    if (reach(block) < size)
-        clear_around(block, size);
-    if (block + size_of(block) == heap.top)
-        return grow_last(block, size);
-    return reach(block) >= size ? resize_in_place(block, size) : NULL;
-}
-
-/* A new block with these contents, or NULL. */
-static inline void *copy_of(const void *payload, uint32_t old_bytes, uint32_t request)
+static OUT_OF_LINE void *move(void *payload, uint32_t old_bytes, uint32_t request)
 {
     void *copy = mm_malloc(request);
-    return copy ? memcpy(copy, payload, old_bytes) : NULL;
-}
-
-static OUT_OF_LINE void *move_slot(void *slot, uint32_t slot_size, uint32_t request)
-{
-    void *copy = copy_of(slot, slot_size, request);
-    if (copy)
-        mm_free(slot);
-    return copy;
-}
-
-/*
- * When a block has moved to the top, the small ones that were in its way lie between it and its
- * old place. A nursery at the far end draws their successors away, so that it can slide back.
- */
-static void vacate_for_top(offset_t block)
-{
-    release(split(block, MAX_HASTY));
-    move_nursery(block, MAX_HASTY);
-    heap.stretched_top = heap.top;
-}
-
-/* Only a block that makes up much of the heap is worth clearing a way back for. */
-static void *move_block(offset_t block, uint32_t request)
-{
-    void *copy = copy_of(at(block), size_of(block) - WORD, request);
-    if (!copy)
-        return NULL;
-    if (dominates(block) && offset_of(copy) + size_for(request) == heap.top)
-        vacate_for_top(block);
-    else
-        mm_free(at(block));
+    if (copy) {
+        memcpy(copy, payload, old_bytes);
+        mm_free(payload);
+    }
     return copy;
 }
 
 static OUT_OF_LINE void *resize(offset_t block, uint32_t request)
 {
-    uint32_t size = size_for(request);
-    if (size < size_of(block) || (size <= reach(block) && !needs_cushion(block)))
-        return resize_in_place(block, size);
-    /* Copying a few bytes to a block that is waiting beats any work on the bins. */
-    bool is_waiting = request < heap.quick_limit && heap.classes[size / GRANULE - 1].quick[TAGGED];
-    void *grown = is_waiting ? NULL : grow_nearby(block, size);
-    return grown ? grown : move_block(block, request);
+    uint32_t size = size_for(request), old_size = size_of(block);
+    if (size < old_size) {
+        release(split(block, size));
+        return at(block);
+    }
+    if (block + old_size != heap.top && size > reach(block)) {
+        merge_pending();
+        if (size > reach(block) && is_over(size, BIG_SHARE))
+            flush();
+    }
+    void *grown = block + old_size == heap.top ? grow_last(block, size) : NULL;
+    if (!grown && size <= reach(block))
+        grown = extend(block, size);
+    return grown ? grown : move(at(block), old_size - WORD, request);
 }
 
 void *mm_realloc(void *ptr, size_t size)
@@ -1284,12 +932,10 @@ void *mm_realloc(void *ptr, size_t size)
         return NULL;
 
     offset_t block = offset_of(ptr);
-    uint32_t request = (uint32_t)size;
-    uint32_t slot_size = slot_class(block) * GRANULE;
+    uint32_t request = (uint32_t)size, slot_size = slot_class(block) * GRANULE;
     if (slot_size)
-        return request <= slot_size ? ptr : move_slot(ptr, slot_size, request);
-    uint32_t has = size_of(block);
-    uint32_t needs = size_for(request);
+        return request <= slot_size ? ptr : move(ptr, slot_size, request);
+    uint32_t has = size_of(block), needs = size_for(request);
     return needs <= has && has - needs <= has / SLACK_PART ? ptr : resize(block, request);
 }
 
@@ -1301,16 +947,13 @@ void *mm_calloc(size_t count, size_t size)
 }
 
 /*
- * The checker trusts nothing: it tests each offset before following it, and bounds each walk. One
- * pass over the heap counts what the lists should hold, and each list then counts that off.
+ * 8. The heap checker trusts nothing: it tests each offset before following it, and bounds each
+ * walk. One pass over the heap counts what the lists should hold, and each list counts that off.
  */
+
 struct census {
     int line;
-    uint32_t binned_blocks;
-    uint32_t binned_bytes;
-    uint32_t run_pages;
-    uint32_t listed_runs;
-    uint32_t landmarks; /* the tables and the nursery, each of which must be a block in use */
+    uint32_t binned_bytes, run_pages, listed_runs;
 };
 
 static void require(const struct census *census, bool holds, offset_t where, const char *otherwise)
@@ -1334,6 +977,11 @@ static bool is_tagged_in_use(offset_t block)
            is_inside(block, size_of(block));
 }
 
+static bool is_block_of(offset_t block, uint32_t n)
+{
+    return is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
+}
+
 static bool is_slot(offset_t slot, uint32_t n)
 {
     if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
@@ -1342,45 +990,38 @@ static bool is_slot(offset_t slot, uint32_t n)
     return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
 }
 
-static bool is_table(const void *table, uint32_t bytes)
+static void check_globals(const struct census *census)
 {
-    return at(offset_of(table)) == table && is_inside(offset_of(table), bytes);
-}
-
-static void check_extent(const struct census *census)
-{
-    require(census, at(heap.end - 1) == mem_heap_hi(), heap.end, "the heap's end is misplaced");
+    require(census, at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
     require(census, heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
             "the top is outside the heap");
-    require(census, *next(0) == 0, 0, "the first word is not 0");
+    if (!heap.table) {
+        require(census, !heap.class_limit && !heap.open_classes && !heap.page_count, 0,
+                "the table is missing");
+        return;
+    }
+    offset_t table = offset_of(heap.table);
+    uint32_t size = size_for(table_bytes(heap.page_count));
+    require(census, at(table) == heap.table && is_inside(table, size) && size_of(table) == size,
+            table, "the table is not a block of its size");
+    require(census, is_tagged_in_use(table) && !page_entry(UINT32_MAX), table,
+            "the table is free, or its page map does not end in 0");
+    require(census, heap.class_limit == CLASS_LIMIT && heap.open_classes - 1 < CLASS_COUNT, table,
+            "the classes are miscounted");
+    require(census, heap.slot_classes >> SLOT_CLASSES == 0, table, "too large a class uses runs");
 }
 
-static void check_tables(struct census *census)
+static void check_run(struct census *census, offset_t start)
 {
-    bool has_bins = heap.bins != FIRST_BINS;
-    bool bins_sound = has_bins
-                          ? heap.last_bin == BIN_COUNT - 1 && is_inside(heap.bins, BIN_COUNT * WORD)
-                          : heap.last_bin == FIRST_BIN_COUNT - 1;
-    require(census, bins_sound, heap.bins, "the bins are misplaced or miscounted");
+    uint32_t n = slot_class(start);
+    require(census, start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
+            "the page map takes a tagged block for a run");
+    for (uint32_t page = 0; page < size_of(start) / PAGE; page++, census->run_pages++)
+        require(census, n > 0 && page_entry(start + page * PAGE) == page * SLOT_CLASSES + n, start,
+                "the page map is wrong about a run");
 
-    bool has_map = heap.page_count > 0;
-    require(census, has_map ? is_table(heap.page_map, heap.page_count + 1) : heap.page_map == at(0),
-            offset_of(heap.page_map), "the page map is outside the heap");
-    require(census, !heap.page_map[heap.page_count], offset_of(heap.page_map),
-            "the page map does not end in 0");
-
-    uint32_t count = heap.class_count;
-    bool classes_sound = count <= MAX_CLASSES && heap.open_classes <= count &&
-                         heap.quick_limit == limit_of(heap.open_classes) &&
-                         (!count || is_table(heap.classes, count * sizeof *heap.classes));
-    require(census, classes_sound, 0, "the classes are misplaced or miscounted");
-    census->landmarks = has_bins + has_map + (count > 0) + (heap.nursery_room > 0);
-}
-
-static void check_free_slots(struct census *census, offset_t start, uint32_t n)
-{
     const struct run *run = run_at(start);
-    require(census, run->free_count < slot_room(start) / (n * GRANULE), start,
+    require(census, (run->free_count + 1u) * n * GRANULE <= slot_room(start), start,
             "a run is empty, or miscounts its free slots");
     offset_t slot = run->free_count ? start + run->first_free : 0;
     for (uint32_t i = 0; i < run->free_count; i++, slot = *next(slot))
@@ -1388,42 +1029,6 @@ static void check_free_slots(struct census *census, offset_t start, uint32_t n)
                 "a run's list of free slots leads astray");
     require(census, slot == 0, start, "a run has more free slots than it counts");
     census->listed_runs += run->free_count > 0;
-}
-
-static void check_run(struct census *census, offset_t start)
-{
-    uint32_t n = slot_class(start);
-    uint32_t pages = size_of(start) / PAGE;
-    require(census, start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
-            "the page map takes a tagged block for a run");
-    require(census, n > 0 && n < heap.class_count && heap.classes[n].slot_size, start,
-            "a run belongs to a class that has no slots");
-    for (uint32_t page = 0; page < pages; page++)
-        require(census, page_entry(start + page * PAGE) == entry_for(page, n), start,
-                "the page map is wrong about a run");
-    census->run_pages += pages;
-    check_free_slots(census, start, n);
-}
-
-static void check_free_block(struct census *census, offset_t block)
-{
-    uint32_t size = size_of(block);
-    require(census, !(*tag(block) & PREV_FREE) && block + size != heap.top, block,
-            "a free block has not been merged with its neighbour");
-    require(census, *footer_before(block + size) == size, block, "tag and footer disagree");
-    census->binned_blocks += is_binned(size);
-    census->binned_bytes += is_binned(size) ? size : 0;
-}
-
-static bool is_landmark(offset_t block)
-{
-    if (heap.nursery_room && block == heap.nursery)
-        return size_of(block) == heap.nursery_room;
-    if (at(block) == heap.classes)
-        return size_of(block) == size_for(heap.class_count * sizeof *heap.classes);
-    if (at(block) == heap.page_map)
-        return size_of(block) == size_for(heap.page_count + 1);
-    return block == heap.bins && size_of(block) == size_for(BIN_COUNT * WORD);
 }
 
 static void check_blocks(struct census *census)
@@ -1435,105 +1040,84 @@ static void check_blocks(struct census *census)
                 "a block's size is impossible");
         require(census, (bool)(*tag(block) & PREV_FREE) == after_free, block,
                 "a tag is wrong about the block before it");
-        after_free = *tag(block) & FREE;
-        if (page_entry(block))
+        if (page_entry(block)) {
             check_run(census, block);
-        else if (after_free)
-            check_free_block(census, block);
-        else
-            census->landmarks -= is_landmark(block);
+        } else if (*tag(block) & FREE) {
+            require(census, !after_free && block + size != heap.top, block,
+                    "a free block has not been merged with its neighbour");
+            require(census, tag(block + size)[-1] == size, block, "tag and footer disagree");
+            census->binned_bytes += size < MIN_BINNED ? 0 : size;
+        }
+        after_free = *tag(block) & FREE;
     }
-    require(census, census->landmarks == 0, 0, "a table or the nursery is not a block of its size");
-}
-
-static void check_page_map(struct census *census)
-{
-    for (uint32_t page = 0; page <= heap.page_count; page++)
-        census->run_pages -= heap.page_map[page] != 0;
-    require(census, census->run_pages == 0, offset_of(heap.page_map),
-            "the page map has a run where there is none");
+    for (uint32_t page = 0; page < heap.page_count; page++)
+        census->run_pages -= heap.table->page_map[page] != 0;
+    require(census, census->run_pages == 0, 0, "the page map has a run where there is none");
 }
 
 /* Since each node must point back at the one before it, a list cannot loop unnoticed. */
-static void check_bin(struct census *census, uint32_t bin)
-{
-    for (offset_t last = bin_head(bin), block; (block = *next(last)); last = block) {
-        require(census, is_inside(block, MIN_BINNED) && *prev(block) == last, last,
-                "a bin's links disagree");
-        require(census, *tag(block) & FREE && bin_for(size_of(block)) == bin, block,
-                "a block is in use, or in the wrong bin");
-        census->binned_blocks--;
-        census->binned_bytes -= size_of(block);
-    }
-}
-
 static void check_bins(struct census *census)
 {
-    uint64_t filled = 0;
-    require(census, census->binned_bytes == heap.binned_bytes, 0, "free bytes are miscounted");
-    for (uint32_t bin = 0; bin <= heap.last_bin; bin++) {
-        check_bin(census, bin);
-        filled |= (uint64_t)(*next(bin_head(bin)) != 0) << bin;
-    }
-    require(census, filled == heap.filled_bins, heap.bins, "the map of filled bins is wrong");
-    require(census, census->binned_blocks == 0 && census->binned_bytes == 0, heap.bins,
+    uint32_t filled = 0, bytes = 0;
+    for (uint32_t bin = 0; bin < BIN_COUNT; bin++)
+        for (offset_t last = bin_head(bin), block; (block = *next(last)); last = block) {
+            require(census, is_inside(block, MIN_BINNED) && *prev(block) == last, last,
+                    "a bin's links disagree");
+            require(census, *tag(block) & FREE && bin_for(size_of(block)) == bin, block,
+                    "a block is in use, or in the wrong bin");
+            filled |= 1u << bin;
+            bytes += size_of(block);
+        }
+    require(census, filled == heap.filled_bins, BINS, "the map of filled bins is wrong");
+    require(census, bytes == census->binned_bytes && bytes == heap.binned_bytes, BINS,
             "the bins do not hold exactly the free blocks");
 }
 
-static void check_class(struct census *census, uint32_t n)
+static void check_run_lists(struct census *census)
 {
-    const struct size_class *class = &heap.classes[n];
-    require(census,
-            class->slot_size ? class->slot_size == n * GRANULE
-                             : class->popularity <= popular_from(n),
-            offset_of(class), "a class has the wrong size of slot");
-    for (offset_t last = offset_of(&class->runs), run; (run = *next(last)); last = run) {
-        require(census, n > 0 && slot_class(run) == n && at(run) == run_at(run_start(run)), last,
-                "a list of runs leads astray");
-        require(census, *prev(run) == last && run_at(run_start(run))->free_count > 0, run,
-                "a run is full, or its links disagree");
-        census->listed_runs--;
-    }
+    for (uint32_t n = 0; heap.table && n < SLOT_CLASSES; n++)
+        for (offset_t last = offset_of(&heap.table->runs[n]), run; (run = *next(last));
+             last = run) {
+            require(census, n > 0 && slot_class(run) == n && at(run) == run_at(run_start(run)),
+                    last, "a list of runs leads astray");
+            require(census, *prev(run) == last && run_at(run_start(run))->free_count > 0, run,
+                    "a run is full, or its links disagree");
+            census->listed_runs--;
+        }
+    require(census, census->listed_runs == 0, 0, "a run with free slots is on no list");
 }
 
-static void check_quick_lists(const struct census *census, enum kind kind)
+static void check_quick_lists(const struct census *census)
 {
     uint32_t cached = 0;
-    for (uint32_t n = 0; n < heap.class_count; n++)
-        for (offset_t block = heap.classes[n].quick[kind]; block; block = *next(block)) {
-            bool belongs = kind == SLOT
-                               ? is_slot(block, n)
-                               : is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
-            cached += n + 1;
-            require(census, belongs, block, "a quick list holds something of another size");
-            require(census, cached <= heap.cached[kind], block, "a quick list is too long");
-        }
-    require(census, cached == heap.cached[kind], 0, "the quick lists are miscounted");
+    for (uint32_t n = 0; heap.table && n < CLASS_COUNT; n++)
+        for (enum kind kind = TAGGED; kind <= SLOT; kind++)
+            for (offset_t block = heap.table->quick[n][kind]; block; block = *next(block)) {
+                require(census, kind == SLOT ? is_slot(block, n) : is_block_of(block, n), block,
+                        "a quick list holds something of another size");
+                cached += n + 1;
+                require(census, cached <= heap.cached, block, "a quick list is too long");
+            }
+    require(census, cached == heap.cached, 0, "a quick list is cut short");
 }
 
 static void check_pending(const struct census *census)
 {
     uint32_t count = 0;
-    for (offset_t block = heap.pending; block; block = *next(block)) {
-        require(census, is_tagged_in_use(block), block, "something pending is not a block");
-        require(census, ++count <= heap.pending_count, block, "the pending list is too long");
-    }
-    require(census, count == heap.pending_count, 0, "pending blocks are miscounted");
+    for (offset_t block = heap.pending; block; block = *next(block))
+        require(census, is_tagged_in_use(block) && ++count <= heap.pending_count, block,
+                "the pending list leads astray");
+    require(census, count == heap.pending_count, 0, "the pending list is cut short");
 }
 
 mm_check_result_t mm_checkheap(int lineno)
 {
     struct census census = {.line = lineno};
-    check_extent(&census);
-    check_tables(&census);
+    check_globals(&census);
     check_blocks(&census);
-    check_page_map(&census);
     check_bins(&census);
-    for (uint32_t n = 0; n < heap.class_count; n++)
-        check_class(&census, n);
-    require(&census, census.listed_runs == 0, 0, "a run with free slots is on no list");
-    check_quick_lists(&census, TAGGED);
-    check_quick_lists(&census, SLOT);
+    check_run_lists(&census);
+    check_quick_lists(&census);
     check_pending(&census);
     return MM_HEAP_SOUND;
 }
