@@ -67,12 +67,13 @@ enum {
     BIG_SHARE = 16,        /* a request this large is worth any trouble */
     DETOUR_PART = 4,       /* of a big block: the most to waste on keeping its hole whole */
     FRAGMENT_SHARE = 8,    /* growing with this much in the bins shows that quick lists do harm */
-    ALWAYS_OPEN = 48,      /* but blocks this small are too common to go without */
-    CLOSED_FOR = 32000,    /* requests: many, since opening too soon costs growth for good */
-    HOLE_SHARE = 256,      /* with less than this in the bins, the holes do not matter */
+    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
+    CLOSED_FOR = 100000,   /* requests: many, since opening too soon costs growth for good */
+    HOLE_SHARE = 256,      /* with more than this in the bins, filling holes beats starting runs */
     BATCH_SHARE = 64,      /* the most for a batch, which may never be used */
     REPEATS = 24,          /* requests for each size, on average, before the table can pay */
-    TABLE_FROM = 2048,     /* a smaller heap cannot afford the table */
+    TABLE_FROM = 2048,     /* bytes of heap for each size, up to 8 of them, to afford it */
+    GROWING_SHARE = 64,    /* a smaller block is cheap to move, so its growing needs no care */
     SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
@@ -519,11 +520,6 @@ static inline bool caches_over(uint32_t share)
     return heap.cached > (heap.end / share + TRIFLE) / GRANULE;
 }
 
-static inline bool has_holes(void)
-{
-    return heap.binned_bytes > heap.end / HOLE_SHARE;
-}
-
 /* If so, anything placed at the top will force the last block to move when it next grows. */
 static inline bool last_is_growing(void)
 {
@@ -684,7 +680,7 @@ static OUT_OF_LINE void *refill_with_blocks(uint32_t n, bool fits_slot)
     struct table *table = heap.table;
     uint32_t size = (n + 1) * GRANULE, count = 1 + table->spares[n];
     if (RARELY(n >= heap.open_classes)) {
-        if (--heap.until_reopening == 0 || !has_holes())
+        if (--heap.until_reopening == 0)
             heap.open_classes = CLASS_COUNT;
         return allocate(size);
     }
@@ -758,7 +754,7 @@ static OUT_OF_LINE void *refill_with_slots(uint32_t n)
 
     /* A tagged block does as well as a slot, and costs nothing if it would lie idle. */
     merge_pending();
-    if (has_holes()) {
+    if (heap.binned_bytes > heap.end / HOLE_SHARE) {
         if (heap.table->quick[n][TAGGED])
             return take_quick(n, TAGGED);
         offset_t hole = find_fit(tagged_size);
@@ -863,7 +859,7 @@ static void *extend(offset_t block, uint32_t size)
     offset_t space = block + size_of(block);
     uint32_t needed = size - size_of(block);
     uint32_t gain = room_up_to(space, larger(needed, size / SLACK_PART & -GRANULE));
-    if (space == heap.top)
+    if (space == heap.top && is_over(size, GROWING_SHARE))
         heap.grown_top = space + gain;
     claim(space, gain);
     *tag(block) += gain;
@@ -873,7 +869,7 @@ static void *extend(offset_t block, uint32_t size)
 /*
  * The last block can grow with the heap, until a small block lands on top of it. So one that is
  * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
- * much too wide. Either move is in proportion to its size, which bounds the copying.
+ * much too wide. Both distances go with its size, so that it is seldom copied.
  */
 static uint32_t gap_wanted(offset_t block, uint32_t size)
 {

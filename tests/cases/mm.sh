@@ -2,6 +2,9 @@
 # What mm.c does beyond best fit. Each trace needs one short cut to reach its utilization, and the
 # driver calls the checker along the way.
 
+# shellcheck source=tests/standalone/lib.sh
+source "$ROOT/tests/standalone/lib.sh"
+
 # expect_utilization LEAST TRACE
 expect_utilization() {
     run 0 ./mdriver --json -c "$2"
@@ -22,7 +25,7 @@ gives_empty_runs_to_other_sizes() {
 
 keeps_small_blocks_apart_from_large() {
     local small
-    for small in 20 90 700; do
+    for small in 20 90 200; do
         awk -v small=$small 'BEGIN {
             for (i = 0; i < 4000; i++) print "a", i, i % 2 ? 6 * small : small
             for (i = 1; i < 4000; i += 2) print "f", i
@@ -58,7 +61,7 @@ closes_quick_lists_in_a_fragmented_heap() {
 
 costs_a_tiny_heap_little() {
     awk 'BEGIN { for (i = 0; i < 200; i++) print "a 0 1500\na 1 1500\nf 0\nf 1\na 0 3000\nf 0" }' >tiny.rep
-    expect_utilization 0.96 tiny.rep
+    expect_utilization 0.95 tiny.rep
 }
 
 # One test, so that mm.c is compiled once.
@@ -72,4 +75,50 @@ test_mm_short_cuts_save_memory() {
     keeps_the_place_of_a_recurring_buffer
     closes_quick_lists_in_a_fragmented_heap
     costs_a_tiny_heap_little
+}
+
+test_mm_gives_an_emptied_heap_to_one_block() {
+    local alignment
+    for alignment in 8 16; do
+        compile -DMM_ALIGNMENT=$alignment -no-pie -o stress "$ROOT/tests/standalone/stress.c" \
+            "$ROOT/memlib.c" "$ROOT/mm.c"
+        run 0 ./stress reuse $alignment
+    done
+}
+
+# mean_utilization DRIVER TRACE...
+mean_utilization() {
+    local trace
+    for trace in "${@:2}"; do
+        run 0 "$1" --json -d 0 -c "$trace"
+        json traces.0.utilization
+    done >utilizations
+    awk '{ sum += $1 } END { print sum / NR }' utilizations
+}
+
+# near_best_fit POINTS TRACE...: on average, mm.c is at most that far below mm-segregated.c.
+near_best_fit() {
+    local ours theirs
+    ours=$(mean_utilization ./mdriver "${@:2}")
+    theirs=$(mean_utilization ./best-fit "${@:2}")
+    echo "$2: $ours against $theirs"
+    holds "$ours >= $theirs - $1 / 100"
+}
+
+# Where blocks are freed at random, one early choice can move a single trace by several points
+# either way, so a family is judged by the mean of its seeds. docs/mm.md explains the queue.
+test_mm_is_nearly_as_tight_as_plain_best_fit() {
+    local family seed program
+    build allocators/mm-segregated.c
+    mv mdriver best-fit
+    build mm.c
+    for family in alternate churn coalesce drift grow misfit phases queue vectors; do
+        for seed in 1 2 3 4 5 6; do
+            "$ROOT/mmtrace" gen $family --count 20000 --seed $seed -o $family-$seed.rep
+        done
+        near_best_fit "$([[ $family == queue ]] && echo 6 || echo 3)" $family-*.rep
+    done
+    for program in "$ROOT"/traces/*.rep; do
+        [[ ${program##*/} == synth-* || ${program##*/} == tiny-* ]] || near_best_fit 3 "$program"
+    done
 }

@@ -7,6 +7,7 @@
  *   overflow    sizes that wrap round or truncate in careless arithmetic
  *   huge        ordinary requests at the far end of a heap of 4 GiB (2 GiB at 32 bits)
  *   giant       one block nearly that large, which is more than mem_sbrk's int can ask for
+ *   reuse       once everything is freed, one block of nearly the heap's size fits with no growth
  *   damage      one word of the heap spoiled at a time: the checker must neither crash nor hang
  */
 #include <stdbool.h>
@@ -259,6 +260,41 @@ static void try_giant(struct run *run)
     finish_heap(run);
 }
 
+/* Half of the blocks have one of a few small sizes, which brings out any special handling. */
+static void fill_and_empty(struct run *run, size_t count, unsigned size_bits)
+{
+    void **blocks = calloc(count, sizeof *blocks);
+    size_t least = random_size(run, 6);
+
+    require(blocks, "out of memory");
+    for (size_t i = 0; i < 2 * count; i++) {
+        void **block = &blocks[i < count ? i : random_below(&run->random, count)];
+        size_t size = i % 2 ? least + random_size(run, 4) : random_size(run, size_bits);
+        require((*block = mm_realloc(*block, size)), "a request was refused");
+    }
+    for (size_t left = count; left > 0; left--) {
+        size_t i = random_below(&run->random, left);
+        mm_free(blocks[i]);
+        blocks[i] = blocks[left - 1];
+    }
+    free(blocks);
+}
+
+static void try_reuse(struct run *run)
+{
+    enum { FIXED_OVERHEAD = 1024, OVERHEAD_SHARE = 200 };
+
+    for (int trial = 0; trial < 60; trial++) {
+        require(start_heap(run, 256 * MIB), "mm_init failed");
+        fill_and_empty(run, 200 + random_size(run, 14), 3 + trial % 10);
+
+        size_t size = mem_heapsize(), overhead = FIXED_OVERHEAD + size / OVERHEAD_SHARE;
+        allocate(run, &run->slots[0], size - smaller(size - 1, overhead));
+        require(run->refusals == 0 && mem_heapsize() == size, "an empty heap had to grow");
+        finish_heap(run);
+    }
+}
+
 /* Returns the checker's verdict on a copy of the heap in which `word` holds `value`. */
 static bool is_reported(uint32_t *word, uint32_t value)
 {
@@ -302,6 +338,7 @@ int main(int argc, char **argv)
     } scenarios[] = {
         {"random", try_random}, {"exhaust", try_exhaust}, {"overflow", try_overflow},
         {"huge", try_huge},     {"giant", try_giant},     {"damage", try_damage},
+        {"reuse", try_reuse},
     };
 
     /* memlib asks for huge pages, with which a touch or a fork would cost 2 MiB. Advice only. */
@@ -313,6 +350,6 @@ int main(int argc, char **argv)
             return STATUS_PASSED;
         }
     }
-    fputs("usage: stress random|exhaust|overflow|huge|giant|damage SEED\n", stderr);
+    fputs("usage: stress random|exhaust|overflow|huge|giant|reuse|damage SEED\n", stderr);
     return STATUS_FAULT;
 }
