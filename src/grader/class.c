@@ -101,7 +101,7 @@ static size_t find_handin(const struct handins *handins, const struct handin *ha
 static void handins_put(struct handins *handins, struct handin handin)
 {
     size_t same = find_handin(handins, &handin);
-    if (same != NOBODY) {
+    if (same < handins->count) {
         handin_free(&handins->list[same]);
         memmove(handins->list + same, handins->list + same + 1,
                 (--handins->count - same) * sizeof *handins->list);

@@ -394,10 +394,10 @@ void publish_reports(struct store *store, const struct record *record,
     if (record->is_unmeasured)
         return;
 
-    print_feedback_json(out = text_open(&report), record);
+    print_feedback_json(text_open(&report), record);
     publish_as(store, "reports", record, "json", &report);
     if (*stored(record, "private_findings")) {
-        print_feedback(out = text_open(&report), record, "private_findings", options);
+        print_feedback(text_open(&report), record, "private_findings", options);
         publish_as(store, "private", record, "txt", &report);
     }
     if (record->counted)

@@ -47,7 +47,7 @@ static const struct roster_format formats[] = {
                 {"identifier", "last modified (grade)"},
                 "moodle",
                 "identifier",
-                "grade"},
+                .assignment = "grade"},
     [CLASSROOM] = {"GitHub Classroom's roster",
                    {"identifier", "github_username"},
                    .assignment = "grade",

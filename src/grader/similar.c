@@ -77,7 +77,7 @@ static void publish_pairs(struct store *store, const struct similarity *similari
         fprintf(out, ",%.2f\n", similarity->pairs[i].share);
     }
     publish_text(store, "similar.csv", &printed);
-    print_similarity_page(out = text_open(&printed), similarity);
+    print_similarity_page(text_open(&printed), similarity);
     publish_text(store, "similar.html", &printed);
 }
 

@@ -256,6 +256,8 @@ static void list_causes(struct causes *causes, const struct result *result)
     for (int rule = 0; rule < RULE_COUNT; rule++)
         if (*result->info->broken[rule])
             add_cause(causes, rule_name(rule), result->info->broken[rule]);
+    if (result->failed_huge)
+        add_cause(causes, "huge", result->huge_report);
     for (size_t i = 0; i < result->probe_count; i++)
         if (result->probes[i].problem)
             add_cause(causes, "contract", result->probes[i].problem);

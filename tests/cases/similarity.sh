@@ -84,9 +84,9 @@ test_the_likeliest_pair_is_first_and_three_copies_are_three_pairs() {
 
 test_building_on_the_handout_is_not_copying() {
     classmates 1
-    textbook | tee a.c b.c >textbook
-    own_work 1 2 | cat textbook - >c.c
-    own_work 2 2 | cat textbook - >d.c
+    textbook | tee a.c b.c >book
+    own_work 1 2 | cat book - >c.c
+    own_work 2 2 | cat book - >d.c
     cp "$ROOT/allocators/mm-naive.c" e.c
     cp "$ROOT/allocators/mm-naive.c" f.c
     finds a.c::7 b.c::7 c.c::7 d.c::7 e.c::8 f.c::8

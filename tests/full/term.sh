@@ -51,7 +51,7 @@ canvas_term() {
     equal "$(tail -n +2 grades/similar.csv)" cy,ed,1.00
     has out 'Bob: not in feedback\.zip'
     unzip -p grades/feedback.zip 'ann_11_3_*' | grep -q '^ *-3\.0  Style$'
-    nothing_leaked
+    nothing_leaked "$SECRET"
     run 2 usr/bin/mmgrade
     has err 'graded with --course'
 }
