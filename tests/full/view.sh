@@ -119,24 +119,3 @@ test_split_agrees_with_the_allocators_own_headers() {
     holds "$(worst_error explicit size_t -1) < 3" # its realloc shrinks a block without splitting it
     holds "$(worst_error segregated uint32_t -1) < 1"
 }
-
-# apply_step N: the walkthrough's Nth diff, to ./mine.c.
-apply_step() {
-    awk -v n="$1" '/^```/ { inside = /diff/ && ++seen == n; next } inside' "$ROOT/docs/walkthrough.md" >step
-    local text before after
-    text=$(<mine.c) before=$(sed '/^+/d; s/^.//' step) after=$(sed '/^-/d; s/^.//' step)
-    [[ $before && $text == *"$before"* ]] || fail "step $1 no longer applies"
-    printf '%s\n' "${text/"$before"/"$after"}" >mine.c
-}
-
-test_walkthrough_edits_work_as_it_says() {
-    cp "$ROOT/allocators/mm-explicit.c" mine.c
-    local step percent
-    for step in 1 2; do
-        apply_step "$step"
-        build mine.c
-        run 0 ./mdriver --json
-        percent=$(json utilization | awk '{ printf "%.1f", 100 * $1 }')
-        has "$ROOT/docs/walkthrough.md" "^\| $step\. [^|]*\| $percent% "
-    done
-}

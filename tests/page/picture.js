@@ -1,4 +1,12 @@
 // node picture.js OUT.png CAPTION PAGE CAPTION PAGE...: the pages' traces side by side, for the docs.
+// To redraw docs/heaps.png, after `make lint-page` has installed the browser's driver:
+//
+//     for fit in first best; do
+//         make MM=allocators/mm-explicit.c FIT=$fit
+//         ./mdriver --html build/$fit.html traces/synth-mix.rep
+//     done
+//     node tests/page/picture.js docs/heaps.png 'First fit' build/first.html 'Best fit' build/best.html
+//     pngquant --nofs --strip --force --output docs/heaps.png 128 docs/heaps.png
 import { withBrowser, withPage } from "./browser.js";
 
 const [out, ...words] = process.argv.slice(2);
