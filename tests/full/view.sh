@@ -46,6 +46,16 @@ test_page_samples_long_traces() {
     in_browser sampling page.html#long.rep
 }
 
+test_page_opens_where_the_damage_was_done() {
+    build tests/allocators/known-layout.c
+    filler() { seq 10000 | sed 's/.*/a 2 8\nf 2/'; }
+    { printf '%s\n' 'a 0 77' 'a 1 40' && filler && echo 'f 0' && filler && echo 'f 1'; } >damage.rep
+    echo 'a 0 8' >t.rep
+    # With this many others, it gets too small a share of the page for every request.
+    OVERRUN=1 LAYOUT=tags run 1 ./mdriver --html page.html -c t.rep{,,,,} damage.rep
+    in_browser damage page.html
+}
+
 test_page_shows_failures_as_text() {
     build_faulty
     local name='<img src=x onerror=alert(1)>"&amp;.rep'

@@ -242,9 +242,9 @@ async function damage(page) {
   await press(page, "ArrowLeft");
   await shows(page, "#request", /^Line 20002:/);
   assert.equal((await countColours(page, "#heap")).bad, undefined);
-  await page.click("text=Where it fails");
+  await page.click("#cause button >> text=Where it fails");
   await shows(page, "#request", "Just before it fails at line 40004: free(block 1)");
-  await page.click("text=Where the damage was done");
+  await page.click("#cause button >> text=Where the damage was done");
   await shows(page, "#request", /^Line 20003:/);
 }
 

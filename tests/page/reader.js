@@ -64,13 +64,17 @@ export async function swipe(page, selector, place, [across, down]) {
   let timestamp = Date.now() / 1000;
   const touch = (type, ...touchPoints) =>
     session.send("Input.dispatchTouchEvent", { type, touchPoints, timestamp: (timestamp += 0.5) });
-  const before = await page.evaluate(() => scrollY);
+  await page.evaluate(() => {
+    const start = scrollY;
+    window.hasScrolled = false;
+    onscrollend = () => (window.hasScrolled = scrollY !== start);
+  });
   await touch("touchStart", { x, y });
   for (let step = 1; step <= STEPS; step++) {
     await touch("touchMove", { x: x + (across * step) / STEPS, y: y + (down * step) / STEPS });
   }
   await touch("touchEnd");
-  if (down) await page.waitForFunction((start) => scrollY !== start, before);
+  if (down) await page.waitForFunction(() => window.hasScrolled);
 }
 
 // Where an offset is drawn, when the heap view starts at `start` and has `rowBytes` in a row.

@@ -35,16 +35,18 @@ uint32_t failure_request_count(const struct trace_result *result)
     return died || never_called ? fault->request : fault->request + 1;
 }
 
-uintptr_t damaged_address(const struct failure *failure)
+uintptr_t noticed_address(const struct fault *fault)
 {
-    const struct fault *fault = &failure->fault;
-    if (failure->bad_word)
-        return failure->bad_word;
     if (fault->kind == FAULT_OVERLAP)
         return fault->address > fault->block_address ? fault->address : fault->block_address;
     bool names_a_byte = fault->kind == FAULT_PAYLOAD_CHANGED || fault->kind == FAULT_REALLOC_LOST ||
                         fault->kind == FAULT_STRAY_WRITE;
     return names_a_byte ? fault->address : 0;
+}
+
+uintptr_t damaged_address(const struct failure *failure)
+{
+    return failure->bad_word ? failure->bad_word : noticed_address(&failure->fault);
 }
 
 static void take_layout_log(const struct worker *worker, struct layout_log *layout_log)

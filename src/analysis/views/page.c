@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/layout/recording.h"
 #include "analysis/views/views.h"
 #include "driver/report.h"
 #include "driver/score.h"

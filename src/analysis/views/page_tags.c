@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "analysis/layout/recording.h"
 #include "analysis/views/views.h"
 #include "util/util.h"
 

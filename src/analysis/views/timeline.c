@@ -325,15 +325,21 @@ static void write_bins(struct json *json, const struct timeline *timeline)
 }
 
 /* An overrun a little past the break is still worth a mark. */
+static void write_offset(struct json *json, const char *key, const struct timeline *timeline,
+                         uintptr_t address)
+{
+    if (address - HEAP_START < timeline->layout_log->heap_bytes + WATCHED_PAST_BREAK)
+        json_count(json, key, address - HEAP_START);
+}
+
 static void write_failure(struct json *json, const struct timeline *timeline)
 {
     const struct failure *failure = &timeline->input->result->failure;
-    uint64_t offset = damaged_address(failure) - HEAP_START;
     json_open_object(json, "failure");
     if (timeline->damage != NOWHERE)
         json_count(json, "damageLine", failure->bad_line);
-    if (offset < timeline->layout_log->heap_bytes + WATCHED_PAST_BREAK)
-        json_count(json, "offset", offset);
+    write_offset(json, "badWord", timeline, failure->bad_word);
+    write_offset(json, "noticed", timeline, noticed_address(&failure->fault));
     json_close_object(json);
 }
 

@@ -47,7 +47,10 @@ bool fails_when_checked(const struct trace_result *result);
 /* Just after the request that failed; or just before it, if it never returned. */
 uint32_t failure_request_count(const struct trace_result *result);
 
-/* The word that was damaged, or the first byte that two blocks share; 0 if there is none. */
+/* The byte that the driver found wrong, or the first that two blocks share; or 0. */
+uintptr_t noticed_address(const struct fault *fault);
+
+/* The word that the diagnosis blames, or else that byte. */
 uintptr_t damaged_address(const struct failure *failure);
 
 /* Where the most payload is live, among the requests that were served. */
@@ -217,8 +220,6 @@ struct timeline_input {
     const struct heap_layout *layout;
     uint64_t *block_bytes; /* what each request's block took, by its header, or 0; may be NULL */
 };
-
-struct source;
 
 /*
  * For a short replay of an allocator with tags: fills in `block_bytes`, and returns about

@@ -40,20 +40,29 @@ function scoreCards(result) {
   return cards;
 }
 
-// Traces that fail for the same cause share a note. The cause to fix first comes first.
+// A note for each cause, with the one to fix first at the top, and one for all other failures.
 function failureNotes(result, choose) {
   const failed = result.traces.filter((trace) => trace.error);
   const link = (trace) => [" ", makeButton(trace.label, () => choose(trace))];
-  const note = (explained) => {
-    const links = failed.filter((trace) => trace.explainedIn === explained).flatMap(link);
-    return make(
+  const note = (title, traces) =>
+    make(
       "div.note.failure",
-      make("p.bad", explained.error.message),
-      make("p", "See the heap:", ...links),
+      make("p.bad", title),
+      make("p", "See the heap:", ...traces.flatMap(link)),
     );
-  };
-  const causes = new Set(failed.map((trace) => trace.explainedIn));
-  return [...causes].sort((a, b) => b.is_first - a.is_first).map(note);
+  const causes = failed
+    .filter(({ error }) => error.explanation)
+    .sort((a, b) => b.is_first - a.is_first);
+  const rest = failed.filter((trace) => !causes.includes(trace.explainedIn));
+  const notes = causes.map((cause) =>
+    note(
+      cause.error.message,
+      failed.filter((trace) => trace.explainedIn === cause),
+    ),
+  );
+  if (rest.length === 0) return notes;
+  const more = rest.length > 1 ? ` (and ${rest.length - 1} more)` : "";
+  return [...notes, note(rest[0].error.message + more, rest)];
 }
 
 function findingCard({ points, advice, evidence, example }) {

@@ -33,8 +33,8 @@ class TagList {
   rows = new Map(); // by the offset of a block's payload
   arrows = [];
 
-  constructor(tags, served, damage) {
-    const before = tags.heaps.get(served - 1);
+  constructor(tags, served, servedBefore, damage) {
+    const before = tags.heaps.get(servedBefore);
     this.tags = tags;
     this.heap = tags.heaps.get(served);
     this.damage = damage;
@@ -135,10 +135,10 @@ function drawArrows(svg, { arrows, rows }) {
 }
 
 // `damage` is the offset of a byte to point out, if there is one.
-function showTags(tags, served, damage) {
+function showTags(tags, { served }, frame, damage) {
   byId("tags").hidden = !tags?.heaps.size;
   if (byId("tags").hidden) return;
-  const list = new TagList(tags, served, damage);
+  const list = new TagList(tags, served[frame], served[frame - 1], damage);
   const items = list.heap
     ? list.items()
     : [make("li.quiet", "This heap is not listed. Only small ones are.")];

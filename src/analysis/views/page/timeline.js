@@ -70,7 +70,7 @@ function locateFailure(failure, frames, { kind }) {
     ...failure,
     frame,
     damageFrame,
-    opening: kind === "payload-changed" ? damageFrame : frame,
+    opening: ["payload-changed", "realloc-lost-data"].includes(kind) ? damageFrame : frame,
   };
 }
 
@@ -87,7 +87,11 @@ function unpackTimeline(packed, trace) {
     failure,
     peakFrame,
     openingFrame: failure ? failure.opening : peakFrame,
-    heapBytes: Math.max(frames.heap.at(-1), (failure?.offset ?? 0) + 1),
+    heapBytes: Math.max(
+      frames.heap.at(-1),
+      (failure?.badWord ?? 0) + 1,
+      (failure?.noticed ?? 0) + 1,
+    ),
     peakBytes: frames.live[peakFrame],
   };
 }
@@ -158,10 +162,20 @@ function requestMarks(frames, frame) {
   ].filter(Boolean);
 }
 
+// The word that the diagnosis blames, and the byte that the driver found wrong if that is another.
+function damageMarks(failure, frame) {
+  const { badWord, noticed, damageLine, damageFrame } = failure;
+  const blamed = damageLine ? `damaged at line ${damageLine}` : "the bad word";
+  const isSameWord = noticed >= badWord && noticed < badWord + 8;
+  return [
+    frame === failure.frame && !isSameWord && { offset: noticed, label: "found wrong here" },
+    frame >= damageFrame && { offset: badWord, label: blamed },
+  ]
+    .filter((mark) => mark && mark.offset !== undefined)
+    .map((mark) => ({ ...mark, size: 1, isDamage: true }));
+}
+
 // What a frame points out, the most important first: any damage, and its request's blocks.
 function marksOf({ frames, failure }, frame) {
-  const marks = requestMarks(frames, frame);
-  if (failure?.offset === undefined || frame < failure.damageFrame) return marks;
-  const label = failure.damageLine ? `damaged at line ${failure.damageLine}` : "the bad word";
-  return [{ offset: failure.offset, size: 1, label, isDamage: true }, ...marks];
+  return [...(failure ? damageMarks(failure, frame) : []), ...requestMarks(frames, frame)];
 }

@@ -124,7 +124,6 @@ class Viewer {
     if (!this.timeline) return;
 
     this.tags = tagsOf(trace);
-    byId("tags").style.minHeight = "";
     byId("sampling").textContent = describeSampling(timeline);
     byId("slider").max = timeline.frames.count - 1;
     this.frame = line === undefined ? timeline.openingFrame : frameAtLine(timeline.frames, line);
@@ -154,6 +153,7 @@ class Viewer {
 
   redraw() {
     if (!this.timeline) return;
+    byId("tags").style.minHeight = "";
     drawCurves(byId("curves"), this.timeline);
     this.drawRange();
     this.drawFrame();
@@ -185,8 +185,8 @@ class Viewer {
     byId("forward").disabled = frame === frames.count - 1;
     byId("cursor").style.setProperty("--position", (frame + 0.5) / frames.count);
     drawHeap(byId("heap"), timeline, frame, this.range);
-    const damage = marksOf(timeline, frame).find(({ isDamage }) => isDamage);
-    showTags(this.tags, frames.served[frame], damage?.offset);
+    const damage = marksOf(timeline, frame).findLast(({ isDamage }) => isDamage);
+    showTags(this.tags, frames, frame, damage?.offset);
   }
 
   // With `follows`, the range moves as need be to keep the request's blocks in view.
