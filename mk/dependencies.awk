@@ -8,7 +8,7 @@
             continue
         if ($i ~ /course_config\.h$/)
             config = " $(COURSE_CONFIG)"
-        else if ($i != ":" && $i != "\\")
+        else if ($i != ":" && $i != "\\" && $i != "/dev/null")
             paths = paths " " path
     }
 }

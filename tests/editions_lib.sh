@@ -13,7 +13,8 @@ course_file() {
     local no_team='/^team_t/d' wide='s/ALIGNMENT 8/ALIGNMENT 16/'
     local calloc='void *mm_calloc(size_t count, size_t size) { return mm_malloc(count * size); }'
     case $1 in
-    2014) sed 's/^void mm_checkheap/int mm_checkheap/; $s/}/return 0; }/' "$EDITIONS/2015.c" && echo "$calloc" ;;
+    2014) sed 's/^void mm_checkheap/int mm_checkheap/; $s/}/return 0; }/' "$EDITIONS/2015.c" &&
+        printf '%s\n' "$calloc" '#ifndef NDEBUG' 'int broken = ;' '#endif' ;;
     brown)
         echo 'static inline long size_in(block_t *block) { return block->size; }' >mminline.h
         portable_2002 | sed 's/^team_t.*/#include "mminline.h"/; s/size_t size/long size/'

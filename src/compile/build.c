@@ -8,7 +8,7 @@
 
 #include "compile/compile.h"
 
-enum { MAX_UNITS = 16, MAX_SOURCE_BYTES = 64 << 20, MAX_MESSAGE_BYTES = 64 << 10 };
+enum { MAX_UNITS = 16, MAX_MESSAGE_BYTES = 64 << 10 };
 
 struct progress {
     const struct build_options *options;
@@ -298,7 +298,7 @@ static bool take_steps(struct progress *progress, char **inputs)
     if (!preprocessed)
         show(options, messages);
     free(messages);
-    if (!preprocessed)
+    if (!preprocessed || (options->settings_chosen && find_other_lab(progress->units[0].text.own)))
         return false;
 
     find_supporting_sources(progress);

@@ -136,13 +136,13 @@ static struct evidence collect_evidence(const struct build_options *options, cha
     return evidence;
 }
 
-static bool bears_sign(const struct evidence *evidence, const char *sign)
+static bool bears_sign(const char *code, const char *sign)
 {
     const char *more = strstr(sign, " && ");
     char *first = must_format("%.*s", more ? (int)(more - sign) : INT_MAX, sign);
-    bool found = matches(evidence->code, first, NULL);
+    bool found = matches(code, first, NULL);
     free(first);
-    return found && (!more || bears_sign(evidence, more + strlen(" && ")));
+    return found && (!more || bears_sign(code, more + strlen(" && ")));
 }
 
 static struct build_options options_for(const struct build_options *options, struct choice choice)
@@ -188,7 +188,7 @@ static const struct edition_header *likeliest_edition(const struct build_options
                                                       const struct evidence *evidence)
 {
     for (size_t i = 0; i < header_count; i++)
-        if (headers[i].sign && bears_sign(evidence, headers[i].sign))
+        if (headers[i].sign && bears_sign(evidence->code, headers[i].sign))
             return &headers[i];
     bool is_old = evidence->has_own_header && !strstr(evidence->code, "mm_calloc");
     return find_edition(options->home, is_old ? "2002" : DEFAULT_EDITION);
@@ -384,26 +384,30 @@ void write_choice(const struct build_options *options, struct given_settings giv
 static const struct {
     const char *sign, *course;
 } other_labs[] = {
-    {"\\bumalloc\\b", "UT Austin's, with umalloc"},
-    {"\\bheap_info_t\\b", "NYU's, with heap_info_t"},
-    {"\\bmem_map\\b", "Utah's, with mem_map"},
+    {"\\bumalloc\\s*\\( && \\bufree\\s*\\(", "UT Austin's, with umalloc"},
+    {"\\bheap_info_t\\s+mm_checkheap\\b", "NYU's, with heap_info_t"},
+    {"\\bmem_map\\s*\\( && \\bmem_(unmap|pagesize)\\b", "Utah's, with mem_map"},
 };
 
-/* From the source as it is, since these files include headers that may well be missing. */
-static char *find_other_lab(const struct build_options *options)
+const char *find_other_lab(const char *code)
 {
-    char *source = read_file(options->source, MAX_HEADER_BYTES, NULL), *hint = NULL;
-    for (size_t i = 0; source && !hint && i < COUNT_OF(other_labs); i++)
-        if (matches(source, other_labs[i].sign, NULL))
-            hint = must_format(
-                "This file is for another kind of malloc lab (%s), whose interface "
-                "this one does not support.",
-                other_labs[i].course);
-    free(source);
-    return hint;
+    for (size_t i = 0; i < COUNT_OF(other_labs); i++)
+        if (bears_sign(code, other_labs[i].sign))
+            return other_labs[i].course;
+    return NULL;
 }
 
-static char *describe(const struct build_options *options, struct choice working)
+/* From the source as it is, since these files include headers that may well be missing. */
+static char *describe_other_lab(const struct build_options *options)
+{
+    char *source = read_file(options->source, MAX_HEADER_BYTES, NULL);
+    const char *course = source ? find_other_lab(source) : NULL;
+    free(source);
+    return course ? must_format("This file is for another kind of malloc lab (%s), whose interface "
+                                "this one does not support.", course) : NULL;
+}
+
+static char *describe_remedy(const struct build_options *options, struct choice working)
 {
     const char *name = working.header->name;
     bool needs_clang = working.compiler.is_clang != options->compiler.is_clang;
@@ -423,7 +427,7 @@ static char *describe(const struct build_options *options, struct choice working
 
 char *find_build_hint(const struct build_options *options)
 {
-    char *hint = find_other_lab(options);
+    char *hint = describe_other_lab(options);
     struct choice choice = {options->header, options->compiler, NATIVE_BITS, false};
     /* If make chose the settings, it has tried the others. If it compiles, they would not help. */
     if (hint || options->settings_chosen || compiles(options, choice))
@@ -431,7 +435,7 @@ char *find_build_hint(const struct build_options *options)
     struct evidence evidence = collect_evidence(options, NULL);
     if (some_compiler_does(options, &choice, true) ||
         find_compilable(options, &evidence, true, &choice))
-        hint = describe(options, choice);
+        hint = describe_remedy(options, choice);
     free(evidence.code);
     return hint;
 }

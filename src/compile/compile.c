@@ -118,7 +118,8 @@ static struct command source_command(const struct build_options *options, const 
     command_add(&command, "-DMM_HEAP_LIMIT_MIB=%d", LAB_HEAP_LIMIT_MIB);
     if (options->fit)
         add_fit(&command, options->fit);
-    command_add(&command, "-include");
+    /* Older systems' headers gave offsetof without being asked. */
+    command_add_words(&command, "-include stddef.h -include");
     command_add(&command, "%s/editions/%s.h", options->home, options->header->name);
     if (options->supplied)
         command_add(&command, "-I%s", options->supplied);

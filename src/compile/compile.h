@@ -16,6 +16,8 @@
 #include "util/symbols.h"
 #include "util/util.h"
 
+enum { MAX_SOURCE_BYTES = 64 << 20 };
+
 /* What one of the headers in editions/ says. */
 struct edition_header {
     char *name;
@@ -80,6 +82,9 @@ struct given_settings {
 /* Writes the rest to the output, as assignments for make. Adds the files that it read to `inputs`.
  */
 void write_choice(const struct build_options *options, struct given_settings given, char **inputs);
+
+/* If `code` is for a course whose interface is another altogether, which; otherwise NULL. */
+const char *find_other_lab(const char *code);
 
 /* For a file that did not build: a line on what to try, or NULL. The caller frees it. */
 char *find_build_hint(const struct build_options *options);

@@ -21,7 +21,7 @@ enum setting {
 /* clang-format on */
 
 /* The first six are required. struct build_options explains most. */
-static const struct option names[] = {
+static const struct option setting_names[] = {
     {"source", required_argument, NULL, SOURCE},
     {"folder", required_argument, NULL, FOLDER},
     {"home", required_argument, NULL, HOME},
@@ -47,14 +47,14 @@ static const struct option names[] = {
 
 static void read_settings(int argc, char **argv, const char **given)
 {
-    for (int option; (option = getopt_long(argc, argv, "+", names, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "+", setting_names, NULL)) != -1;) {
         if (option >= SETTING_COUNT)
             exit(STATUS_FAULT);
         given[option] = optarg ? optarg : "";
     }
     for (int option = 0; option <= OBJDUMP; option++)
         if (!given[option])
-            fatal("--%s is required", names[option].name);
+            fatal("--%s is required", setting_names[option].name);
 }
 
 static int number(const char *text)
@@ -118,10 +118,10 @@ static char *known_inputs(const struct build_options *options, const char *comma
         add_input(&inputs, *argument);
 
     /* A header that appears in either place would be used instead of ours. */
-    static const char *const headers[] = {"mm.h", "memlib.h", "config.h", "contracts.h"};
-    for (size_t i = 0; i < 2 * COUNT_OF(headers); i++) {
+    static const char *const usual[] = {"mm.h", "memlib.h", "config.h", "contracts.h"};
+    for (size_t i = 0; i < 2 * COUNT_OF(usual); i++) {
         const char *folder = i % 2 && options->supplied ? options->supplied : beside;
-        char *header = must_format("%s/%s", folder, headers[i / 2]);
+        char *header = must_format("%s/%s", folder, usual[i / 2]);
         add_input(&inputs, header);
         free(header);
     }

@@ -16,7 +16,7 @@
     "operand of comma|-Wunused-const-variable|-Wduplicate-decl-specifier|-Wgnu-folding-constant"
 
 /* A file with more warnings than this has all of the rest counted, unexamined. */
-enum { MAX_EXAMINED = 1000, MAX_SOURCE_BYTES = 64 << 20 };
+enum { MAX_EXAMINED = 1000 };
 
 /* The lines of one function. */
 struct function {
@@ -71,7 +71,7 @@ struct position {
 };
 
 /* `file` is NULL unless the line of output is a message of that kind. */
-static struct position read_position(const char *line, const char *kind)
+static struct position read_message(const char *line, const char *kind)
 {
     char *pattern = must_format("^(.*):([0-9]+):[0-9]+: %s", kind);
     regmatch_t parts[4];
@@ -88,7 +88,7 @@ static void follow_expansions(struct position *position, const char *rest)
 {
     while (rest && *rest) {
         char *line = must_format("%.*s", (int)strcspn(rest, "\n"), rest);
-        struct position use = read_position(line, "note: in expansion of macro");
+        struct position use = read_message(line, "note: in expansion of macro");
         bool is_next = strstr(line, ": warning: ") != NULL;
         free(line);
         if (is_next)
@@ -171,7 +171,7 @@ static void count_warnings(struct object *object, const struct text *text, char 
     size_t count = 0, examined = 0;
 
     for (char *rest = messages, *line; (line = strsep(&rest, "\n"));) {
-        struct position position = read_position(line, "warning: ");
+        struct position position = read_message(line, "warning: ");
         bool counts = position.file && !matches(line, HARMLESS, NULL);
         if (counts && trusts_lines && examined++ < MAX_EXAMINED) {
             follow_expansions(&position, rest);

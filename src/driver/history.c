@@ -205,7 +205,7 @@ static struct result run_kept(const struct run *run, struct suite *suite, bool e
 }
 
 /* Of the first that fails, or NULL. */
-static const struct trace_result *first_failure(const struct result *result)
+static const struct trace_result *first_failed_trace(const struct result *result)
 {
     for (size_t i = 0; i < result->trace_count; i++)
         if (has_failure(&result->traces[i]))
@@ -217,7 +217,7 @@ bool replay_kept_traces(FILE *out, const struct run *run, const struct text_styl
 {
     struct suite suite = {0};
     struct result result = run_kept(run, &suite, false);
-    const struct trace_result *failure = first_failure(&result);
+    const struct trace_result *failure = first_failed_trace(&result);
     if (failure) {
         print_coloured(out, style, COLOUR_BAD, "A trace kept from an earlier bug fails: ");
         print_paragraph(out, "", failure->trace->path);
@@ -233,7 +233,7 @@ void explain_kept_failure(FILE *out, const struct run *run, const struct text_st
 {
     struct suite suite = {0};
     struct result result = run_kept(run, &suite, true);
-    const struct trace_result *failure = first_failure(&result);
+    const struct trace_result *failure = first_failed_trace(&result);
     if (failure) {
         fputs("\nThe suite passes, but a trace kept from an earlier bug does not.\n\n", out);
         print_failure(out, failure, style);

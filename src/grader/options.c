@@ -45,7 +45,7 @@ static const char help[] =
 
 enum { SEED = 256, SEED_FILE, PUBLIC, COURSE, CHECKPOINT, LAYOUT, SINGLE, VERSION, KEPT };
 
-static const struct option names[] = {
+static const struct option long_options[] = {
     [KEPT_TRACES] = {"traces", required_argument, NULL, KEPT + KEPT_TRACES},
     [KEPT_AGAINST] = {"against", required_argument, NULL, KEPT + KEPT_AGAINST},
     [KEPT_ROSTER] = {"roster", required_argument, NULL, KEPT + KEPT_ROSTER},
@@ -67,7 +67,7 @@ static const struct option names[] = {
 
 const char *kept_option_name(enum kept_option option)
 {
-    return names[option].name;
+    return long_options[option].name;
 }
 
 char *course_file(const struct grading_options *options, const char *name)
@@ -210,7 +210,7 @@ static void check_usage(const struct grading_options *options)
 struct grading_options read_grading_options(int argc, char **argv)
 {
     struct grading_options options = {0};
-    for (int option; (option = getopt_long(argc, argv, "ho:j:", names, NULL)) != -1;)
+    for (int option; (option = getopt_long(argc, argv, "ho:j:", long_options, NULL)) != -1;)
         take_option(&options, option);
     if (!options.output)
         options.output = options.single ? "build/single" : "grades";

@@ -47,8 +47,8 @@ static void add_to_digest(void *digest, const char *path, char *text)
     free(text);
 }
 
-static struct digest_text key_of(const struct course *course, const struct class *class,
-                                 const struct strings *folders)
+static struct digest_text key_of_class(const struct course *course, const struct class *class,
+                                       const struct strings *folders)
 {
     struct digest digest = course->fingerprint;
     for (size_t i = 0; i < class->count; i++) {
@@ -135,7 +135,7 @@ size_t publish_similarity(struct store *store, const struct course *course, stru
 {
     struct fields found;
     struct strings folders = list_folders(course->options);
-    struct digest_text key = key_of(course, class, &folders);
+    struct digest_text key = key_of_class(course, class, &folders);
     store_load(store, "records", STORED, &found);
     if (strcmp(fields_get(&found, "key"), key.text) != 0 ||
         !is_as_published(store, "similar.csv") || !is_as_published(store, "similar.html")) {

@@ -112,9 +112,13 @@ test_a_file_with_no_realloc_gets_a_suite_without_it() {
 }
 
 test_another_kind_of_lab_is_named() {
-    printf '#include "umalloc.h"\nvoid *umalloc(size_t size) { return 0; }\n' >mm.c
+    printf '#include "umalloc.h"\nvoid *umalloc(size_t size) { ufree(0); }\n' >mm.c
     run 2 lab_make mdriver
     has err 'another kind of malloc lab \(UT Austin'
+    { portable_2002 | sed s/mm_checkheap/mm_check/ &&
+        echo 'typedef int heap_info_t; heap_info_t mm_checkheap(void);'; } >mm.c
+    run 2 lab_make mdriver BITS="$NATIVE"
+    has err 'another kind of malloc lab \(NYU'
 }
 
 test_without_a_32_bit_toolchain() {

@@ -17,7 +17,7 @@ struct repair {
     enum header_count header_count;
 };
 
-static void print_help(void)
+static void print_fix_help(void)
 {
     printf(
         "Usage: mmtrace fix [OPTION...] TRACE\n"
@@ -42,14 +42,14 @@ static enum dialect dialect_of(uint64_t edition)
     return edition == 2002 ? DIALECT_2002 : edition == 2015 ? DIALECT_2015 : DIALECT_2017;
 }
 
-static struct repair read_options(int argc, char **argv)
+static struct repair read_fix_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'}, {"edition", required_argument, NULL, 'e'},
         {"add-frees", no_argument, NULL, 'f'},    {"recount", no_argument, NULL, 'r'},
         {"help", no_argument, NULL, 'h'},         {0},
     };
-    static const struct syntax syntax = {":ho:", options, print_help};
+    static const struct syntax syntax = {":ho:", options, print_fix_help};
     struct repair repair = {.dialect = dialect_of(MM_EDITION), .header_count = OBEY_COUNT};
 
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;) {
@@ -122,7 +122,7 @@ static void warn_of_losses(const struct trace *trace, enum dialect dialect)
 
 void fix_command(int argc, char **argv)
 {
-    struct repair repair = read_options(argc, argv);
+    struct repair repair = read_fix_options(argc, argv);
     const char *input = only_operand(argc, argv, "trace");
     protect_input(input, repair.output);
 

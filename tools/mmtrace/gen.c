@@ -68,7 +68,7 @@ struct order {
     enum weight weight;
 };
 
-static void print_help(void)
+static void print_gen_help(void)
 {
     puts(
         "Usage: mmtrace gen FAMILY [OPTION...]\n"
@@ -115,7 +115,7 @@ static void set_option(struct order *order, int option)
     }
 }
 
-static struct order read_options(int argc, char **argv)
+static struct order read_gen_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
@@ -128,7 +128,7 @@ static struct order read_options(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    static const struct syntax syntax = {":ho:n:", options, print_help};
+    static const struct syntax syntax = {":ho:n:", options, print_gen_help};
     struct order order = {.seed = 1};
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;)
         set_option(&order, option);
@@ -182,7 +182,7 @@ static void generate_variant(const struct order *order)
 
 void gen_command(int argc, char **argv)
 {
-    struct order order = read_options(argc, argv);
+    struct order order = read_gen_options(argc, argv);
     if (!order.original)
         generate_family(find_family(only_operand(argc, argv, "family")), &order);
     else if (optind < argc || order.count || order.lifetime || order.sizes)

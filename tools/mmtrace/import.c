@@ -7,7 +7,7 @@
 #include "mmtrace/mmtrace.h"
 #include "util/util.h"
 
-static void print_help(void)
+static void print_import_help(void)
 {
     puts(
         "Usage: mmtrace import [-o FILE] LOG\n"
@@ -44,7 +44,7 @@ void import_command(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    static const struct syntax syntax = {":ho:", options, print_help};
+    static const struct syntax syntax = {":ho:", options, print_import_help};
     const char *output = NULL;
     while (next_option(argc, argv, &syntax) != -1)
         output = optarg;

@@ -143,7 +143,7 @@ struct recording {
     char *programs; /* the first few of those used, for the summary */
 };
 
-static void print_help(void)
+static void print_record_help(void)
 {
     puts(
         "Usage: mmtrace record -o FILE [OPTION...] -- PROGRAM [ARGUMENT...]\n"
@@ -159,7 +159,7 @@ static void print_help(void)
         "  mmtrace record -o cc1.rep --only cc1 -n 50000 -- gcc -O2 -c hello.c");
 }
 
-static struct recording read_options(int argc, char **argv)
+static struct recording read_record_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
@@ -168,7 +168,7 @@ static struct recording read_options(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    static const struct syntax syntax = {"+:ho:n:", options, print_help};
+    static const struct syntax syntax = {"+:ho:n:", options, print_record_help};
     struct recording recording = {.limit = MAX_REQUESTS};
 
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;) {
@@ -281,7 +281,7 @@ static char *describe(const struct recording *recording)
 
 void record_command(int argc, char **argv)
 {
-    struct recording recording = read_options(argc, argv);
+    struct recording recording = read_record_options(argc, argv);
     check_writable(recording.output);
     for (char **word = recording.words; *word; word++)
         protect_input(*word, recording.output);

@@ -15,7 +15,7 @@ struct histogram {
     uint32_t total;
 };
 
-static void print_help(void)
+static void print_stats_help(void)
 {
     puts(
         "Usage: mmtrace stats TRACE...\n"
@@ -139,7 +139,7 @@ static void print_stats(const struct trace *trace)
 void stats_command(int argc, char **argv)
 {
     static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    static const struct syntax syntax = {":h", options, print_help};
+    static const struct syntax syntax = {":h", options, print_stats_help};
     next_option(argc, argv, &syntax);
     if (optind == argc)
         fatal("stats needs a trace; try: mmtrace stats --help");

@@ -6,7 +6,7 @@
 #include "mmtrace/mmtrace.h"
 #include "util/util.h"
 
-static void print_help(void)
+static void print_suite_help(void)
 {
     puts(
         "Usage: mmtrace suite --lab FOLDER -o FOLDER COURSE\n"
@@ -56,7 +56,7 @@ void suite_command(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    static const struct syntax syntax = {":ho:", options, print_help};
+    static const struct syntax syntax = {":ho:", options, print_suite_help};
     const char *lab = NULL, *output = NULL;
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;)
         *(option == 'l' ? &lab : &output) = optarg;

@@ -82,7 +82,7 @@ static void unlink_free(struct model *model, uint32_t block)
 }
 
 /* A new block, in use, just after `before`. */
-static uint32_t add_block(struct model *model, uint32_t before, uint64_t size)
+static uint32_t add_record(struct model *model, uint32_t before, uint64_t size)
 {
     uint32_t block = model->spare ? model->spare : model->count++;
     struct record *records = model->records;
@@ -169,7 +169,7 @@ static uint32_t grow(struct model *model, uint64_t missing)
     if (bytes < model->behaviour->min_growth)
         bytes = model->behaviour->min_growth;
     model->heap_bytes += bytes;
-    return add_block(model, model->records[0].before, bytes);
+    return add_record(model, model->records[0].before, bytes);
 }
 
 static uint32_t grow_to_fit(struct model *model, uint64_t size)
@@ -190,7 +190,7 @@ static void trim(struct model *model, uint32_t block, uint64_t size)
     uint64_t rest = model->records[block].size - size;
     if (model->behaviour->splits && rest >= model->behaviour->min_block && rest > 0) {
         model->records[block].size = size;
-        release(model, add_block(model, block, rest));
+        release(model, add_record(model, block, rest));
     }
 }
 
@@ -260,7 +260,7 @@ double model_utilization(const struct behaviour *behaviour, const struct trace *
     uint32_t *blocks = must_resize(NULL, count, sizeof *blocks);
     model.records[0] = (struct record){0};
     if (behaviour->first_heap >= behaviour->min_growth && behaviour->min_growth > 0)
-        link_free(&model, add_block(&model, 0, behaviour->first_heap));
+        link_free(&model, add_record(&model, 0, behaviour->first_heap));
 
     uint64_t live = 0, peak = 0;
     for (uint32_t i = 0; i < count; i++) {

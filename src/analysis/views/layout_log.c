@@ -130,7 +130,7 @@ uint32_t peak_request_count(const struct layout_log *layout_log)
     return peak;
 }
 
-enum { DIGIT_BITS = 11, DIGITS = 1 << DIGIT_BITS };
+enum { RADIX_BITS = 11, DIGITS = 1 << RADIX_BITS };
 
 static void sort_by_digit(const struct extent *from, struct extent *to, uint32_t count, int shift)
 {
@@ -147,7 +147,7 @@ static void sort_by_digit(const struct extent *from, struct extent *to, uint32_t
 static void sort_by_offset(struct snapshot *snapshot)
 {
     struct extent *spare = must_calloc(snapshot->count, sizeof *spare);
-    for (int shift = 0; snapshot->heap_bytes >> shift != 0; shift += DIGIT_BITS) {
+    for (int shift = 0; snapshot->heap_bytes >> shift != 0; shift += RADIX_BITS) {
         struct extent *unsorted = snapshot->blocks;
         sort_by_digit(unsorted, spare, snapshot->count, shift);
         snapshot->blocks = spare;

@@ -8,14 +8,14 @@
 #include "util/util.h"
 
 /* A reader can follow this many blocks, and each request costs a walk of the heap. */
-enum { MAX_LISTED_BLOCKS = 40, MAX_DECODED_REQUESTS = 1000 };
+enum { MAX_DECODED_BLOCKS = 40, MAX_DECODED_REQUESTS = 1000 };
 
 struct tag_writer {
     struct json json;
     const struct timeline_input *input;
     struct source *source;
     size_t max_bytes;
-    struct heap_block previous[MAX_LISTED_BLOCKS]; /* of the heap that was written last */
+    struct heap_block previous[MAX_DECODED_BLOCKS]; /* of the heap that was written last */
     size_t previous_count;
 };
 
@@ -137,7 +137,7 @@ static void add_heap(const struct decoded_heap *heap, uint32_t served, void *con
     for (size_t i = 0; i < heap->block_count; i++)
         if (served > 0 && heap->blocks[i].request == served - 1)
             writer->input->block_bytes[served - 1] = heap->blocks[i].bytes;
-    if (heap->block_count > MAX_LISTED_BLOCKS || (size_t)ftell(json->out) > writer->max_bytes)
+    if (heap->block_count > MAX_DECODED_BLOCKS || (size_t)ftell(json->out) > writer->max_bytes)
         return;
 
     json_open_object(json, NULL);

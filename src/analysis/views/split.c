@@ -251,7 +251,7 @@ void visit_regions(const struct snapshot *snapshot, struct footprints *footprint
     walk_to(&walk, snapshot->heap_bytes, PART_UNUSED_TOP, NULL);
 }
 
-static void add_region(struct region region, void *context)
+static void count_region(struct region region, void *context)
 {
     struct split *split = context;
     split->parts[region.part] += region.end - region.start;
@@ -260,7 +260,7 @@ static void add_region(struct region region, void *context)
 struct split split_snapshot(const struct snapshot *snapshot, struct footprints *footprints)
 {
     struct split split = {0};
-    visit_regions(snapshot, footprints, add_region, &split);
+    visit_regions(snapshot, footprints, count_region, &split);
     return split;
 }
 

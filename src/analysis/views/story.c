@@ -10,11 +10,11 @@
 #include "util/util.h"
 
 /* Of a longer trace, the first are told; or if it fails, those that lead up to that. */
-enum { MAX_TOLD = 100, MAX_WRITERS = 24, COLUMNS = 80 };
+enum { MAX_TOLD = 100, MAX_WRITERS = 24, TEXT_COLUMNS = 80 };
 
-#define REPLAY_SECONDS 5.0
+#define STORY_SECONDS 5.0
 
-static void print_title(const struct listing *listing, const struct call *call)
+static void print_call(const struct listing *listing, const struct call *call)
 {
     const struct recording *recording = listing->image->recording;
     const struct event *last = &recording->events[call->end - 1];
@@ -68,7 +68,7 @@ static void print_writers(const struct listing *listing, const struct call *call
         places[count++] = place;
     }
     if (text)
-        print_wrapped(listing->out, "   ", text, COLUMNS);
+        print_wrapped(listing->out, "   ", text, TEXT_COLUMNS);
     free(text);
 }
 
@@ -87,7 +87,7 @@ static void print_calls(struct listing listing, const struct recording *recordin
         image_advance(&image, call->end);
         listing.since = call->first ? call->first : 1;
         listing.marked = is_to_blame ? failure->bad_word : 0;
-        print_title(&listing, call);
+        print_call(&listing, call);
         print_paragraph(listing.out, "   | ", call->output);
         print_writers(&listing, call);
         if (!print_listing(&listing, call == recording->calls + first))
@@ -99,7 +99,7 @@ static void print_calls(struct listing listing, const struct recording *recordin
 static void print_story(struct run *run, struct listing listing, const struct trace_result *result)
 {
     const struct fault *fault = &result->failure.fault;
-    struct replay replay = usual_replay(run, REPLAY_SECONDS);
+    struct replay replay = usual_replay(run, STORY_SECONDS);
     struct trace told = *result->trace;
     if (has_failure(result))
         told.count = fault->request == NO_BLOCK ? 0 : fault->request + 1;
