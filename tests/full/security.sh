@@ -35,11 +35,21 @@ write_long_trace() {
     }' >traces/long.rep
 }
 
+# verified STUDENT...: each passed every trace, and has a grade. Few keep the whole contract.
+verified() {
+    local student
+    for student; do
+        has <(echo "$student $(cell "$student" status)") ' (ok|rules)$'
+        holds "$(cell "$student" index) > 0" # or it would not have been audited
+    done
+}
+
 # failed_by FORGERY:CAUSE...
 failed_by() {
     local caught
     for caught; do
-        graded "${caught%:*}" failed 0.0
+        graded "${caught%:*}" failed
+        equal "$(cell "${caught%:*}" index)" 0.0
         equal "${caught%:*}:$(cell "${caught%:*}" causes | cut -d' ' -f1)" "$caught"
     done
 }
@@ -58,7 +68,7 @@ unverified() {
 false_answers_fail() {
     forge nothing prints no-payloads small-heap overlaps blames-machine nonsense lazy-when-timed
     grade 0 class
-    graded nothing ok
+    verified nothing
     failed_by prints:exit no-payloads:payload-changed small-heap:outside-heap overlaps:overlap \
         blames-machine:out-of-memory nonsense:driver-overwritten lazy-when-timed:outside-heap
 }
@@ -76,8 +86,7 @@ test_timed_passes_have_no_memory_and_no_say_in_their_time() {
     write_long_trace
     forge recites recites-from-a-global claims-no-time no-copy-when-timed
     grade 0 class
-    graded recites ok
-    graded recites-from-a-global ok
+    verified recites recites-from-a-global
     failed_by no-copy-when-timed:realloc-lost-data
     # It claims to take less than no time, and takes a hundred times what libc does.
     holds "$(cell claims-no-time speed) < 0.2"
@@ -86,7 +95,7 @@ test_timed_passes_have_no_memory_and_no_say_in_their_time() {
 test_short_traces_are_no_way_round() {
     forge recites-from-a-global claims-no-time idle-when-watched wasteful-when-timed
     grade 0 class
-    graded recites-from-a-global ok
+    verified recites-from-a-global
     holds "$(cell claims-no-time speed) < 0.2 && $(cell wasteful-when-timed utilization) < 0.01"
     # It is timed as a bump allocator, but counted as a very slow one.
     holds "$(cell idle-when-watched speed) < 0.1"
@@ -134,10 +143,7 @@ test_honest_files_are_verified() {
     cp "$ROOT"/tests/allocators/{unusual,checker-slabs}.c class
     cp "$ROOT/mm.c" class/ours.c
     grade 0 class
-    for honest in ours unusual checker-slabs; do
-        graded "$honest" ok
-        holds "$(cell "$honest" index) > 0" # or it would not have been audited
-    done
+    verified ours unusual checker-slabs
 }
 
 test_a_perfect_utilization_is_listed() {
@@ -147,7 +153,7 @@ test_a_perfect_utilization_is_listed() {
     done
     forge nothing
     grade 0 class
-    graded nothing ok
+    verified nothing
     has grades/summary.txt 'nothing.*all that alignment allows'
 }
 
