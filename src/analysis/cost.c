@@ -76,7 +76,7 @@ static double cost_of_pass(const struct trace *trace, struct machine *machine)
 double libc_cost(const struct trace *trace)
 {
     struct machine *machine = must_calloc(1, sizeof *machine);
-    for (uint32_t rehearsals = rehearsals_for(trace->count); rehearsals > 0; rehearsals--)
+    for (uint32_t warm_ups = warm_ups_for(trace->count); warm_ups > 0; warm_ups--)
         cost_of_pass(trace, machine);
     double total = cost_of_pass(trace, machine);
     free(machine);
@@ -184,7 +184,7 @@ struct count {
     struct run *run;
     struct line_costs *lines;
     unsigned estimated; /* how many traces were cut short */
-    char *warning_text; /* why the count is not to be believed, or NULL */
+    char *warning;      /* why the count is not to be believed, or NULL */
 };
 
 static bool is_countable(const struct trace_result *result)
@@ -192,10 +192,11 @@ static bool is_countable(const struct trace_result *result)
     return counts_as_passed(result) && result->trace->count > 0;
 }
 
-static void warning_text(struct count *count, const char *reason, const char *detail)
+/* The first reason is the one to show. */
+static void set_warning(struct count *count, const char *reason, const char *detail)
 {
-    if (!count->warning_text)
-        count->warning_text = must_format("%s%s", reason, detail);
+    if (!count->warning)
+        count->warning = must_format("%s%s", reason, detail);
 }
 
 /*
@@ -241,11 +242,11 @@ static void count_trace(struct count *count, struct trace_result *result)
     uint32_t done = *(volatile const uint32_t *)&tally->requests;
 
     if (!finished || done == 0 || done > result->trace->count) {
-        warning_text(count, "fails or runs out of time when it is instrumented, on ", result->name);
+        set_warning(count, "fails or runs out of time when it is instrumented, on ", result->name);
     } else {
         if (memcmp(worker->shared.pointers, result->layout, done * sizeof *result->layout) != 0)
-            warning_text(count, "places blocks differently when it is instrumented, on ",
-                         result->name);
+            set_warning(count, "places blocks differently when it is instrumented, on ",
+                        result->name);
         take_tally(result, tally, done);
         add_line_costs(count->lines, tally);
         count->estimated += done < result->trace->count;
@@ -316,9 +317,8 @@ static void describe(const struct count *count, struct result *result)
         append(text,
                "The cost of %u trace%s is estimated from the start: too slow to count in full.\n",
                count->estimated, plural(count->estimated));
-    if (count->warning_text)
-        append(text, "Not all of the work can be counted: the allocator %s.\n%s\n",
-               count->warning_text,
+    if (count->warning)
+        append(text, "Not all of the work can be counted: the allocator %s.\n%s\n", count->warning,
                result->timed
                    ? "So wherever the clock shows it slower, the cost comes from the clock."
                    : "A timed run would bound the cost by the clock.");
@@ -329,19 +329,19 @@ void measure_cost(struct run *run, struct result *result)
     struct count count = {.run = run, .lines = must_calloc(1, sizeof *count.lines)};
 
     if (!run->info->has_instrumented)
-        warning_text(&count, "cannot be built with instrumentation", "");
+        set_warning(&count, "cannot be built with instrumentation", "");
     if (*run->info->uncounted)
-        warning_text(&count, run->info->uncounted, "");
+        set_warning(&count, run->info->uncounted, "");
     for (size_t i = 0; i < result->trace_count && run->info->has_instrumented; i++) {
         report_progress(run, "counting", (double)i / (double)result->trace_count);
         if (is_countable(&result->traces[i]))
             count_trace(&count, &result->traces[i]);
     }
     if (is_clearly_off(result))
-        warning_text(&count, "takes far longer than its count explains", "");
-    if (count.warning_text)
+        set_warning(&count, "takes far longer than its count explains", "");
+    if (count.warning)
         bound_by_clock(result);
     describe(&count, result);
-    free(count.warning_text);
+    free(count.warning);
     free(count.lines);
 }

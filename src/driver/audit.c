@@ -86,7 +86,7 @@ static bool repeats_timed_passes(const struct trace_result *trace, const struct 
 #define MAX_BLIND_SECONDS 0.05
 
 static struct worker *start_replay(const struct audit *audit, const struct trace *trace,
-                            struct job job)
+                                   struct job job)
 {
     struct supervisor *supervisor = &audit->run->supervisor;
     struct limits limits = supervisor->limits;
@@ -95,7 +95,8 @@ static struct worker *start_replay(const struct audit *audit, const struct trace
     return worker_start_within(supervisor, limits, trace, job);
 }
 
-/* Watching is slow, so only the longest trace gets it to the end. The blind replay covers the rest. */
+/* Watching is slow, so only the longest trace gets it to the end. The blind replay covers the rest.
+ */
 static struct trace watched_part(const struct audit *audit, const struct trace *trace)
 {
     enum { MAX_WATCHED = 20000 };
@@ -264,8 +265,8 @@ static bool passes_blind_replay(struct audit *audit, const struct trace_result *
 
     worker_stop(replay.worker);
     return passed || reject(audit, trace,
-                                "goes wrong when its heap and variables are moved to a new "
-                                "process, which cannot see the requests to come");
+                            "goes wrong when its heap and variables are moved to a new "
+                            "process, which cannot see the requests to come");
 }
 
 /* The count errs more on one trace than on the mean of many, so few traces get more slack. */
@@ -369,7 +370,8 @@ void audit_result(struct run *run, struct result *result)
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
         report_progress(run, "verifying", (double)i / (double)result->trace_count);
-        if (is_scored(result, trace) && !(passes_watched_replay(&audit, trace) && passes_blind_replay(&audit, trace)))
+        if (is_scored(result, trace) &&
+            !(passes_watched_replay(&audit, trace) && passes_blind_replay(&audit, trace)))
             return;
     }
     cap_speed(&audit);

@@ -12,7 +12,7 @@
 #include "util/util.h"
 
 /*
- * One assessment under way: the submission, what was asked for, and the limits.
+ * One run under way: the submission, what was asked for, and the limits.
  */
 
 struct settings {
@@ -24,7 +24,7 @@ struct settings {
     bool skips_split;           /* nothing will show where the bytes went */
     bool record_growth;         /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */
-    uint64_t seed; /* of the checker's test; secret when the suite is hidden */
+    uint64_t seed;              /* of the checker's test; secret when the suite is hidden */
     const char *failure_folder; /* where short traces are saved; NULL to explain no failure */
     const char *failure_prefix; /* leads to that folder from where the report is read; or NULL */
     const char *advice_folder;  /* where advice saves its short traces; NULL to give none */
@@ -53,39 +53,23 @@ static inline void report_progress(const struct run *run, const char *activity, 
 }
 
 /*
- * Runs every trace's checked pass, several at once, each in a fresh worker.
+ * verify.c and audit.c: whether the allocator is right, and whether its figures can be believed.
  */
 
+/* Runs every trace's checked pass, several at once, each in a fresh worker. */
 void check_traces(struct run *run, struct result *result);
 
-/*
- * Checks a worker's payloads from outside, for grading, where its own checks are not believed.
- */
-
-/*
- * Reads the blocks that are live after `done` requests out of the waiting worker, and returns the
- * first that is damaged. Finds nothing where the kernel will not let a parent read its child.
- */
-struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
-                            const uintptr_t *layout, uint32_t done);
-
-/* Whether the kernel does let us. */
+/* Whether the kernel lets us read a worker's payloads from outside, as a full test does. */
 bool can_audit(const struct worker *worker);
 
-/*
- * Decides whether a full test's figures can be believed. Fills in `unverified` and `past_belief`.
- */
+/* Runs the contract's probes, each in a fresh worker. */
+void probe_contract(struct run *run, struct result *result);
 
+/* For a full test. Fills in `unverified` and `past_belief`, and may lower the speeds. */
 void audit_result(struct run *run, struct result *result);
 
 /*
- * Runs the contract probes, each in a fresh worker.
- */
-
-void probe_contract(struct run *run, struct result *result);
-
-/*
- * Puts a fault into a student's words.
+ * failure.c: puts a fault into a student's words.
  */
 
 /* Marks the trace as failed, in place of any earlier failure. */
@@ -102,14 +86,13 @@ char *describe_request(const struct trace *trace, uint32_t index);
 struct short_text address_text(uintptr_t address);
 
 /*
- * The whole assessment of one allocator, stage by stage. mdriver and the grader both call this,
+ * run.c: the whole test of one allocator, stage by stage. mdriver and the grader both call this,
  * so that they cannot disagree.
  */
 
 /* The course's suite, less any traces that ask what this edition never promised. */
 void load_course_suite(struct suite *suite, const char *home, const char *course);
 bool has_reallocs(const struct trace *trace);
-void suite_add_default(struct suite *suite, const char *home);
 
 /* Why this machine cannot test 64-bit sizes, as a constant; or NULL if it can. */
 const char *obstacle_to_huge(void);

@@ -78,16 +78,16 @@ struct trace_result {
     /* If it is scored as passed. */
     uintptr_t *layout;        /* what each request returned in the checked pass */
     uintptr_t *bare_layout;   /* the same for the last timed pass that differed; or NULL */
-    uint64_t *growth;         /* if pictured: the heap's size after 0, 1, 2... of its requests */
+    uint64_t *growth;         /* if recorded: the heap's size after 0, 1, 2... of its requests */
     uint64_t heap_bytes;      /* the high-water mark of all passes */
     uint64_t peak_heap_bytes; /* the heap's size just after the peak request */
     int64_t checked_ns;       /* the CPU time that the checked pass took, checks and all */
-    bool varies; /* the timed passes did not all return the same addresses */
+    bool varies;              /* the timed passes did not all return the same addresses */
     bool wrote_ahead;         /* past the break, before the heap grew over the place */
     double utilization;
     struct speed speed;
 
-    /* From cost/, latency/ and view/, if asked for. */
+    /* From analysis/, if asked for. */
     double cost;             /* counted work a request */
     double cost_speed;       /* speed against the C library's, as the count predicts it */
     double work[WORK_COUNT]; /* what was counted, a request */
@@ -101,7 +101,7 @@ struct contract_probe {
     char *problem; /* NULL if the allocator passed */
 };
 
-/* From checker/. */
+/* From analysis/checker/. */
 struct checker_result {
     uint32_t planted;
     uint32_t caught;  /* and reported */
@@ -131,7 +131,7 @@ struct result {
     char *huge_report;          /* lines: how the test of 64-bit sizes went, if the grade has it */
     bool failed_huge;           /* the test of 64-bit sizes was run, and the allocator failed it */
     char *notes;                /* paragraphs on bugs that pass in silence */
-    char *costly_lines;         /* from cost/: lines of text */
+    char *costly_lines;         /* from --cost: lines of text */
     struct finding findings[3]; /* the largest gain first */
     size_t finding_count;
     char *advice; /* those, as lines of text */
@@ -144,6 +144,7 @@ struct result {
     /* What speed was measured against, and on. */
     const char *libc; /* a constant, such as "glibc 2.36" */
     bool emulated;
+    bool unsettled; /* timing ended with more noise than it should */
 };
 
 /* The kernel's clock cannot resolve one pass of such a trace, and passes that repeat can cheat. */

@@ -29,17 +29,19 @@ static struct plan plan_for(const struct trace *trace)
 
 enum { MAX_TIMING_RUNS = 9 };
 
-/* The traces share this much CPU time for a round. A pass that overruns its share needs no other. */
+/* The traces share this much CPU time for a round. A pass that overruns its share needs no other.
+ */
 #define ROUND_SECONDS 0.8
 
 struct effort {
     unsigned min_rounds;
     double settled;     /* the uncertainty of the mean speed at which to stop */
+    double noisy;       /* and above which the report says that it did not settle */
     double cpu_seconds; /* no further round starts that would end after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 0.015, 0.7};
-static const struct effort graded_effort = {3, 0.004, LAB_TIMING_SECONDS};
+static const struct effort usual_effort = {1, 0.015, 0.025, 0.7};
+static const struct effort graded_effort = {3, 0.004, 0.01, LAB_TIMING_SECONDS};
 
 /* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
 #define SETTLED_POINTS 0.4
@@ -54,6 +56,7 @@ struct record {
 struct schedule {
     struct run *run;
     struct result *result;
+    const struct effort *effort;
     struct record *records;
     size_t count;
     bool by_cpu_time;
@@ -150,8 +153,8 @@ static void later_round(const struct schedule *schedule)
     for (size_t i = 0; i < schedule->count; i++) {
         report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
         struct record *record = &schedule->records[i];
-        for (unsigned n = plan_for(record->result->trace).later_runs; n > 0 && deserves_another(schedule, record);
-             n--)
+        for (unsigned n = plan_for(record->result->trace).later_runs;
+             n > 0 && deserves_another(schedule, record); n--)
             time_once(schedule, record, ns_of(LAB_TIMING_SECONDS));
     }
 }
@@ -167,17 +170,20 @@ static struct scores score_if_slower(const struct result *result, double factor)
 }
 
 /* Over two standard errors each way. A speed that is well past its target settles at once. */
-static bool has_settled_grade(const struct result *result)
+static bool has_settled_grade(const struct schedule *schedule)
 {
+    const struct result *result = schedule->result;
+    if (!schedule->run->supervisor.program)
+        return false;
     double factor = exp(2 * result->scores.speed_uncertainty);
     struct scores low = score_if_slower(result, factor), high = score_if_slower(result, 1 / factor);
-    return !isnan(factor) && high.grade - low.grade <= SETTLED_POINTS &&
+    return !isnan(factor) && high.index - low.index <= SETTLED_POINTS &&
            high.checkpoint - low.checkpoint <= SETTLED_POINTS;
 }
 
 static bool is_enough(const struct schedule *schedule, unsigned rounds)
 {
-    const struct effort *effort = schedule->run->settings.graded ? &graded_effort : &usual_effort;
+    const struct effort *effort = schedule->effort;
     const struct scores *scores = &schedule->result->scores;
     score(schedule->result);
 
@@ -186,7 +192,7 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
         return true;
     if (rounds == MAX_TIMING_RUNS || run_time_left_ns(schedule->run) <= 0)
         return true;
-    if (schedule->run->supervisor.program && has_settled_grade(schedule->result))
+    if (has_settled_grade(schedule))
         return true;
     int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
     return rounds >= effort->min_rounds && (scores->speed_uncertainty <= effort->settled ||
@@ -219,6 +225,7 @@ void time_traces(struct run *run, struct result *result)
     struct schedule schedule = {
         .run = run,
         .result = result,
+        .effort = run->settings.graded ? &graded_effort : &usual_effort,
         .records = must_calloc(result->trace_count, sizeof *schedule.records),
         .by_cpu_time = on_one_core && has_fine_cpu_clock(),
         .start_cpu_ns = run->supervisor.cpu_used_ns,
@@ -234,6 +241,8 @@ void time_traces(struct run *run, struct result *result)
     first_round(&schedule);
     for (unsigned rounds = 1; !is_enough(&schedule, rounds); rounds++)
         later_round(&schedule);
+    result->unsettled =
+        result->scores.speed_uncertainty > schedule.effort->noisy && !has_settled_grade(&schedule);
 
     free(schedule.records);
     if (on_one_core && sched_setaffinity(0, sizeof all_cores, &all_cores) != 0)

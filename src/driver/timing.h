@@ -43,10 +43,10 @@ struct timing_run {
     struct trace_result *result;
     struct worker *libc, *allocator; /* the second is NULL until its first sample */
     bool by_cpu_time;
-    bool repeats;        /* one process makes all the passes, several to a sample */
-    uint32_t batch;      /* passes in a sample */
-    uint32_t passes;     /* of the allocator's, so far */
-    double idle_ns; /* the least that a task with no passes has taken */
+    bool repeats;    /* one process makes all the passes, several to a sample */
+    uint32_t batch;  /* passes in a sample */
+    uint32_t passes; /* of the allocator's, so far */
+    double idle_ns;  /* the least that a task with no passes has taken */
 };
 
 /* `by_cpu_time` needs a fine CPU clock, and this process and its children on one core. */

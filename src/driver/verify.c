@@ -71,8 +71,12 @@ bool can_audit(const struct worker *worker)
     return copy_heap(worker->pid, &(unsigned char){0}, 1);
 }
 
-struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
-                            const uintptr_t *layout, uint32_t done)
+/*
+ * A worker's own checks are not believed in a full test. So this reads the blocks that are live
+ * after `done` requests out of the waiting worker, and returns the first that is damaged.
+ */
+static struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
+                                   const uintptr_t *layout, uint32_t done)
 {
     size_t heap_bytes = (size_t)worker->answer.heap_bytes;
     unsigned char *heap = pages_map(heap_bytes);

@@ -21,7 +21,7 @@ struct watch_report {
     uint32_t served;     /* fewer than all if it was stopped, or used up its allowance of work */
     uint32_t bad_access; /* what it was stopped for, and where */
     uintptr_t pc;
-    uintptr_t malloc_pc; /* of mm_malloc itself */
+    uintptr_t malloc_pc;       /* of mm_malloc itself */
     uint64_t work[WORK_COUNT]; /* without cache misses or mispredictions */
 };
 

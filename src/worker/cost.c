@@ -173,9 +173,9 @@ static bool count_pass(struct session *session)
 
 static void count_last_pass(struct session *session)
 {
-    uint32_t rehearsals = rehearsals_for(session->job.count);
-    while (count_pass(session) && rehearsals > 0)
-        rehearsals--;
+    uint32_t warm_ups = warm_ups_for(session->job.count);
+    while (count_pass(session) && warm_ups > 0)
+        warm_ups--;
 }
 
 void perform_cost_task(struct session *session, uint64_t argument)

@@ -1,6 +1,5 @@
 /*
- * The part of cost/ that runs in the worker: it replays a trace on the instrumented build, and
- * counts.
+ * The worker's side of --cost: it replays a trace on the instrumented build, and counts.
  */
 #ifndef WORKER_COST_H
 #define WORKER_COST_H
@@ -23,7 +22,7 @@ struct tally {
     uint64_t work[WORK_COUNT];
     uintptr_t code_start;
     uint32_t site_count;
-    uint64_t site_costs[SITE_COUNT]; /* in the units of model.h */
+    uint64_t site_costs[SITE_COUNT]; /* in COST_PARTS */
 };
 
 void perform_cost_task(struct session *session, uint64_t argument);
@@ -65,12 +64,12 @@ static inline bool fetch(struct machine *machine, uintptr_t offset)
     return cached;
 }
 
-/* Timed passes repeat, so a processor knows a short trace well. This one gets rehearsals. */
-static inline uint32_t rehearsals_for(uint32_t requests)
+/* Timed passes repeat, so a processor knows a short trace well. This one gets warm-ups. */
+static inline uint32_t warm_ups_for(uint32_t requests)
 {
-    enum { REHEARSED_REQUESTS = 20000, MAX_REHEARSALS = 4 };
-    uint32_t rehearsals = REHEARSED_REQUESTS / requests;
-    return rehearsals < MAX_REHEARSALS ? rehearsals : MAX_REHEARSALS;
+    enum { WARM_UP_REQUESTS = 20000, MAX_WARM_UPS = 4 };
+    uint32_t warm_ups = WARM_UP_REQUESTS / requests;
+    return warm_ups < MAX_WARM_UPS ? warm_ups : MAX_WARM_UPS;
 }
 
 /* Whether the processor expected this basic block to come next. It learns either way. */

@@ -1,5 +1,5 @@
 /*
- * What a task needs to watch the instrumented build.
+ * What a task needs to watch the instrumented build, and to find any build's globals.
  */
 #ifndef WORKER_HOOKS_H
 #define WORKER_HOOKS_H
@@ -11,7 +11,7 @@
 
 /*
  * Lets a task watch the instrumented build of mm.c at work. Runs in the worker.
- * A `pc` is the address just after a call to a hook; places.h turns it into a line.
+ * A `pc` is the address just after a call to a hook; util/symbols.h turns it into a line.
  */
 
 /* Any of these may be NULL. Each is called just before the act. */
@@ -51,14 +51,13 @@ struct range {
     uintptr_t start, end;
 };
 
-/* Where the instrumented build's code is, and its globals with and without an initial value. */
+/* Where the running build's code is, and its globals with and without an initial value. */
 struct range instrumented_code(void);
 struct range instrumented_data(void);
 struct range instrumented_zeroed(void);
 
 /*
- * The instrumented build's own variables, as opposed to the heap and the driver's memory.
- * Runs in the worker.
+ * The allocator's own variables, as opposed to the heap and the driver's memory.
  */
 
 static inline bool is_within(struct range range, uintptr_t address, size_t size)
@@ -92,42 +91,5 @@ void reset_globals(struct session *session);
 
 /* The same, and restarts the checked pass. */
 void restart_as_new(struct session *session);
-
-/*
- * Remembers who last wrote each 4-byte word of a range, such as the heap. Runs in the worker.
- * It watches nothing itself: a task tells it of each store and of each payload.
- */
-
-enum { WRITTEN_WORD = 4 };
-
-enum writer_kind { WRITER_NOTHING, WRITER_PAYLOAD, WRITER_ALLOCATOR };
-
-struct writer {
-    uint32_t site;         /* the store's pc, or any other number by which the task knows it */
-    uint32_t request : 30; /* NO_BLOCK for mm_init; for a payload, the request that made it */
-    uint32_t kind : 2;
-};
-
-struct writers {
-    uintptr_t start;
-    uint64_t bytes;
-    struct writers_chunk *chunks;
-};
-
-/* The most address space that a record of so many bytes takes: add it to job.extra_memory. */
-static inline uint64_t writers_memory(uint64_t bytes)
-{
-    return bytes / WRITTEN_WORD * sizeof(struct writer) + bytes / 512 + (1 << 20);
-}
-
-/* Nothing has written any of it yet. `start` is a multiple of the word. */
-struct writers writers_new(uintptr_t start, uint64_t bytes);
-void writers_free(struct writers *writers);
-
-/* For every word that those bytes touch. Whatever lies outside the range is ignored. */
-void writers_note(struct writers *writers, uintptr_t address, uint64_t size, struct writer writer);
-
-/* WRITER_NOTHING outside the range. */
-struct writer last_writer(const struct writers *writers, uintptr_t address);
 
 #endif

@@ -12,7 +12,7 @@
 #include "trace/trace.h"
 
 /*
- * What went wrong in a replay, as bare build information. assess/failure.c puts them into words.
+ * What went wrong in a replay, as bare facts. driver/failure.c puts them into words.
  */
 
 enum fault_kind {
@@ -127,7 +127,7 @@ enum task {
     TASK_PREPARE,  /* get ready to time a pass that needs `argument` bytes of heap */
     TASK_TIME,     /* time up to `argument` passes */
     TASK_CONTRACT, /* run probe number `argument` */
-    TASK_EXPLAIN,  /* the rest are defined by the folders of the same names */
+    TASK_EXPLAIN,  /* from here on, `argument` is for that task to define */
     TASK_AUDIT,
     TASK_CHECKER,
     TASK_COST,

@@ -92,7 +92,8 @@ static inline bool resize(struct session *session, uint32_t request)
 }
 
 /* Aligned and out of line, so that its speed does not depend on the code around it. */
-__attribute__((noinline, aligned(256))) bool serve_bare(struct session *session, uint32_t from, uint32_t to)
+__attribute__((noinline, aligned(256))) bool serve_bare(struct session *session, uint32_t from,
+                                                        uint32_t to)
 {
     const struct step *steps = session->shared.steps;
     void **pointers = session->shared.pointers;

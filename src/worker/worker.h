@@ -225,7 +225,7 @@ extern const struct worker_code submission_code;
 struct build_info linked_info(void);
 
 /*
- * The part of latency/ that runs in the worker: a pass that reads the clock after every request.
+ * The worker's side of --latency: a pass that reads the clock after every request.
  */
 
 /* The first times are of no request at all, and show what reading the clock costs. */
