@@ -11,10 +11,6 @@
 #include "mm.h"
 #include "util/util.h"
 
-/* Past these, a second run may well differ by more than docs/measurement.md promises. */
-#define NOISY_GRADED 0.01
-#define NOISY_USUAL 0.025
-
 static void print_labelled(FILE *out, const struct text_style *style, const char *label,
                            const char *name, const char *text)
 {
@@ -57,14 +53,8 @@ static void print_measures(FILE *out, const struct scores *scores)
             fprintf(out, " +/- %.1f%%", 100 * part->uncertainty);
         fprintf(out, " (full points at %s)\n", part->target);
     }
-    double uncertainty = scores->index_parts[INDEX_SPEED].uncertainty;
     if (!isnan(scores->cost_speed) && !LAB_SPEED_BY_COST)
         fprintf(out, "Counted speed %.2fx libc\n", scores->cost_speed);
-    if (uncertainty > (scores->graded ? NOISY_GRADED : NOISY_USUAL))
-        fputs(
-            "The timings did not settle: this machine was too noisy, or the run too short. "
-            "--cost needs no clock.\n",
-            out);
 }
 
 /* Courses' scripts read this line. The parts are rounded so that they add up to the whole. */
@@ -155,6 +145,11 @@ static void print_caveats(FILE *out, const struct result *result)
     char *note = result->trace_count > 1 ? note_on_target(result) : NULL;
     print_paragraph(out, "", note);
     free(note);
+    if (result->unsettled && !LAB_SPEED_BY_COST)
+        fputs(
+            "The timings did not settle: the machine was too noisy, or the run too short.\n"
+            "--cost needs no clock.\n",
+            out);
     if (result->emulated && !LAB_SPEED_BY_COST)
         fputs("This machine is emulated, which distorts the clock. --cost needs no clock.\n", out);
     if (result->libc)
