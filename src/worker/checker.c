@@ -278,17 +278,16 @@ static void try_corruption(struct session *session)
  * Snapshots.
  */
 
-/* As in a timed pass, nothing is written to a block, so the allocator cannot tell this from one. */
+/* The requests are served by a timed pass's own loop, so the allocator cannot tell this from one.
+ */
 static bool serve_and_save(struct session *session)
 {
-    void **pointers = session->shared.pointers;
     if (!session->started && !start_allocator(session))
         return false;
     for (session->started = true; session->done < exchange->pause; session->done++) {
-        struct step step = session->shared.steps[session->done];
         size_t heap_bytes = mem_heapsize();
-        enter_stage(session, STAGE_REQUEST, session->done);
-        pointers[session->done] = call_allocator(&session->allocator, step, pointers[step.origin]);
+        if (!serve_bare(session, session->done, session->done + 1))
+            return false;
         if (mem_heapsize() > heap_bytes)
             exchange->last_growth = session->done + 1;
     }
@@ -309,7 +308,7 @@ static bool load_snapshot(struct session *session)
     enter_stage(session, STAGE_DRIVER, NO_BLOCK);
     session->allocator = choose_build(exchange->build);
     mem_reset_brk();
-    if (mem_sbrk((mem_increment_t)exchange->heap_bytes) == (void *)-1)
+    if (!grow_heap_to(exchange->heap_bytes))
         return report_fault(session, FAULT_OUT_OF_MEMORY, NULL, NO_BLOCK);
 
     for (uint32_t i = 0; i < exchange->variable_count; i++) {

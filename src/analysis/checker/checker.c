@@ -408,6 +408,8 @@ static void report(struct test *test, struct attempt *best, struct result *resul
         append(notes, "its messages do not count, since they come and go on sound heaps too\n");
     if (best->shown < planned)
         append(notes, "it is slow, so it was shown only %u of %u\n", best->shown, planned);
+    if (best->share == 0 && !disagreement && !result->info->has_build[BUILD_DEBUG])
+        append(notes, "if it has checks under DEBUG, see that the file builds with: make debug\n");
     describe_misses(notes, &test->subject, &test->trials, best->verdicts);
 }
 
