@@ -3,8 +3,8 @@
  * does, and shows snapshots to mm_checkheap.
  */
 #include <setjmp.h>
+#include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "memlib.h"
 #include "util/util.h"
@@ -307,6 +307,7 @@ static bool load_snapshot(struct session *session)
 {
     enter_stage(session, STAGE_DRIVER, NO_BLOCK);
     session->allocator = choose_build(exchange->build);
+    memset(mem_heap_lo(), 0, mem_heapsize());
     mem_reset_brk();
     if (!grow_heap_to(exchange->heap_bytes))
         return report_fault(session, FAULT_OUT_OF_MEMORY, NULL, NO_BLOCK);
@@ -343,8 +344,19 @@ static void note_exit(uintptr_t pc)
     longjmp(escape, 1);
 }
 
+static void survive_crash(int signal)
+{
+    (void)signal;
+    longjmp(escape, 1);
+}
+
 static bool call_checkheap(struct session *session)
 {
+    /* Many checkers crash on most corruptions, and a new process costs more than the call. */
+    struct sigaction action = {.sa_handler = survive_crash,
+                               .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER};
+    if (sigaction(SIGSEGV, &action, NULL) != 0)
+        fatal_errno("cannot catch signals");
     enter_stage(session, STAGE_CHECKER, NO_BLOCK);
     exchange->failed =
         session->allocator.checkheap && !session->allocator.checkheap(exchange->argument);

@@ -190,7 +190,6 @@ static const char *plan_trials(struct test *test)
         if ((i == HEAPS - 1 && add_heap(test, large, &problem)) || add_heap(test, small, &problem))
             add_trials(&test->trials, test->heaps[test->heap_count - 1], &random);
     }
-    shuffle_trials(&test->trials, &random);
     if (test->trials.count > 0)
         return NULL;
     return test->heap_count == 0
@@ -206,11 +205,10 @@ static size_t heap_number(const struct test *test, const struct test_heap *heap)
     return number;
 }
 
-static void hold_trial(struct test *test, size_t number)
+static void hold_trial(struct test *test, struct worker **worker, size_t number)
 {
     const struct trial *trial = &test->trials.list[number];
     size_t heap = heap_number(test, trial->question.heap);
-    struct worker *worker = NULL;
 
     for (size_t i = 0; i < test->attempt_count; i++) {
         struct attempt *attempt = &test->attempts[i];
@@ -220,11 +218,27 @@ static void hold_trial(struct test *test, size_t number)
             continue;
         struct response *response =
             trial->word ? &attempt->responses[number] : &sound[trial->question.snapshot];
-        *response = ask(&worker, trial->question, attempt->mode, hang_limit(usual->blocks));
+        *response = ask(worker, trial->question, attempt->mode, hang_limit(usual->blocks));
         attempt->work += response->work;
+    }
+}
+
+/* Starting a process is most of the cost, so each one gets a trial from every heap. */
+static size_t hold_round(struct test *test, size_t round)
+{
+    const struct trial *list = test->trials.list;
+    struct worker *worker = NULL;
+    size_t held = 0;
+    for (size_t i = 0, first = 0; i < test->trials.count; i++) {
+        first = list[i].question.heap == list[first].question.heap ? first : i;
+        if (i - first == round) {
+            hold_trial(test, &worker, i);
+            held++;
+        }
     }
     if (worker)
         worker_stop(worker);
+    return held;
 }
 
 static void hold_trials(struct test *test)
@@ -236,9 +250,9 @@ static void hold_trials(struct test *test)
         test->attempts[i].responses = must_calloc(count, sizeof(struct response));
         test->attempts[i].verdicts = must_calloc(count, sizeof(enum verdict));
     }
-    for (size_t i = 0; i < count && !test->subject.has_timed_out; i++) {
-        report_progress(run, "testing mm_checkheap", (double)i / (double)count);
-        hold_trial(test, i);
+    for (size_t round = 0, held = 0; held < count && !test->subject.has_timed_out; round++) {
+        report_progress(run, "testing mm_checkheap", (double)held / (double)count);
+        held += hold_round(test, round);
     }
 }
 

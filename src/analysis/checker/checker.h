@@ -117,8 +117,8 @@ struct question {
 };
 
 /*
- * `*worker` starts as NULL, and may be used again for the same question only, so that the checker
- * has no other heap to compare with. The caller stops it, unless it is NULL again.
+ * `*worker` starts as NULL. It may be used again for the same question or for an unrelated heap,
+ * but must never see two that it could compare. The caller stops it, unless it is NULL again.
  */
 struct response ask(struct worker **worker, struct question question, struct mode mode,
                     uint64_t max_blocks);
@@ -168,10 +168,11 @@ struct trials {
     size_t count;
 };
 
-/* Adds the heap's sound snapshots too; or nothing, if it holds next to no metadata. */
+/*
+ * Adds the heap's corruptions and its sound snapshots, in random order; or nothing, if it holds
+ * next to no metadata.
+ */
 void add_trials(struct trials *trials, struct test_heap *heap, struct random *random);
-
-void shuffle_trials(struct trials *trials, struct random *random);
 
 /*
  * misses.c: tells a student which fields mm_checkheap overlooks.

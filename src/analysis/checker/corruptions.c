@@ -136,6 +136,15 @@ static bool try_corrupting(struct trials *trials, struct test_heap *heap,
     return true;
 }
 
+static void shuffle(struct trial *list, size_t count, struct random *random)
+{
+    for (size_t i = count; i > 1; i--) {
+        struct trial *chosen = &list[random_below(random, i)], last = list[i - 1];
+        list[i - 1] = *chosen;
+        *chosen = last;
+    }
+}
+
 void add_trials(struct trials *trials, struct test_heap *heap, struct random *random)
 {
     size_t before = trials->count;
@@ -152,15 +161,7 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
     }
     for (unsigned snapshot = 0; snapshot < SNAPSHOTS; snapshot++)
         add_trial(trials, (struct trial){.question = {heap, .snapshot = snapshot}});
+    shuffle(trials->list + before, trials->count - before, random);
     if (in_heap < MIN_IN_HEAP)
         trials->count = before;
-}
-
-void shuffle_trials(struct trials *trials, struct random *random)
-{
-    for (size_t i = trials->count; i > 1; i--) {
-        struct trial *chosen = &trials->list[random_below(random, i)], last = trials->list[i - 1];
-        trials->list[i - 1] = *chosen;
-        *chosen = last;
-    }
 }

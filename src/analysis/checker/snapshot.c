@@ -151,6 +151,8 @@ static void relocate(const struct subject *subject, unsigned char *bytes, uint64
                      enum build_kind from, enum build_kind to)
 {
     uintptr_t lowest = UINTPTR_MAX, highest = 0;
+    if (from == to)
+        return;
     for (size_t i = 0; i < subject->symbol_count; i++) {
         uintptr_t start = subject->symbols[i].addresses[from];
         uintptr_t end = start + subject->symbols[i].size + NEAR_VARIABLE;
@@ -158,7 +160,7 @@ static void relocate(const struct subject *subject, unsigned char *bytes, uint64
         highest = end > highest ? end : highest;
     }
     /* A link that follows a 4-byte header need not be aligned. */
-    for (uint64_t at = 0; from != to && at + sizeof(uintptr_t) <= length; at += 4) {
+    for (uint64_t at = 0; at + sizeof(uintptr_t) <= length; at += 4) {
         uintptr_t word;
         memcpy(&word, bytes + at, sizeof word);
         if (word - lowest > highest - lowest)
@@ -326,10 +328,7 @@ unsigned char *find_in_snapshot(const struct subject *subject, struct snapshot s
 static struct worker *start_asking(struct question question)
 {
     static const struct trace no_requests;
-    struct job job = {
-        .build = BUILD_INSTRUMENTED,
-        .scratch_bytes = question.heap->snapshots[question.snapshot].heap_bytes,
-    };
+    struct job job = {.build = BUILD_INSTRUMENTED, .scratch_bytes = WORKLOAD_HEAP_LIMIT};
     return start_worker(question.heap->subject, &no_requests, job);
 }
 
@@ -370,6 +369,8 @@ struct response ask(struct worker **worker, struct question question, struct mod
     bool returned = put_question(*worker, question, mode, max_blocks);
     const volatile struct checker_exchange *exchange = (*worker)->shared.scratch;
     struct fault fault = (*worker)->fault;
+    uint64_t copied = question.heap->subject->heap_offset +
+                      question.heap->snapshots[question.snapshot].heap_bytes;
 
     struct response response = {
         .ending = exchange->failed || has_quit(fault) ? ENDING_FAILED
@@ -380,7 +381,7 @@ struct response ask(struct worker **worker, struct question question, struct mod
         .site_count = exchange->site_count,
     };
     response.blocks = response.blocks < max_blocks ? response.blocks : max_blocks;
-    response.work = response.blocks + (*worker)->job.scratch_bytes / BYTES_COPIED_PER_BLOCK +
+    response.work = response.blocks + copied / BYTES_COPIED_PER_BLOCK +
                     (fault.kind == FAULT_HANG ? STALL_WORK : 0);
     response.site_count =
         response.site_count < MAX_OUTPUT_SITES ? response.site_count : MAX_OUTPUT_SITES;
