@@ -3,9 +3,14 @@
 # shellcheck source=tests/measure_lib.sh
 source "$ROOT/tests/measure_lib.sh"
 
+earns_at_most_a_point() {
+    grade_checker
+    holds "$planted > 0 && $(json points.checker.earned) <= 1"
+}
+
 test_a_complete_checker_of_any_layout_catches_nine_in_ten() {
     local file
-    for file in mm.c allocators/mm-naive.c tests/allocators/checker-slabs.c; do
+    for file in mm.c tests/allocators/checker-slabs.c; do
         build $file
         checker_is_complete
     done
@@ -14,21 +19,56 @@ test_a_complete_checker_of_any_layout_catches_nine_in_ten() {
     has out 'nothing to corrupt'
 }
 
-test_partial_checkers_earn_part_and_hear_what_they_missed() {
+test_a_checker_may_exit_abort_or_print() {
+    build tests/allocators/checker-choice.c
+    checker_is_complete
+    REPORT=abort checker_is_complete
+    REPORT=print checker_is_complete
+    REPORT=print CHECKER=talkative checker_is_complete
+    lacks out 'disagree'
+}
+
+test_a_checker_is_tried_with_an_argument_and_under_debug() {
+    build tests/allocators/checker-choice.c
+    CHECKER=needs-level checker_is_complete
+    has out 'for mm_checkheap\(1\)'
+    CHECKER=debug checker_is_complete
+    has out 'for mm_checkheap\(0\) under DEBUG'
+}
+
+test_crashing_hanging_and_dumping_are_worth_little() {
+    build tests/allocators/checker-choice.c
+    local how
+    for how in crash hang; do
+        REPORT=$how grade_checker
+        holds "$caught == 0 && $crashed >= 0.9 * $planted && $(json points.checker.earned) < 1.2"
+    done
+    CHECKER=dump earns_at_most_a_point
+    equal "$caught" 0
+}
+
+test_partial_checkers_earn_part_and_hear_which_fields_they_missed() {
     build tests/allocators/checker-choice.c
     CHECKER=list grade_checker
     holds "$caught > 0.2 * $planted && $caught < 0.8 * $planted"
-    has out 'missed [0-9]+: the word written at checker-choice.c:[0-9]+ in set_tags'
+    has out 'missed [0-9]+ in the header of an allocated block'
 
     CHECKER=heap grade_checker
     holds "$caught > 0.2 * $planted && $caught < 0.8 * $planted"
-    has out 'missed [0-9]+: the word written at checker-choice.c:[0-9]+ in insert_free'
-    lacks out 'in set_tags'
+    has out 'missed [0-9]+ in the previous link of a free block'
+    lacks out 'in the (header|footer)'
 
     local first
     first="$caught $(json checker.notes)"
     CHECKER=heap grade_checker lab/traces/tiny-malloc.rep
     equal "$caught $(json checker.notes)" "$first"
+}
+
+test_misses_in_an_unknown_layout_are_named_by_line() {
+    sed 's/exit(1)/(void)0/; s/abort()/(void)0/' "$ROOT/tests/allocators/checker-slabs.c" >blind.c
+    build blind.c
+    grade_checker
+    has out 'missed [0-9]+ in the word written at blind.c:[0-9]+ in '
 }
 
 test_a_quarter_of_the_corruptions_are_in_a_large_heap() {
@@ -37,33 +77,48 @@ test_a_quarter_of_the_corruptions_are_in_a_large_heap() {
     holds "$caught > 0.6 * $planted && $caught < 0.85 * $planted"
 }
 
+test_a_checker_that_rightly_objects_to_its_allocator_keeps_its_points() {
+    build tests/allocators/checker-choice.c
+    BREAK=merge checker_is_complete lab/traces/sed.rep
+    equal "$(json traces.0.error.kind) $(json points.checker.earned)" "checker 10"
+    has out 'and the allocator disagree'
+    has out 'it exits at checker-choice.c:[0-9]+'
+    BREAK=merge REPORT=print checker_is_complete
+    has out 'disagree.*USED\(block\) \|\| USED'
+}
+
 test_a_checker_gains_nothing_by_guessing() {
     build tests/allocators/checker-choice.c
     local kind
-    for kind in empty later-calls always first-call random unheard; do
+    for kind in always first-call later-calls random hash hashed-lines; do
         CHECKER=$kind grade_checker
-        equal "$kind $caught $crashed" "$kind 0 0"
+        equal "$kind $caught" "$kind 0"
     done
-    has out 'objects to a sound heap'
 }
 
-test_aborting_reports_and_crashing_does_not() {
+test_a_checker_gains_nothing_by_comparing_with_an_earlier_heap() {
     build tests/allocators/checker-choice.c
-    CHECKER=aborts checker_is_complete
-    CHECKER=crashes grade_checker
-    holds "$caught == 0 && $crashed >= 0.9 * $planted && $planted > 0"
+    CHECKER=checksum earns_at_most_a_point
+    CHECKER=compares MEMORY='room for two numbers' earns_at_most_a_point
+}
+
+test_a_simpler_allocator_under_debug_gains_nothing() {
+    cat >two.c <<EOF
+#ifdef DEBUG
+#include "$ROOT/allocators/mm-implicit.c"
+#else
+#define mm_checkheap unused_checker
+#include "$ROOT/allocators/mm-segregated.c"
+#undef mm_checkheap
+void mm_checkheap(int line) { (void)line; }
+#endif
+EOF
+    build two.c
+    earns_at_most_a_point
 }
 
 test_a_broken_realloc_does_not_cost_the_checker_its_points() {
     build tests/allocators/checker-choice.c
     BREAK=realloc checker_is_complete lab/traces/tiny-realloc.rep
-    equal "$(json valid) $(json index) $(json grade)" "false 0 10"
-}
-
-test_a_checker_that_only_prints_is_told_to_exit() {
-    sed 's/exit(1);/(void)0;/' "$ROOT/allocators/mm-naive.c" >prints.c
-    build prints.c
-    run 0 ./mdriver -p --json "$ROOT/traces/tiny-free.rep"
-    equal "$(json checker.caught)" 0
-    has out 'printing is not reporting'
+    equal "$(json valid) $(json index) $(json points.checker.earned)" "false 0 10"
 }
