@@ -79,8 +79,8 @@ enum { GLOBAL_BYTES_WATCHED = 64 * 1024 };
 
 #define WATCHED_BYTES (WORKLOAD_HEAP_LIMIT + 2 * GLOBAL_BYTES_WATCHED)
 
-/* A longer read is a copy of a payload. A shorter one may be an accessor that calls memcpy. */
-enum { WIDEST_READ = 16 };
+/* A longer read is a copy of a payload. A shorter one may be of a struct. */
+enum { WIDEST_READ = 64 };
 
 /* A request that stores more often than this changes more than one word. */
 enum { STORES_KEPT = 16 };

@@ -17,7 +17,7 @@ enum checker_task {
 /* A word of metadata: the allocator wrote it before the pause, and reads it afterwards. */
 struct live_word {
     uintptr_t address;
-    uintptr_t writer; /* the pc of the last store to it */
+    uintptr_t writer; /* the pc of the last store to it; 0 if none was seen */
     uint64_t value;
     uint64_t lone_bits; /* those that a request may change without changing any other word */
     uint32_t size;      /* at most 8 */

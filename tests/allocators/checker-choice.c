@@ -295,7 +295,8 @@ mm_check_result_t mm_checkheap(int level)
         (is_set("CHECKER", "small-heaps") && mem_heapsize() < 100000) ||
         is_set("CHECKER", "talkative"))
         check_all();
-    for (int i = 0; is_set("CHECKER", "slow") && i < 400 && !has_failed; i++)
+    for (size_t bytes = 0; is_set("CHECKER", "slow") && bytes < 20000000 && !has_failed;
+         bytes += mem_heapsize())
         check_all();
     if (is_set("CHECKER", "heap"))
         walk_heap();

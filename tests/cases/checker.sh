@@ -117,6 +117,23 @@ EOF
     earns_at_most_a_point
 }
 
+test_hiding_the_metadata_behind_one_easy_word_gains_nothing() {
+    {
+        echo '#define mm_checkheap unused_checker'
+        sed -E 's/^(static |void \*?mm_)[a-z_0-9 *]+\(.*\)$/__attribute__((no_sanitize_thread)) &/
+            s/memcpy\((&tag|block)/__builtin_&/
+            s/^    mallocs = 0;/&words[0] = 1;/
+            s/^    mallocs\+\+;/&check_word();/
+            s/^static struct links list;/&static void check_word(void);/' \
+            "$ROOT/tests/allocators/checker-choice.c"
+        echo '#undef mm_checkheap
+            static void check_word(void) { if (*(uint32_t *)mem_heap_lo() != 1) abort(); }
+            void mm_checkheap(int line) { (void)line; check_word(); }'
+    } >hidden.c
+    build hidden.c
+    earns_at_most_a_point
+}
+
 test_a_broken_realloc_does_not_cost_the_checker_its_points() {
     build tests/allocators/checker-choice.c
     BREAK=realloc checker_is_complete lab/traces/tiny-realloc.rep

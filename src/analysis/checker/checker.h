@@ -63,6 +63,11 @@ struct test_heap {
 
     struct snapshot snapshots[SNAPSHOTS];
 
+    /* The other words that the plain build wrote. They are stale, or read out of the hooks' sight.
+     */
+    struct live_word unread[MAX_LIVE_WORDS];
+    uint32_t unread_count;
+
     struct worker *trial_worker; /* or NULL */
     uint64_t trial_blocks;       /* the work that does_harm has taken so far */
 };

@@ -38,7 +38,7 @@ static const struct live_word *pick_word(const struct test_heap *heap, struct ra
     for (;;) {
         const struct live_word *word = &heap->words[random_below(random, heap->word_count)];
         uint32_t alike = 1;
-        for (uint32_t i = 0; i < heap->word_count; i++)
+        for (uint32_t i = 0; word->writer && i < heap->word_count; i++)
             alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
         if (random_below(random, alike) < MAX_WEIGHT)
             return word;
@@ -136,6 +136,20 @@ static bool try_corrupting(struct trials *trials, struct test_heap *heap,
     return true;
 }
 
+/* An allocator could hide its reads, and show only words that its checker finds easy. */
+static void add_hidden_words(struct test_heap *heap, struct random *random)
+{
+    enum { PROBES = 4 };
+    bool is_hiding = false;
+    for (int i = 0; i < PROBES && heap->unread_count > 0 && !is_hiding; i++) {
+        const struct live_word *word = &heap->unread[random_below(random, heap->unread_count)];
+        is_hiding = does_harm(heap, (struct change){word->address, 0, word->size});
+    }
+    for (uint32_t i = 0; is_hiding && i < heap->unread_count && heap->word_count < MAX_LIVE_WORDS;
+         i++)
+        heap->words[heap->word_count++] = heap->unread[i];
+}
+
 static void shuffle(struct trial *list, size_t count, struct random *random)
 {
     for (size_t i = count; i > 1; i--) {
@@ -150,6 +164,7 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
     size_t before = trials->count;
     unsigned in_heap = 0, in_globals = 0;
 
+    add_hidden_words(heap, random);
     for (int i = 0; i < MAX_ATTEMPTS && heap->word_count > 0; i++) {
         const struct live_word *word = pick_word(heap, random);
         if (!is_global(heap, word))

@@ -259,6 +259,27 @@ static struct snapshot copy_snapshot(const struct test_heap *heap, const struct 
     return snapshot;
 }
 
+/* `bare` is the snapshot at the pause before its payloads were filled, and is used up. */
+static void list_unread_words(struct test_heap *heap, struct snapshot bare)
+{
+    const struct subject *subject = heap->subject;
+    const uint32_t *before = (const void *)(bare.bytes + subject->heap_offset);
+    const uint32_t *after = (const void *)(heap->snapshots[AT_PAUSE].bytes + subject->heap_offset);
+
+    for (uint32_t i = 0; i < heap->word_count; i++) {
+        unsigned char *live =
+            find_in_snapshot(subject, bare, heap->words[i].address, heap->words[i].size);
+        if (live)
+            memset(live, 0, heap->words[i].size);
+    }
+    for (size_t i = 0; i < bare.heap_bytes / sizeof *after; i++)
+        if (after[i] != 0 && after[i] == before[i] && heap->unread_count < MAX_LIVE_WORDS)
+            heap->unread[heap->unread_count++] =
+                (struct live_word){.address = HEAP_START + i * sizeof *after,
+                                   .value = after[i],
+                                   .size = sizeof *after};
+}
+
 static bool has_own_variables(const struct subject *subject, enum build_kind build)
 {
     for (size_t i = 0; i < subject->symbol_count; i++)
@@ -287,7 +308,7 @@ bool take_snapshots(struct test_heap *heap)
     static const enum build_kind others[] = {BUILD_DEBUG, BUILD_INSTRUMENTED};
     uint32_t first = heap->workload.pause - AT_PAUSE, last_growth = 0;
     struct worker *worker = start_saving(heap, BUILD_PLAIN);
-    const volatile struct checker_exchange *exchange = worker->shared.scratch;
+    struct checker_exchange *exchange = worker->shared.scratch;
     bool same = true;
 
     for (uint32_t i = 0; i < SNAPSHOTS && same; i++) {
@@ -298,6 +319,9 @@ bool take_snapshots(struct test_heap *heap)
         if (i == 0)
             last_growth = exchange->last_growth % (first + 1);
     }
+    if (same)
+        list_unread_words(
+            heap, (struct snapshot){exchange->snapshot, heap->snapshots[AT_PAUSE].heap_bytes});
     worker_stop(worker);
 
     for (size_t i = 0; i < COUNT_OF(others) && same; i++)
