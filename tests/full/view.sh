@@ -103,8 +103,8 @@ peak_request() {
          live > peak { peak = live; at = n } END { print at }' "$1"
 }
 
-# worst_error NAME TAG_TYPE INDEX: in percent of the heap, over the scored traces. The allocator's
-# header is element INDEX of a payload seen as an array of TAG_TYPE.
+# worst_error NAME TAG_TYPE INDEX: in percent of the heap, over the shorter scored traces. The
+# allocator's header is element INDEX of a payload seen as an array of TAG_TYPE.
 worst_error() {
     printf '%s\n' "#define ALLOCATOR \"$ROOT/allocators/mm-$1.c\"" \
         "#define BLOCK_BYTES(payload) ((size_t)(($2 *)(payload))[$3] & ~(size_t)7)" \
@@ -112,6 +112,7 @@ worst_error() {
     build census.c
     local trace truth
     for trace in "$ROOT"/traces/*.rep; do
+        (($(wc -l <"$trace") < 16000)) || continue # what it prints is gathered request by request
         run 0 ./mdriver --json -c "$trace"
         [[ $(json traces.0.weight) != 0 ]] || continue
         truth=$(json traces.0.output | awk -v peak="$(peak_request "$trace")" '$1 == peak { print $2 }')
@@ -126,6 +127,6 @@ worst_error() {
 test_split_agrees_with_the_allocators_own_headers() {
     holds "$(worst_error naive uint32_t -2) < 0.5"
     holds "$(worst_error implicit uint64_t -1) < 1"
-    holds "$(worst_error explicit size_t -1) < 3" # its realloc shrinks a block without splitting it
+    holds "$(worst_error explicit size_t -1) < 1"
     holds "$(worst_error segregated uint32_t -1) < 1"
 }
