@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# The index of each of our allocators under each of config.h's scales.
-# Use `make bench-ladder`, after changing the suite or a scale.
+# The steps of the assignment's path, and our own allocators, under each row of the scale.
+# Use `make bench-ladder` after changing the suite, and put the steps' figures in fill.c.
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
+
+for step in 1 2 3 4; do
+    printf '#define STEP %s\n' $step | cat - "$ROOT/tests/allocators/path.c" >step$step.c
+done
 
 echo '| Bits | Alignment | Allocator | Utilization | Speed | Counted speed | Index |'
 echo '|--:|--:|---|--:|--:|--:|--:|'
 for bits in 64 32; do
     for alignment in 8 16; do
-        for file in allocators/mm-{naive,implicit,explicit,segregated}.c mm.c; do
-            build "lab/$file" BITS=$bits ALIGNMENT=$alignment
+        for file in step{1,2,3,4}.c allocators/mm-segregated.c mm.c; do
+            build "$file" EDITION=2015 BITS=$bits ALIGNMENT=$alignment
             ./mdriver --json --cost >result.json 2>/dev/null
             printf '| %d | %d | %s | %.1f%% | %.2fx | %.2fx | %.0f |\n' $bits $alignment "${file##*/}" \
                 "$(field utilization)e2" "$(field speed)" "$(field cost_speed)" "$(field index)"

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "config.h"
 #include "driver/result.h"
 #include "mm.h"
 #include "util/util.h"
@@ -91,55 +92,77 @@ struct scores score_figures(double utilization, double speed)
 }
 
 /*
- * The best utilization that a suite allows.
+ * The best and the worst utilization that a suite allows.
  */
+
+enum { SMALLEST_HEADER = 4 };
 
 static double block_bytes(uint64_t size, uint64_t header)
 {
-    return size ? (double)((size + header + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT) : 0;
+    uint64_t bytes = (size + header + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT;
+    return size ? (double)bytes : 0;
 }
 
-/* The heap that an allocator would need if it left no holes. */
-static double packed_heap_bytes(const struct trace *trace, uint64_t header)
+/* The heap that an allocator would need if it left no holes, or if it filled none. */
+static double ideal_heap_bytes(const struct trace *trace, uint64_t header, bool reuses)
 {
-    double live = 0, peak = 0;
+    double used = 0, peak = 0;
     for (const struct request *at = trace->requests; at < trace->requests + trace->count; at++) {
-        if (at->origin != NO_BLOCK)
-            live -= block_bytes(trace->requests[at->origin].size, header);
-        live += block_bytes(at->size, header);
-        peak = fmax(peak, live);
+        if (at->origin != NO_BLOCK && reuses)
+            used -= block_bytes(trace->requests[at->origin].size, header);
+        used += block_bytes(at->size, header);
+        peak = fmax(peak, used);
     }
     return peak;
 }
 
-static double best_utilization(const struct result *result, uint64_t header)
+static double ideal_utilization(const struct trace *traces, size_t count, uint64_t header,
+                                bool reuses)
 {
-    struct measurements measurements = measurements_of(result);
-    measurements.static_bytes = 0;
-    for (size_t i = 0; i < result->trace_count; i++) {
-        measurements.traces[i].passed = !measurements.traces[i].skipped;
-        measurements.traces[i].heap_bytes = packed_heap_bytes(result->traces[i].trace, header);
+    struct measurements ideal = {must_calloc(count, sizeof *ideal.traces), .trace_count = count};
+    for (size_t i = 0; i < count; i++) {
+        bool fits = traces[i].peak_bytes <= (uint64_t)LAB_HEAP_LIMIT_MIB << 20;
+        ideal.traces[i] = (struct trace_measurements){
+            .weight = traces[i].weight,
+            .skipped = !fits,
+            .passed = fits,
+            .peak_bytes = (double)traces[i].peak_bytes,
+            .heap_bytes = ideal_heap_bytes(&traces[i], header, reuses),
+        };
     }
-    double best = score_measurements(&measurements).utilization;
-    measurements_free(&measurements);
-    return best;
+    double utilization = score_measurements(&ideal).utilization;
+    measurements_free(&ideal);
+    return utilization;
 }
 
-char *note_on_target(const struct result *result)
+double utilization_with_padding(const struct trace *traces, size_t count)
 {
-    enum { SMALLEST_HEADER = 4 };
-    const struct part *part = &result->scores.index_parts[INDEX_UTILIZATION];
+    return ideal_utilization(traces, count, 0, true);
+}
+
+double utilization_with_headers(const struct trace *traces, size_t count)
+{
+    return ideal_utilization(traces, count, SMALLEST_HEADER, true);
+}
+
+double utilization_without_reuse(const struct trace *traces, size_t count)
+{
+    return ideal_utilization(traces, count, 0, false);
+}
+
+char *note_on_target(const struct trace *traces, size_t count)
+{
+    const struct part *part = &scoring_policy()->index_parts[INDEX_UTILIZATION];
+    double with_headers = utilization_with_headers(traces, count);
 
     /* A formula whose target is 100% does not expect it to be reached. */
-    if (part->value >= part->target_value || part->target_value >= 1)
-        return NULL;
-    double with_headers = best_utilization(result, SMALLEST_HEADER);
-    if (!(with_headers < part->target_value))
+    if (!(with_headers < part->target_value) || part->target_value >= 1)
         return NULL;
     return must_format(
         "The target of %s does not suit these traces. Alignment to %d bytes allows at most\n"
         "%.1f%%, and %.1f%% with headers. An instructor can fit the scale with make calibrate.",
-        part->target, MM_ALIGNMENT, 100 * best_utilization(result, 0), 100 * with_headers);
+        part->target, MM_ALIGNMENT, 100 * utilization_with_padding(traces, count),
+        100 * with_headers);
 }
 
 /*

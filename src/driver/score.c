@@ -178,6 +178,8 @@ const struct scale *current_scale(void)
 static struct formula own_formula(const struct scale *scale, bool logarithmic)
 {
     struct ramp speed = LAB_SPEED_BY_COST ? scale->cost_speed : scale->speed;
+    if (logarithmic && speed.floor <= 0)
+        fatal("with LAB_SPEED_LOGARITHMIC, the floor for speed in LAB_SCALES must be above 0");
     return (struct formula){
         .index = {TERM(UTILIZATION, LAB_UTIL_POINTS, scale->utilization.floor,
                        scale->utilization.target),

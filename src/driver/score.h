@@ -123,11 +123,13 @@ bool trace_counts(const struct measurements *measurements, size_t trace, enum we
 bool counts_towards(const struct result *result, const struct trace_result *trace,
                     enum weight score);
 
-/*
- * A sentence for the caller to free, if no ordinary allocator can reach the target for utilization
- * on the traces of a scored result. Otherwise NULL.
- */
-char *note_on_target(const struct result *result);
+/* The mean utilization with padding alone lost, with small headers too, and with nothing reused. */
+double utilization_with_padding(const struct trace *traces, size_t count);
+double utilization_with_headers(const struct trace *traces, size_t count);
+double utilization_without_reuse(const struct trace *traces, size_t count);
+
+/* A sentence for the caller to free, if the second of those is short of the target; or NULL. */
+char *note_on_target(const struct trace *traces, size_t count);
 
 /* Fills in each trace's utilization, and `scores`. */
 void score(struct result *result);

@@ -142,7 +142,9 @@ static void print_tally(FILE *out, const struct result *result)
 /* What a reader should know before trusting the figures. */
 static void print_caveats(FILE *out, const struct result *result)
 {
-    char *note = result->trace_count > 1 ? note_on_target(result) : NULL;
+    const struct part *utilization = &result->scores.index_parts[INDEX_UTILIZATION];
+    bool falls_short = result->trace_count > 1 && utilization->earned < utilization->possible;
+    char *note = falls_short ? note_on_target(result->traces[0].trace, result->trace_count) : NULL;
     print_paragraph(out, "", note);
     free(note);
     if (result->unsettled && !LAB_SPEED_BY_COST)

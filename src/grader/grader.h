@@ -37,6 +37,7 @@ struct grading_options {
     char *seed;         /* or NULL */
     bool public;        /* asked for by name */
     bool checkpoint;
+    bool calibrate;
     unsigned jobs; /* 0 for one a core */
     enum single single;
     char *kept[KEPT_COUNT]; /* NULL if it was not given, and "" if it was given as "none" */
@@ -603,6 +604,14 @@ void publish_feedback_zip(struct store *store, const struct class *class,
  * of pairs. It compares again only if a file, or what it is compared with, has changed.
  */
 size_t publish_similarity(struct store *store, const struct course *course, struct class *class);
+
+/*
+ * calibrate.c: a scale for the course's traces.
+ */
+
+/* Prints one that fits the class, with the grades that it gives. If none does, warns and is false.
+ */
+bool calibrate(FILE *out, const struct class *class, const struct suite *suite);
 
 /*
  * summary.c: the class at a glance, and all that needs the instructor's attention.

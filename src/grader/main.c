@@ -209,6 +209,8 @@ static int grade_class(struct store *store, struct grading_options *options)
     publish_finish(store);
 
     int status = print_outcome(store, &class, measured);
+    if (options->calibrate && !calibrate(stdout, &class, &course.public))
+        status = STATUS_FAULT;
     roster_free(&roster);
     class_free(&class);
     course_close(&course);

@@ -19,6 +19,7 @@ static const char help[] =
     "  --seed-file FILE  grade on hidden variants of the traces, made from its first line\n"
     "  --seed TEXT       the same, but ps shows it to other users\n"
     "  --public          grade on the public traces, though there is or was a seed\n"
+    "  --calibrate       also propose a scale that fits these files and traces\n"
     "  --layout NAME     how the download names students, where that is not clear\n"
     "  -j N              how many to grade at once (default and most: one for each core)\n"
     "  --single FORM     grade one student's file or folder, and print the report as\n"
@@ -43,7 +44,18 @@ static const char help[] =
     "  ./grade.sh submissions.zip\n"
     "  ./grade.sh -o final --course ~/cs213 submissions.zip late/jdoe.c\n";
 
-enum { SEED = 256, SEED_FILE, PUBLIC, COURSE, CHECKPOINT, LAYOUT, SINGLE, VERSION, KEPT };
+enum {
+    SEED = 256,
+    SEED_FILE,
+    PUBLIC,
+    COURSE,
+    CHECKPOINT,
+    CALIBRATE,
+    LAYOUT,
+    SINGLE,
+    VERSION,
+    KEPT
+};
 
 static const struct option long_options[] = {
     [KEPT_TRACES] = {"traces", required_argument, NULL, KEPT + KEPT_TRACES},
@@ -60,6 +72,7 @@ static const struct option long_options[] = {
     {"public", no_argument, NULL, PUBLIC},
     {"course", required_argument, NULL, COURSE},
     {"checkpoint", no_argument, NULL, CHECKPOINT},
+    {"calibrate", no_argument, NULL, CALIBRATE},
     {"layout", required_argument, NULL, LAYOUT},
     {"single", required_argument, NULL, SINGLE},
     {NULL, 0, NULL, 0},
@@ -170,6 +183,9 @@ static void take_option(struct grading_options *options, int option)
         break;
     case COURSE:
         set_text(&options->course, absolute_path(optarg));
+        break;
+    case CALIBRATE:
+        options->calibrate = true;
         break;
     case CHECKPOINT:
         options->checkpoint = true;

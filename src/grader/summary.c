@@ -271,6 +271,9 @@ void print_conditions(FILE *out, const struct course *course, const struct class
                 "Students whose grades an earlier release gave, and which stand until you give "
                 "their work again");
     print_suite(out, course, any_run(class));
+    char *note = note_on_target(course->public.traces, course->public.count);
+    print_paragraph(out, "", note);
+    free(note);
     if (scoring_policy()->formula)
         fprintf(out, "Formula: that of %d.\n", scoring_policy()->formula);
     if (course->options->checkpoint)

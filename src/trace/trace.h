@@ -228,7 +228,7 @@ bool trace_save(const char *path, const struct trace *trace, enum dialect dialec
 
 /*
  * The variant has the same path, weight, count and corner cases, and is the same on every platform.
- * A size of 64 bytes or more grows by at most a quarter. The caller frees the variant.
+ * No size much more than doubles. The caller frees the variant.
  */
 struct trace trace_variant(const struct trace *trace, uint64_t seed);
 

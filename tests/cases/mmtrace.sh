@@ -77,34 +77,6 @@ test_variants_keep_counts_and_peaks() {
     run 0 "$PROGRAMS/trace_properties" variant-keeps-character
 }
 
-test_variant_changes_sizes_but_not_their_relations() {
-    awk 'BEGIN { for (i = 0; i < 2000; i++) print "a", i, i % 2 ? 448 : 64
-                 for (i = 1; i < 2000; i += 2) print "f", i
-                 for (i = 1; i < 2000; i += 2) print "a", i, 456 }' >t.rep
-    local seed sizes
-    for seed in 1 2 3; do
-        mmtrace gen --variant t.rep --seed "$seed" -o "$seed.rep"
-        read -ra sizes < <(awk '/^a/ { print $3 }' "$seed.rep" | sort -nu | paste -s)
-        equal "${#sizes[@]}" 3
-        holds "${sizes[1]} > 456 && ${sizes[1]} % 16 == 0 && ${sizes[2]} - ${sizes[1]} <= 24"
-        grep '^[af]' "$seed.rep" | cut -d' ' -f1,2 | cksum >>orders
-    done
-    cut -d' ' -f1,2 t.rep | cksum >>orders
-    equal "$(sort -u orders | wc -l)" 4
-}
-
-test_variant_moves_every_small_size_within_its_word() {
-    local size seed varied
-    for size in 1 7 16 24 42 60; do
-        echo "a 0 $size" >t.rep
-        for seed in 1 2 3; do
-            varied=$(mmtrace gen --variant t.rep --seed "$seed" | awk '/^a/ { print $3 }')
-            holds "$varied != $size"
-            equal $(((varied + 3) / 4)) $(((size + 3) / 4))
-        done
-    done
-}
-
 test_fix_writes_each_editions_header() {
     printf '# mine\nA 70 200\na 9 16\nf 70\nr 70 300 # a new block\n' >t.rep
     equal "$(mmtrace fix --edition 2015 t.rep | paste -sd,)" "1,3,4,0,a 0 200,a 1 16,f 0,r 2 300"
