@@ -44,7 +44,7 @@ static char *spell(int kind, const char *text)
     *end++ = (char)('0' + kind);
     for (; *text && (kind != KEY_MAILBOX || *text != '@'); text++)
         if (is_part_of(kind, *text))
-            *end++ = kind == KEY_EXACT ? *text : (char)tolower((unsigned char)*text);
+            *end++ = (char)(kind == KEY_EXACT ? *text : tolower((unsigned char)*text));
     return key;
 }
 
