@@ -10,8 +10,9 @@ GRADER_TOOLS := $(addprefix $(GRADER_FOLDER)/tools/,mmbuild mmjail worker.o igno
 GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home supplied jail-options build-options checksums \
                   starter-naive starter-textbook starter-course)
 
-# Every byte of a download, and of the folder of grades, goes through these.
-HOT_SOURCES += src/grader/digest src/grader/submissions/inflate
+# Every byte of a compressed download goes through this.
+HOT_SOURCES += src/grader/submissions/inflate
+APART += src/grader/submissions/inflate
 
 grader: $(GRADER) $(GRADER_NOTES) grader-tools $(GENERATED_TRACES)
 

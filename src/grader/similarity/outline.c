@@ -88,9 +88,8 @@ static struct names reserved_names(void)
     static const char *const lists[] = {
         [WORD_NAME] = "",
         [WORD_KEYWORD] = "break case continue default goto sizeof",
-        [WORD_TYPE] =
-            "void char short int long float double signed unsigned bool _Bool const "
-            "volatile register static inline extern restrict",
+        [WORD_TYPE] = ("void char short int long float double signed unsigned bool _Bool const "
+                       "volatile register static inline extern restrict"),
         [WORD_TAG] = "struct union enum",
         [WORD_CONDITION] = "if while for switch",
         [WORD_IGNORED] = "return else do",
