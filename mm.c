@@ -52,6 +52,7 @@ enum {
     CLASS_LIMIT = CLASS_COUNT * GRANULE - WORD + 1, /* the least request that has no class */
     SLOT_CLASSES = 16,                              /* a larger slot would save too little */
     PAGE = 512,
+    HOLDS_PAGE = 2 * PAGE - GRANULE,    /* this much room has a whole page, wherever it starts */
     MAX_RUN_PAGES = 256 / SLOT_CLASSES, /* so that a byte can hold a class and a place in a run */
 };
 
@@ -64,8 +65,7 @@ enum {
     TRIFLE = 256,          /* bytes that are not worth a flush, however small the heap */
     CACHE_SHARE = 32,      /* may stay on the quick lists while the heap grows */
     MASS_SHARE = 4,        /* with this much on them, the program has ended a phase */
-    BIG_SHARE = 16,        /* a request this large is worth any trouble */
-    DETOUR_PART = 4,       /* of a big block: the most to waste on keeping its hole whole */
+    BIG_SHARE = 16,        /* a request this large is always worth a flush */
     FRAGMENT_SHARE = 8,    /* growing with this much in the bins shows that quick lists do harm */
     ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
     CLOSED_FOR = 100000,   /* requests: many, since opening too soon costs growth for good */
@@ -125,9 +125,7 @@ static struct heap {
     offset_t pending;         /* freed blocks that are to be merged before the next search */
     uint32_t pending_count;   /* only so that the checker can tell if the list is cut short */
 
-    uint32_t big_size;     /* of the last big request that made the heap grow */
-    uint32_t detour_bytes; /* how much more may go to the top to keep a hole of that size whole */
-    offset_t grown_top;    /* where realloc last pushed the top */
+    offset_t grown_top; /* where realloc last pushed the top */
 } heap;
 
 _Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
@@ -268,7 +266,7 @@ static IN_LINE offset_t search_bins(uint32_t size, uint32_t candidates)
     return more ? best_in_bin(bin, size, 1 + more) : *next(bin_head(bin));
 }
 
-/* The same with the usual effort, for paths that are too rare to have their own copy. */
+/* For paths that are too rare to have their own copy of the search. */
 static OUT_OF_LINE offset_t find_fit(uint32_t size)
 {
     return search_bins(size, CANDIDATES);
@@ -297,6 +295,7 @@ static IN_LINE void merge(offset_t block)
     make_free(block, after - block);
 }
 
+/* For paths that are too rare to have their own copy of merge. */
 static OUT_OF_LINE void release(offset_t block)
 {
     merge(block);
@@ -531,18 +530,13 @@ static inline bool suits_top(uint32_t size)
     return size <= room_in(heap.top) && !last_is_growing();
 }
 
-/* Learns what it can from a request that is about to make the heap grow. */
-static inline void note_growth(uint32_t size)
+/*
+ * Whether the bins have the bytes for a block that they cannot serve, and many more. Quick lists
+ * cause that: they refill each small gap at once, so the holes around it never join.
+ */
+static inline bool is_fragmented(uint32_t size)
 {
-    /* Quick lists refill each gap at once, so the holes around it never join. Close most. */
-    if (RARELY(is_over(heap.binned_bytes, FRAGMENT_SHARE)) && size < heap.binned_bytes / 4) {
-        heap.open_classes = smaller(heap.open_classes, ALWAYS_OPEN / GRANULE);
-        heap.until_reopening = CLOSED_FOR;
-    }
-    if (RARELY(is_over(size, BIG_SHARE))) {
-        heap.big_size = size;
-        heap.detour_bytes = size / DETOUR_PART;
-    }
+    return is_over(heap.binned_bytes, FRAGMENT_SHARE) && size < heap.binned_bytes / 4;
 }
 
 /* Memory has run out, so take no short cuts. */
@@ -564,40 +558,31 @@ static IN_LINE offset_t make_space(uint32_t size)
         if (block || size <= room_in(heap.top))
             return block ? block : heap.top;
     }
-    note_growth(size);
+    if (RARELY(is_fragmented(size))) {
+        heap.open_classes = smaller(heap.open_classes, ALWAYS_OPEN / GRANULE);
+        heap.until_reopening = CLOSED_FOR;
+    }
     return reserve(size) ? heap.top : last_resort(size);
 }
 
-/* A big buffer tends to come back, and one small block in its hole would cost a new one. */
-static inline bool would_spoil(offset_t hole, uint32_t size)
-{
-    return size_of(hole) - heap.big_size < size; /* a hole too small for it wraps, and is safe */
-}
-
-/* A space with room for `size` bytes, where the caller may take up to `most`; or 0. */
-static IN_LINE offset_t find_space(uint32_t size, uint32_t most)
+/* A space with room for `size` bytes, or 0 if memory has run out. */
+static IN_LINE offset_t find_space(uint32_t size)
 {
     if (heap.pending)
         merge_pending();
     if (RARELY(caches_over(MASS_SHARE)))
         flush();
     offset_t block = search_bins(size, CANDIDATES);
-    if (!block)
-        return make_space(size);
-    if (RARELY(would_spoil(block, most)) && most <= heap.detour_bytes && !last_is_growing() &&
-        reserve(size)) {
-        heap.detour_bytes -= most;
-        return heap.top;
-    }
-    return block;
+    return block ? block : make_space(size);
 }
 
 static OUT_OF_LINE void *allocate_by_search(uint32_t size)
 {
-    offset_t space = find_space(size, size);
+    offset_t space = find_space(size);
     return space ? claim(space, size) : NULL;
 }
 
+/* The same with no search, for when no bin is large enough. */
 static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
 {
     offset_t space = make_space(size);
@@ -616,7 +601,7 @@ static IN_LINE void *allocate(uint32_t size)
     return suits_top(size) ? claim(heap.top, size) : allocate_by_growing(size);
 }
 
-/* 5. Refilling a quick list */
+/* 5. Refilling a quick list. Each of these may flush, and so move the table. */
 
 static inline uint32_t table_bytes(uint32_t page_count)
 {
@@ -646,7 +631,7 @@ static bool resize_table(uint32_t page_count)
 static OUT_OF_LINE void *allocate_batch(uint32_t n, uint32_t count)
 {
     uint32_t size = (n + 1) * GRANULE;
-    offset_t space = find_space(size, count * size);
+    offset_t space = find_space(size);
     if (!space)
         return NULL;
     count = room_up_to(space, count * size) / size;
@@ -710,7 +695,7 @@ static uint32_t run_size(uint32_t n)
 /* A block of at least one page and at most `size` bytes, which starts on a page; or 0. */
 static offset_t allocate_pages(uint32_t size)
 {
-    offset_t space = find_space(2 * PAGE - GRANULE, size + PAGE);
+    offset_t space = find_space(HOLDS_PAGE);
     if (!space)
         return 0;
     uint32_t gap = -space % PAGE;
@@ -758,7 +743,7 @@ static OUT_OF_LINE void *refill_with_slots(uint32_t n)
         if (heap.table->quick[n][TAGGED])
             return take_quick(n, TAGGED);
         offset_t hole = find_fit(tagged_size);
-        if (hole && size_of(hole) < 2 * PAGE - GRANULE)
+        if (hole && size_of(hole) < HOLDS_PAGE)
             return claim(hole, tagged_size);
     }
     if (!last_is_growing())

@@ -48,13 +48,6 @@ leaves_room_below_a_growing_block() {
     expect_utilization 0.96 cushion.rep
 }
 
-keeps_the_place_of_a_recurring_buffer() {
-    awk 'BEGIN { print "a 0 30000\nf 0"; for (i = 1; i < 40; i += 2) {
-        print "a 0 30000"; print "a", i, 300; print "f 0"; print "a", i + 1, 300 }
-    }' >buffer.rep
-    expect_utilization 0.9 buffer.rep
-}
-
 closes_quick_lists_in_a_fragmented_heap() {
     expect_utilization 0.75 "$ROOT/traces/synth-queue.rep"
 }
@@ -72,7 +65,6 @@ test_mm_short_cuts_save_memory() {
     keeps_small_blocks_apart_from_large
     slides_a_growing_block_back_down
     leaves_room_below_a_growing_block
-    keeps_the_place_of_a_recurring_buffer
     closes_quick_lists_in_a_fragmented_heap
     costs_a_tiny_heap_little
 }
