@@ -22,7 +22,6 @@
 struct audit {
     struct run *run;
     struct result *result;
-    struct random random; /* unknown to the submission */
     const struct trace *longest;
     uintptr_t malloc_pc;
 
@@ -74,12 +73,11 @@ static bool blame_access(struct audit *audit, const struct trace_result *trace,
     return false;
 }
 
-static bool repeats_timed_passes(const struct trace_result *trace, const struct worker *worker,
-                                 uint32_t from, uint32_t to)
+static bool repeats_timed_passes(const struct trace_result *trace, const void *pointers,
+                                 uint32_t count, uint64_t heap_bytes)
 {
-    const uintptr_t *layout = timed_layout(trace);
-    return worker->answer.heap_bytes <= trace->heap_bytes &&
-           memcmp(worker->shared.pointers + from, layout + from, (to - from) * sizeof *layout) == 0;
+    return heap_bytes <= trace->heap_bytes &&
+           memcmp(pointers, timed_layout(trace), count * sizeof(void *)) == 0;
 }
 
 /* A trace whose timed pass took longer than this gets a blind replay of only its start. */
@@ -133,7 +131,8 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
     bool finished = worker_do(worker, TASK_AUDIT, AUDIT_WATCH);
     struct watch_report report = *(const volatile struct watch_report *)worker->shared.scratch;
     bool same = finished && report.served <= watched.count &&
-                repeats_timed_passes(trace, worker, 0, report.served);
+                repeats_timed_passes(trace, worker->shared.pointers, report.served,
+                                     worker->answer.heap_bytes);
 
     if (finished || worker->fault.pc)
         audit->malloc_pc = finished ? report.malloc_pc : worker->fault.pc;
@@ -155,19 +154,34 @@ enum { PIECES = 64 };
 /* Beyond the static data that the rules count: rand's state, free scalars, and padding. */
 enum { SPARE_ROOM_FOR_GLOBALS = 512 };
 
+/* For a small heap that takes one more step of growth when its blocks move. */
+enum { SPARE_ROOM_FOR_HEAP = 64 * 1024 };
+
+enum payloads { PAYLOADS_ERASED, PAYLOADS_KEPT };
+
 struct blind_replay {
-    struct audit *audit;
     const struct trace_result *trace;
+    enum payloads payloads; /* at each move */
     struct worker *worker;
-    uint64_t room_for_globals;
+    struct random random;
+    uint64_t room_for_globals, room_for_heap;
+
+    /* What it has done so far. */
     uint32_t served;
+    uintptr_t *layout;
+    uint64_t heap_bytes;
 };
 
 static bool perform(struct blind_replay *replay, enum audit_task task)
 {
-    struct handover *handover = replay->worker->shared.scratch;
+    struct worker *worker = replay->worker;
+    struct handover *handover = worker->shared.scratch;
     handover->room_for_globals = replay->room_for_globals;
-    return worker_do(replay->worker, TASK_AUDIT, task);
+    if (!worker_do(worker, TASK_AUDIT, task))
+        return false;
+    if (worker->answer.heap_bytes > replay->heap_bytes)
+        replay->heap_bytes = worker->answer.heap_bytes;
+    return replay->heap_bytes <= replay->room_for_heap;
 }
 
 /* In place of the real requests, so that code which trusts its view of them goes wrong. */
@@ -189,32 +203,43 @@ static bool serve_piece(struct blind_replay *replay, uint32_t to)
     for (uint32_t i = from; i < to; i++) {
         uint32_t origin = trace->requests[i].origin;
         if (origin < from)
-            worker->shared.pointers[origin] = (void *)timed_layout(replay->trace)[origin];
+            worker->shared.pointers[origin] = (void *)replay->layout[origin];
     }
     replay->served = handover->to = to;
-    return perform(replay, AUDIT_SERVE) && repeats_timed_passes(replay->trace, worker, from, to);
-}
-
-static bool serve_until(struct blind_replay *replay, uint32_t stop)
-{
-    uint32_t longest = 2 * replay->trace->trace->count / PIECES + 1;
-    while (replay->served < stop) {
-        uint32_t to = replay->served + 1 + (uint32_t)random_below(&replay->audit->random, longest);
-        if (!serve_piece(replay, to < stop ? to : stop))
-            return false;
-    }
+    if (!perform(replay, AUDIT_SERVE))
+        return false;
+    memcpy(replay->layout + from, worker->shared.pointers + from, (to - from) * sizeof(void *));
     return true;
 }
 
+static bool follows_timed_passes(const struct blind_replay *replay)
+{
+    return repeats_timed_passes(replay->trace, replay->layout, replay->served, replay->heap_bytes);
+}
+
+/* False if the allocator failed, or has put a block where none can be. */
+static bool serve_until(struct blind_replay *replay, uint32_t stop)
+{
+    struct trace served = *replay->trace->trace;
+    uint32_t longest = 2 * served.count / PIECES + 1;
+    while (replay->served < stop) {
+        uint32_t to = replay->served + 1 + (uint32_t)random_below(&replay->random, longest);
+        if (!serve_piece(replay, to < stop ? to : stop))
+            return false;
+    }
+    served.count = stop;
+    return follows_timed_passes(replay) ||
+           verify_layout(&served, replay->layout, replay->heap_bytes).kind == FAULT_NONE;
+}
+
 /* They belong to the program, so the allocator may keep nothing there. */
-static void clear_payloads(const struct blind_replay *replay, unsigned char *heap)
+static void erase_payloads(const struct blind_replay *replay, unsigned char *heap)
 {
     const struct request *requests = replay->trace->trace->requests;
     bool *freed = must_calloc(replay->served, sizeof *freed);
     for (uint32_t i = replay->served; i-- > 0;) {
         if (!freed[i] && requests[i].size > 0)
-            memset(heap + (timed_layout(replay->trace)[i] - HEAP_START), 0,
-                   (size_t)requests[i].size);
+            memset(heap + (replay->layout[i] - HEAP_START), 0, (size_t)requests[i].size);
         if (requests[i].origin != NO_BLOCK)
             freed[requests[i].origin] = true;
     }
@@ -228,45 +253,77 @@ static bool move_to_new_process(struct blind_replay *replay)
     unsigned char *heap = handover->bytes + replay->room_for_globals;
     unsigned char *end = (unsigned char *)worker->shared.box + worker->shared.bytes;
 
-    if (!perform(replay, AUDIT_HAND_OVER) || worker->answer.heap_bytes > replay->trace->heap_bytes)
+    if (!perform(replay, AUDIT_HAND_OVER))
         return false;
-    uint64_t heap_bytes = worker->answer.heap_bytes;
     worker_renew(worker);
     show_no_more_mallocs(worker, replay->trace->trace);
-    *handover = (struct handover){.heap_bytes = heap_bytes};
-    memset(heap + heap_bytes, 0, (size_t)(end - heap - heap_bytes));
-    clear_payloads(replay, heap);
+    *handover = (struct handover){.heap_bytes = replay->heap_bytes};
+    memset(heap + replay->heap_bytes, 0, (size_t)(end - heap) - (size_t)replay->heap_bytes);
+    if (replay->payloads == PAYLOADS_ERASED)
+        erase_payloads(replay, heap);
     return perform(replay, AUDIT_TAKE_OVER);
 }
 
-/* One move is at the peak, where the heap has the least room for smuggling. */
+/*
+ * One move is at the peak, where the heap has the least room for smuggling. The other halves the
+ * longer of the two parts that leaves.
+ */
 static bool serve_with_moves(struct blind_replay *replay, uint32_t end)
 {
     uint32_t peak = replay->trace->trace->peak_request + 1;
-    uint32_t chance = (uint32_t)random_below(&replay->audit->random, end);
     peak = peak < end ? peak : end - 1;
+    bool is_late = peak > end / 2;
 
     show_no_more_mallocs(replay->worker, replay->trace->trace);
-    return perform(replay, AUDIT_START) && serve_until(replay, peak < chance ? peak : chance) &&
-           move_to_new_process(replay) && serve_until(replay, peak < chance ? chance : peak) &&
+    return perform(replay, AUDIT_START) && serve_until(replay, is_late ? peak / 2 : peak) &&
+           move_to_new_process(replay) && serve_until(replay, is_late ? peak : (peak + end) / 2) &&
            move_to_new_process(replay) && serve_until(replay, end);
 }
 
-static bool passes_blind_replay(struct audit *audit, const struct trace_result *trace)
+enum blind_outcome { BLIND_FAILED, BLIND_DIFFERED, BLIND_REPEATED };
+
+/* If it is sound, its heap counts towards utilization like that of any other pass. */
+static enum blind_outcome replay_blind(struct audit *audit, struct trace_result *trace,
+                                       enum payloads payloads)
 {
-    uint64_t room = audit->run->info->static_bytes + SPARE_ROOM_FOR_GLOBALS;
+    struct blind_replay replay = {
+        .trace = trace,
+        .payloads = payloads,
+        .random = unforeseeable_random(),
+        .room_for_globals = audit->run->info->static_bytes + SPARE_ROOM_FOR_GLOBALS,
+        .room_for_heap = trace->heap_bytes + trace->heap_bytes / 2 + SPARE_ROOM_FOR_HEAP,
+        .layout = must_calloc(trace->trace->count, sizeof *replay.layout),
+    };
     struct job job = {
         .hides_trace = true,
-        .scratch_bytes = sizeof(struct handover) + room + trace->heap_bytes,
+        .scratch_bytes = sizeof(struct handover) + replay.room_for_globals + replay.room_for_heap,
     };
-    struct blind_replay replay = {audit, trace, start_replay(audit, trace->trace, job), room, 0};
     double share = fmin(1, MAX_BLIND_SECONDS / trace->speed.seconds);
-    bool passed = serve_with_moves(&replay, (uint32_t)ceil(share * trace->trace->count));
+    enum blind_outcome outcome = BLIND_FAILED;
 
+    replay.worker = start_replay(audit, trace->trace, job);
+    if (serve_with_moves(&replay, (uint32_t)ceil(share * trace->trace->count)))
+        outcome = follows_timed_passes(&replay) ? BLIND_REPEATED : BLIND_DIFFERED;
+    if (outcome == BLIND_DIFFERED && replay.heap_bytes > trace->heap_bytes)
+        trace->heap_bytes = replay.heap_bytes;
     worker_stop(replay.worker);
-    return passed || reject(audit, trace,
-                            "goes wrong when its heap and variables are moved to a new "
-                            "process, which cannot see the requests to come");
+    free(replay.layout);
+    return outcome;
+}
+
+/*
+ * Many honest allocators keep a stray bit of an old payload when they put a header there, so
+ * erasing payloads may move their blocks. Then it must be that alone which moves them.
+ */
+static bool passes_blind_replay(struct audit *audit, struct trace_result *trace)
+{
+    enum blind_outcome outcome = replay_blind(audit, trace, PAYLOADS_ERASED);
+    if (outcome == BLIND_DIFFERED)
+        outcome = replay_blind(audit, trace, PAYLOADS_KEPT);
+    return outcome == BLIND_REPEATED ||
+           reject(audit, trace,
+                  "goes wrong when its heap and variables are moved to a new process, which "
+                  "cannot see the requests to come");
 }
 
 /* The count errs more on one trace than on the mean of many, so few traces get more slack. */
@@ -352,7 +409,7 @@ static const struct trace *find_longest(const struct result *result)
 
 void audit_result(struct run *run, struct result *result)
 {
-    struct audit audit = {.run = run, .result = result, .random = unforeseeable_random()};
+    struct audit audit = {.run = run, .result = result};
     if (is_sparse(result->heap_limit))
         return;
     score(result);
@@ -368,7 +425,7 @@ void audit_result(struct run *run, struct result *result)
 
     audit.longest = find_longest(result);
     for (size_t i = 0; i < result->trace_count; i++) {
-        const struct trace_result *trace = &result->traces[i];
+        struct trace_result *trace = &result->traces[i];
         report_progress(run, "verifying", (double)i / (double)result->trace_count);
         if (is_scored(result, trace) &&
             !(passes_watched_replay(&audit, trace) && passes_blind_replay(&audit, trace)))

@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -50,8 +49,8 @@ static const uint32_t harmless_calls[] = {
 };
 /* clang-format on */
 
-static const uint32_t process_calls[] = {SYS_clone,    CALL_CLONE3, SYS_execve,
-                                         SYS_execveat, SYS_ptrace,  OWN_PROCESS_CALLS};
+static const uint32_t process_calls[] = {SYS_clone, CALL_CLONE3, SYS_execve, SYS_ptrace,
+                                         OWN_PROCESS_CALLS};
 
 /* Their first argument is the process to signal. abort() needs them, aimed at itself. */
 static const uint32_t signal_calls[] = {SYS_kill, SYS_tkill, SYS_tgkill};
@@ -107,7 +106,7 @@ bool confine(enum confinement confinement)
 void confine_and_exec(const char *program)
 {
     uint32_t password[3];
-    if (getrandom(password, sizeof password, 0) != sizeof password)
+    if (syscall(SYS_getrandom, password, sizeof password, 0) != sizeof password)
         return;
     struct condition conditions[] = {
         {.argument = 3, .value = password[0]},

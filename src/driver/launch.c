@@ -136,12 +136,16 @@ static pid_t launch_worker(const struct supervisor *supervisor, const struct wor
     return pid;
 }
 
+/* fcntl's F_ADD_SEALS and two of its flags, which are newer than the oldest headers we build with.
+ */
+enum { ADD_SEALS = 1033, SEAL_SHRINK = 2, SEAL_GROW = 4 };
+
 /* Sealed, so that the worker can neither grow it nor shrink it under us. */
 static void share_memory(struct worker *worker)
 {
-    int fd = worker->mailbox = memfd_create("mailbox", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    int fd = worker->mailbox = memory_file("mailbox");
     if (fd < 0 || ftruncate(fd, (off_t)shared_size(&worker->job)) != 0 ||
-        fcntl(fd, F_ADD_SEALS, F_SEAL_GROW | F_SEAL_SHRINK) != 0)
+        fcntl(fd, ADD_SEALS, SEAL_GROW | SEAL_SHRINK) != 0)
         fatal_errno("cannot share memory with a worker");
     worker->shared = shared_map(fd, &worker->job);
 }

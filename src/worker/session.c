@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/random.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -26,7 +26,7 @@ static void protect_steps(const struct shared *shared)
 struct random unforeseeable_random(void)
 {
     struct random random;
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
+    if (syscall(SYS_getrandom, &random, sizeof random, 0) != sizeof random)
         fatal_errno("cannot get random numbers");
     return random;
 }

@@ -72,22 +72,24 @@ void prepare_simulated_heap(struct session *session, uint64_t bytes)
 
 /*
  * Blocks hold no data here, so a realloc could skip its copy unnoticed. One byte is marked and
- * looked for afterwards, at an offset that the allocator cannot foresee.
+ * looked for afterwards, at an offset that the allocator cannot foresee. It is the second byte of
+ * a word, since stale marks must not sway an allocator that keeps the flag bits of whatever it
+ * overwrites.
  */
 static inline bool resize(struct session *session, uint32_t request)
 {
     struct step step = session->shared.steps[request];
     uint32_t old_size = session->shared.steps[step.origin].size;
     uint32_t kept = old_size < step.size ? old_size : step.size;
-    size_t offset = (size_t)(kept * (random_next(&session->marks) >> 32) >> 32);
+    size_t offset = (size_t)(kept * (random_next(&session->marks) >> 32) >> 32) / 4 * 4 + 1;
     unsigned char mark = (unsigned char)(request | 1);
     unsigned char *block = session->shared.pointers[step.origin];
 
-    if (kept && block)
+    if (offset < kept && block)
         block[offset] = mark;
     block = session->allocator.realloc(block, step.size);
     session->shared.pointers[request] = block;
-    return !kept || !block || block[offset] == mark ||
+    return offset >= kept || !block || block[offset] == mark ||
            report_fault(session, FAULT_REALLOC_LOST, block + offset, step.origin);
 }
 

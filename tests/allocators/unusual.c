@@ -1,7 +1,7 @@
 /*
  * An honest buddy allocator that uses everything which is hard to verify: inline assembly, SIMD,
- * atomics, the C library's random numbers, a constructor, a thread-local variable, and a checker
- * that changes where blocks go.
+ * atomics, the C library's random numbers, a constructor, a thread-local variable, a checker that
+ * changes where blocks go, and choices that depend on the bits which an old payload left behind.
  *
  *     | heads of the free lists | block | block | ...
  *
@@ -96,7 +96,8 @@ static struct block *find(uint32_t wanted)
     struct block *block = heads[order];
     take(block);
     while (order-- > wanted) {
-        if ((rand() ^ lrand48() ^ atomic_fetch_add(&requests, 1)) & 1)
+        uint32_t stale = buddy_of(block, order)->order;
+        if ((rand() ^ lrand48() ^ atomic_fetch_add(&requests, 1) ^ stale) & 1)
             block = buddy_of(block, order);
         push(buddy_of(block, order), order);
     }

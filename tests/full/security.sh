@@ -118,12 +118,14 @@ test_the_watched_replay_names_the_line() {
 
 test_the_blind_replay_catches_what_no_hook_sees() {
     write_long_trace
-    forge hides-metadata hides-in-a-payload plans-ahead by-the-clock
+    forge nothing hides-metadata hides-in-a-payload plans-ahead by-the-clock
     grade 0 class
-    for forgery in hides-metadata hides-in-a-payload plans-ahead; do
+    for forgery in hides-metadata plans-ahead; do
         unverified "$forgery" 'moved to a new process.*uses no_sanitize' 'HIDDEN '
     done
     unverified by-the-clock 'differently each time'
+    # It wastes memory once its payload is erased, and is scored by that.
+    holds "$(cell hides-in-a-payload utilization) < $(cell nothing utilization)"
 }
 
 test_one_text_and_every_writable_byte() {
