@@ -25,29 +25,29 @@ scores() {
 test_the_index_rises_from_each_floor_to_each_target() {
     course
     scores <<'END'
-util=0.84  speed=0.25   | util_points=60 speed_points=40 index=100
-util=0.99  speed=9      | index=100
-util=0.805 speed=0.03   | util_points=54 speed_points=0 index=54
-util=0.665 speed=0.0866 | util_points=30 speed_points=20 index=50
-util=0.56  speed=0.06   | util_points=12 speed_points=13.08
-util=0.56  speed=0.12   | speed_points=26.15
-util=0.49  speed=0.001  | index=0
-util=0.441              | util_points=0 speed_points=40
-util=0.439              | index=0
+util=0.81 speed=0.25    | util_points=60 speed_points=40 index=100
+util=0.99 speed=9       | index=100
+util=0.775 speed=0.03   | util_points=54 speed_points=0 index=54
+util=0.635 speed=0.0866 | util_points=30 speed_points=20 index=50
+util=0.53 speed=0.06    | util_points=12 speed_points=13.08
+util=0.53 speed=0.12    | speed_points=26.15
+util=0.46 speed=0.001   | index=0
+util=0.411              | util_points=0 speed_points=40
+util=0.409              | index=0
 counted=0.01            | speed_points=40
 END
 }
 
 test_each_word_size_and_alignment_has_its_scale() {
     local row
-    for row in '64 8 0.49 0.84' '64 16 0.45 0.80' '32 8 0.49 0.84' '32 16 0.45 0.80'; do
+    for row in '64 8 0.46 0.81' '64 16 0.42 0.77' '32 8 0.46 0.81' '32 16 0.42 0.77'; do
         read -r bits alignment floor target <<<"$row"
         FLAGS="-m$bits -DMM_ALIGNMENT=$alignment" course
         scores <<END
-util=$floor speed=0.0866                              | util_points=0 speed_points=20
+util=$floor speed=0.0866                                 | util_points=0 speed_points=20
 util=$(awk "BEGIN { print $target - 0.035 }") speed=0.06 | util_points=54 speed_points=13.08
-util=$(awk "BEGIN { print $floor - 0.049 }")          | index=40
-util=$(awk "BEGIN { print $floor - 0.051 }")          | index=0
+util=$(awk "BEGIN { print $floor - 0.049 }")             | index=40
+util=$(awk "BEGIN { print $floor - 0.051 }")             | index=0
 END
     done
 }
@@ -55,22 +55,22 @@ END
 test_a_course_can_count_speed() {
     course '#define LAB_SPEED_BY_COST 1'
     scores <<'END'
-speed=0.01 counted=0.25          | speed_points=40
-speed=9 counted=0.03             | speed_points=0
-counted=0.03 + counted=0.25      | speed_points=20
+speed=0.01 counted=0.25     | speed_points=40
+speed=9 counted=0.03        | speed_points=0
+counted=0.03 + counted=0.25 | speed_points=20
 END
 }
 
 test_the_means_follow_the_weights() {
     course
     scores <<'END'
-util=0.56 speed=0.03 + util=0.77 speed=0.25 requests=900000 | util_points=30 speed_points=20
-util=0.56 speed=0.06 + weight=0                             | util_points=12 speed_points=13.08
-util=0.56 speed=0.06 + weight=2 util=0.77                   | util_points=30 speed_points=13.08
-util=0.56 speed=0.03 + weight=3 speed=0.25                  | util_points=12 speed_points=20
-util=0.56 speed=0.06 + short=1 util=0.77                    | util_points=30 speed_points=13.08
-util=0.56 speed=0.06 + skipped=1                            | index=25.08 grade=51.3
-weight=0 util=0.56 speed=0.06                               | index=25.08
+util=0.53 speed=0.03 + util=0.74 speed=0.25 requests=900000 | util_points=30 speed_points=20
+util=0.53 speed=0.06 + weight=0                             | util_points=12 speed_points=13.08
+util=0.53 speed=0.06 + weight=2 util=0.74                   | util_points=30 speed_points=13.08
+util=0.53 speed=0.03 + weight=3 speed=0.25                  | util_points=12 speed_points=20
+util=0.53 speed=0.06 + short=1 util=0.74                    | util_points=30 speed_points=13.08
+util=0.53 speed=0.06 + skipped=1                            | index=25.08 grade=51.3
+weight=0 util=0.53 speed=0.06                               | index=25.08
 END
 }
 
@@ -78,7 +78,7 @@ test_the_grade_is_the_sum_of_its_parts() {
     course
     scores <<'END'
 util=1                       | grade=100 out_of=100
-util=0.665 speed=0.0866      | index=50 grade=67.5
+util=0.635 speed=0.0866      | index=50 grade=67.5
 failed=1 + + +               | index=0 grade=30
 failed=1 + weight=0 failed=1 | grade=15
 weight=0 failed=1 +          | index=0 grade=25
@@ -97,27 +97,27 @@ END
 test_each_rule_has_its_cost() {
     course
     scores <<'END'
-warnings=1                                      | index=100 grade=98
-arrays=1 static=129                             | grade=95
-util=0.75 static=128                            | util_points=44.57
-util=0.75 arrays=1 static=3128                  | util_points=18.86
-util=0.75 arrays=1 static=3128 graded=0         | util_points=44.57
-mmap=1                                          | index=0 grade=35 checkpoint=0
-reset=1                                         | index=0 grade=35 checkpoint=0
-mmap=1 graded=0                                 | index=100
-truncates=1                                     | grade=100
-failed=1 caught=0 probes=0 warnings=1           | grade=0
+warnings=1                              | index=100 grade=98
+arrays=1 static=129                     | grade=95
+util=0.75 static=128                    | util_points=49.71
+util=0.75 arrays=1 static=3128          | util_points=24
+util=0.75 arrays=1 static=3128 graded=0 | util_points=49.71
+mmap=1                                  | index=0 grade=35 checkpoint=0
+reset=1                                 | index=0 grade=35 checkpoint=0
+mmap=1 graded=0                         | index=100
+truncates=1                             | grade=100
+failed=1 caught=0 probes=0 warnings=1   | grade=0
 END
 }
 
 test_the_checkpoint_needs_some_speed() {
     course
     scores <<'END'
-speed=0.02            | index=60 checkpoint=0
-util=0.6125           | index=61 checkpoint=0
-util=0.616            | index=61.6 checkpoint=100
-warnings=1 caught=0   | checkpoint=100
-failed=1 +            | checkpoint=0
+speed=0.02          | index=60 checkpoint=0
+util=0.5825         | index=61 checkpoint=0
+util=0.586          | index=61.6 checkpoint=100
+warnings=1 caught=0 | checkpoint=100
+failed=1 +          | checkpoint=0
 END
 }
 
@@ -125,19 +125,19 @@ test_the_2002_edition_grades_neither_a_checker_nor_warnings() {
     course '#define LAB_EDITION 2002'
     scores <<'END'
 caught=0 warnings=1              | grade=100 out_of=100
-util=0.665 speed=0.0866 kops=300 | index=50 classic=59.9 grade=62.5
+util=0.635 speed=0.0866 kops=300 | index=50 classic=58.1 grade=62.5
 END
 }
 
 test_the_2002_formula() {
     course '#define LAB_FORMULA 2002'
     scores <<'END'
-util=0.9 kops=600                                  | util_points=54 speed_points=40 grade=54.7 out_of=55
-util=0.95 caught=0 probes=0 warnings=1             | index=97 grade=55
-util=0.5 kops=150                                  | index=40 grade=35.8
-util=0.1 kops=300 static=9000                      | util_points=6 speed_points=20
+util=0.9 kops=600                                    | util_points=54 speed_points=40 grade=54.7 out_of=55
+util=0.95 caught=0 probes=0 warnings=1               | index=97 grade=55
+util=0.5 kops=150                                    | index=40 grade=35.8
+util=0.1 kops=300 static=9000                        | util_points=6 speed_points=20
 util=0.5 kops=100 + weight=0 kops=900 requests=90000 | util_points=45 speed_points=33.33
-failed=1 + + +                                     | index=0 grade=16.8
+failed=1 + + +                                       | index=0 grade=16.8
 END
 }
 
@@ -187,5 +187,5 @@ END
 
 test_the_index_takes_the_points_that_a_course_leaves_over() {
     course '#define LAB_'{'TRACE_POINTS 40','CHECKER_POINTS 0','UTIL_POINTS 30','SPEED_POINTS 20'}
-    scores <<<'util=0.665 caught=0 | util_points=15 speed_points=20 grade=83.5 out_of=100'
+    scores <<<'util=0.635 caught=0 | util_points=15 speed_points=20 grade=83.5 out_of=100'
 }

@@ -73,7 +73,7 @@ test_a_target_that_alignment_rules_out_is_pointed_out() {
     seq -f 'a %g 9' 0 999 | tee one.rep >two.rep
     build allocators/mm-segregated.c
     run 0 ./mdriver one.rep two.rep
-    has out 'The target of 84.0% does not suit these traces. Alignment to 8 bytes allows at most'
+    has out 'The target of 81.0% does not suit these traces. Alignment to 8 bytes allows at most'
     has out '^56.2%, and 56.2% with headers. .* make calibrate'
 
     seq -f 'a %g 21' 0 999 | tee one.rep >two.rep

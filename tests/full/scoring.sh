@@ -65,3 +65,15 @@ test_calibrate_says_why_no_scale_fits() {
     run 2 lab_make calibrate TRACES=traces FILES=broken.c
     has err 'no file of a student.s own passed every trace'
 }
+
+test_the_good_column_is_worth_nearly_full_points() {
+    local edition good target
+    for edition in 2015 2017; do
+        build allocators/mm-segregated.c EDITION=$edition
+        run 0 ./mdriver -V
+        lacks out 'does not suit'
+        good=$(awk '$2 == "yes" && $3 ~ /both|util/ { sum += $9; n++ } END { print sum / n }' out)
+        target=$(sed -n 's/^Utilization.*full points at \([0-9.]*\).*/\1/p' out)
+        holds "($good - $target) ^ 2 < 3 ^ 2"
+    done
+}
