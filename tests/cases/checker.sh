@@ -117,18 +117,20 @@ EOF
     earns_at_most_a_point
 }
 
-test_hiding_the_metadata_behind_one_easy_word_gains_nothing() {
+test_hiding_the_metadata_behind_easy_words_gains_nothing() {
     {
         echo '#define mm_checkheap unused_checker'
         sed -E 's/^(static |void \*?mm_)[a-z_0-9 *]+\(.*\)$/__attribute__((no_sanitize_thread)) &/
             s/memcpy\((&tag|block)/__builtin_&/
-            s/^    mallocs = 0;/&words[0] = 1;/
-            s/^    mallocs\+\+;/&check_word();/
-            s/^static struct links list;/&static void check_word(void);/' \
+            s/^    mallocs = 0;/&set_words();/
+            s/^    mallocs\+\+;/&check_words();/
+            s/^static struct links list;/&static void set_words(void), check_words(void);/' \
             "$ROOT/tests/allocators/checker-choice.c"
         echo '#undef mm_checkheap
-            static void check_word(void) { if (*(uint32_t *)mem_heap_lo() != 1) abort(); }
-            void mm_checkheap(int line) { (void)line; check_word(); }'
+            #define WORDS ((volatile uint32_t *)mem_heap_lo())
+            static void set_words(void) { WORDS[0] = 1, WORDS[1] = 9; }
+            static void check_words(void) { if (WORDS[0] != 1 || WORDS[1] != 9) abort(); }
+            void mm_checkheap(int line) { (void)line; check_words(); }'
     } >hidden.c
     build hidden.c
     earns_at_most_a_point
