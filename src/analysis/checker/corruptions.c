@@ -139,9 +139,10 @@ static bool try_corrupting(struct trials *trials, struct test_heap *heap,
 /* An allocator could hide its reads, and show only words that its checker finds easy. */
 static void add_hidden_words(struct test_heap *heap, struct random *random)
 {
-    enum { PROBES = 4 };
+    /* The fewer words it shows, the harder we look. */
+    uint32_t tries = 2 + 4 * heap->unread_count / (heap->word_count + 32);
     bool is_hiding = false;
-    for (int i = 0; i < PROBES && heap->unread_count > 0 && !is_hiding; i++) {
+    for (uint32_t i = 0; i < tries && heap->unread_count > 0 && !is_hiding; i++) {
         const struct live_word *word = &heap->unread[random_below(random, heap->unread_count)];
         is_hiding = does_harm(heap, (struct change){word->address, 0, word->size});
     }
