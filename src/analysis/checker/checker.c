@@ -91,8 +91,8 @@ static void note_disagreement(struct attempt *attempt, struct question question,
                mode_text(attempt->mode).text);
     else
         append(notes,
-               "%s and the allocator disagree, so one of them has a bug:\n"
-               "it objects to a heap just as the allocator left it\n",
+               "%s and the allocator disagree: it objects to a heap\n"
+               "just as the allocator left it, so one of them has a bug\n",
                mode_text(attempt->mode).text);
     if (response->exit_pc) {
         struct places *places =
