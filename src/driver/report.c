@@ -45,8 +45,7 @@ void print_cause_of(FILE *out, const struct trace_result *trace, const struct te
     const struct failure *failure = &trace->failure;
     print_wrapped(out, "", failure->message, COLUMNS);
     if (trace->outcome == OUTCOME_CHECKER_FAILED)
-        fputs("The trace passes without mm_checkheap, so only the checker's points are lost.\n",
-              out);
+        fputs("The trace passes without mm_checkheap, so it is scored as passed.\n", out);
     if (failure->hint)
         print_wrapped(out, "", failure->hint, COLUMNS);
     if (failure->detail && style->verbosity >= VERBOSITY_DETAIL)
