@@ -43,8 +43,8 @@ typedef uint64_t tag_t;
 #define OVERHEAD (2 * sizeof(tag_t))
 #define MIN_BLOCK (OVERHEAD + MM_ALIGNMENT)
 
-/* No heap exceeds 4 GiB. Refusing more at the door means that no later sum can overflow. */
-#define MAX_REQUEST (UINT32_MAX - MIN_BLOCK)
+/* No heap is this large. Refusing more at the start means that no later sum can overflow. */
+#define MAX_REQUEST (SIZE_MAX / 2)
 
 /* The heap grows by at least a page, and by no more at once than fits mem_sbrk's int. */
 #define MIN_STEP ((size_t)4096)

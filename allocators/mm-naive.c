@@ -26,7 +26,7 @@ struct header {
 /* Puts the first payload on an aligned address. Aligned block sizes do the same for the rest. */
 #define PADDING (MM_ALIGNMENT - sizeof(struct header))
 
-/* No heap exceeds 4 GiB. Refusing more at the door means that no later sum can overflow. */
+/* No heap exceeds 4 GiB. Refusing more at the start means that no later sum can overflow. */
 #define MAX_REQUEST (UINT32_MAX - 2 * MM_ALIGNMENT)
 
 /* mem_sbrk may take an int, so a larger increment has to be made in steps. */

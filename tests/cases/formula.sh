@@ -2,12 +2,13 @@
 # Every number that a grade is made of, on invented measurements. The right answers are worked out
 # by hand from docs/scoring.md. tests/standalone/score.c explains the left side of each row.
 
-# course [LINE...]: ./score, under a config.h with those lines. $FLAGS go to the compiler.
+# course [LINE...]: ./score, under a config.h with those lines. $FLAGS go to the compiler, and
+# $MAIN is another program to build in its place.
 course() {
     printf '%s\n' "$@" >course_config.h
     # shellcheck disable=SC2086 # several flags
     run 0 cc -std=gnu11 -D_GNU_SOURCE -I. -I"$ROOT/src" -I"$ROOT" ${FLAGS:-} -ffunction-sections \
-        -Wl,--gc-sections -o score "$ROOT"/{tests/standalone/score.c,editions/edition.c} \
+        -Wl,--gc-sections -o score "$ROOT"/{"${MAIN:-tests/standalone/score.c}",editions/edition.c} \
         "$ROOT"/src/{driver/{score,measurements,result},util/{common,text}}.c -lm
 }
 
@@ -188,4 +189,38 @@ END
 test_the_index_takes_the_points_that_a_course_leaves_over() {
     course '#define LAB_'{'TRACE_POINTS 40','CHECKER_POINTS 0','UTIL_POINTS 30','SPEED_POINTS 20'}
     scores <<<'util=0.635 caught=0 | util_points=15 speed_points=20 grade=83.5 out_of=100'
+}
+
+# assignment [LINE...]: ./out is the assignment under a config.h with those lines.
+assignment() {
+    MAIN=tools/package/fill.c course "$@"
+    run 0 ./score <"$ROOT/handout/assignment.md"
+    lacks out '\{\{'
+}
+
+test_the_assignment_leaves_out_what_the_policy_does_not_use() {
+    assignment
+    has out 'No compiler warnings.*You lose 2 points'
+    has out '^\| heap checker \| 10 \|'
+    has out 'none while utilization is below 41%'
+
+    assignment '#define LAB_'{WARNING_PENALTY,STATIC_DATA_PENALTY,CHECKER_POINTS,CONTRACT_POINTS}' 0' \
+        '#define LAB_SCALES {{64, 8, 0, {0.5, 0.9}, {0, 1}, {0, 1}}}'
+    lacks out 'warnings| 0 points|below 0%|\| (heap checker|contract) \|'
+    has out '^\| perf index \| 80 \|'
+    has out 'Your checker is not graded'
+    has out 'in a straight line, from none at 0.00x libc to all at 1.00x'
+    has out '^\| 3\. Segregated lists \| 72% \| 0.4x \| 49 \|'
+}
+
+test_the_assignment_states_an_old_formula() {
+    assignment '#define LAB_EDITION 2017' '#define LAB_FORMULA 2017'
+    has out 'mdriver --huge. passes \| You lose 30 points'
+    has out 'Utilization earns 20 points, from 55.0% to 58.0%'
+    lacks out 'fits in 4 bytes|No compiler warnings|\| traces passed \|'
+
+    assignment '#define LAB_EDITION uw' '#define LAB_FORMULA 2002'
+    has out 'It is out of 55\.'
+    has out 'to all at 600 Kops'
+    lacks out 'mm_realloc|mm_checkheap'
 }

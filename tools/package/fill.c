@@ -44,7 +44,7 @@ static const struct step {
     int percent_used[2][2]; /* at 64 and 32 bits, each at an alignment of 8 and of 16 */
     double speed;
 } steps[] = {
-    {"1. An implicit list", {{75, 68}, {75, 68}}, 0.02},
+    {"1. An implicit list", {{70, 68}, {70, 68}}, 0.02},
     {"2. An explicit list", {{65, 61}, {67, 61}}, 0.8},
     {"3. Segregated lists", {{72, 67}, {74, 67}}, 0.4},
     {"4. Tuned", {{77, 70}, {78, 70}}, 0.4},
