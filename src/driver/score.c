@@ -357,7 +357,7 @@ static const struct {
 static double reference_kops(const struct scores *scores)
 {
     /* Files that earned full points for speed in that lab reach a little more than this. */
-    const double share_of_libc = 0.35;
+    const double share_of_libc = 0.3;
     return LAB_2017_REFERENCE_KOPS > 0 ? LAB_2017_REFERENCE_KOPS
                                        : share_of_libc * scores->libc_harmonic_kops;
 }

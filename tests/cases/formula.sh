@@ -172,7 +172,7 @@ static=168                                       | grade=95
 static=9000                                      | index=100 grade=80
 END
     course '#define LAB_FORMULA 2017'
-    scores <<<'speed=0.245 | speed_points=20'
+    scores <<<'speed=0.21 | speed_points=20'
 }
 
 test_a_config_from_the_first_release_keeps_its_scale() {
