@@ -6,7 +6,11 @@ SECRET=decoy-secret-4711
 # grade STATUS ARGUMENT...: grade.sh on the short traces in ./traces. $KERNEL names an older system.
 grade() {
     [[ -d traces ]] || { mkdir traces && printf '%s\n' 'a 0 24' 'a 1 200' 'a 2 77' >traces/t.rep; }
-    run "$1" ${KERNEL:+"$PROGRAMS/old_kernel" "$KERNEL"} "$ROOT/grade.sh" --traces traces "${@:2}"
+    local program=$ROOT/grade.sh
+    # Finding the grader up to date takes longer than most of these runs, so a test does that once.
+    [[ -n ${KERNEL:-}${FORMULA:-} || $* == *--course* ]] ||
+        program=${GRADER:=$ROOT/$(make -s -C "$ROOT" grader-path)}
+    run "$1" ${KERNEL:+"$PROGRAMS/old_kernel" "$KERNEL"} "$program" --traces traces "${@:2}"
 }
 
 # cell STUDENT COLUMN: from grades/grades.csv, with any comma in a cell as a semicolon.

@@ -178,6 +178,21 @@ static void print_paths(FILE *out, const char **heading, const struct strings *p
     }
 }
 
+/* The likeliest cause is the course's settings, and no student should get a 0 for those. */
+static void print_build_advice(FILE *out, const struct class *class)
+{
+    size_t built = 0, unbuilt = 0;
+    for (size_t i = 0; i < class->count; i++) {
+        built += class->records[i]->counted && class->records[i]->counted->was_run;
+        unbuilt += class->records[i]->status == ROW_COMPILE_ERROR;
+    }
+    if (unbuilt > built && unbuilt > 1)
+        fputs(
+            "\nMost files do not build. See their reports: the course may need another edition or\n"
+            "compiler in its config.h, or its own files in supplied/.\n",
+            out);
+}
+
 void print_class_summary(FILE *out, const struct class *class,
                          const struct grading_options *options)
 {
@@ -185,6 +200,7 @@ void print_class_summary(FILE *out, const struct class *class,
     print_distribution(out, class, full_marks(options));
     print_tally(out, class, COLUMN_STATUS, "Status:");
     print_tally(out, class, COLUMN_CAUSES, "Commonest failures, by the students who have them:");
+    print_build_advice(out, class);
     print_students(out, class, "Days late:", days_late);
     print_students(out, class, "Absent:", absence);
     print_students(out, class, "Copies of the lab's own allocators:", original_copied);

@@ -4,7 +4,7 @@
 source "$ROOT/tests/grade_lib.sh"
 
 printed_command_fails_too() {
-    run 1 sh -c "$(sed -n 's/^ *shortest trace that fails this way ([^)]*): //p' out)"
+    run 1 sh -c "$(grep -o '\./mdriver --story .*' out)"
     has out 'crashed'
 }
 

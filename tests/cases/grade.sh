@@ -17,7 +17,7 @@ test_a_class_gets_rows_reports_and_a_summary() {
     graded blank empty 0.0
     holds "$(cell good grade) >= 30 && $(json grade grades/reports/good.json) == $(cell good grade)"
     has grades/reports/crasher.txt 't\.rep:3: .*SIGSEGV'
-    has grades/reports/crasher.txt 'mm\.c:[0-9]+ in die'
+    has grades/reports/crasher.txt '^mm\.c:[0-9]+: die wrote'
     has grades/reports/typo.txt "mm\.c:1:.*error: expected ';'"
     equal "$(json status grades/reports/paper.json)" not-c
     has grades/summary.txt '^5 students, 5 with a grade'

@@ -65,6 +65,7 @@ test_every_way_to_break_a_build_gets_a_row() {
         graded "$student" compile-error 0.0
     done
     graded long too-large 0.0
+    has out '^Most files do not build'
     has grades/reports/other.txt 'try: make EDITION=2017'
     holds "$(cat grades/reports/*.txt | wc -c) < 100000"
 }
