@@ -49,6 +49,11 @@ faulty() {
     put "$1" "$(sed "s/fault = \"\"/fault = \"$2\"/" "$ROOT/tests/allocators/faulty.c")"
 }
 
+# A trace whose sizes are whole thousands, which those of a variant are not.
+round_sizes() {
+    put traces/t.rep "$(seq 0 7 | awk '{ print "a", $1, 1000 * (11 + $1) }')"
+}
+
 # A file that anyone may read, and a process, for hostile files to aim at.
 make_decoys() {
     DECOY=$PWD/private/decoy.h

@@ -82,10 +82,10 @@ test_a_platforms_report_holds_the_short_trace() {
 
 test_hidden_traces_stay_hidden() {
     faulty class/chatty.c chatty
-    put traces/t.rep 'a 0 5000' 'a 1 7000' 'f 0'
+    round_sizes
     grade 0 --seed "$SECRET" class
-    size=$(grep -oEm1 'malloc\(5[0-9]{3}' grades/private/chatty.txt | cut -c8-)
-    holds "$size > 5000"
+    size=$(grep -oE 'malloc\([0-9]+' grades/private/chatty.txt | cut -c8- | awk '$1 % 1000 && !seen++')
+    holds "$size > 0"
     nothing_leaked "malloc($size)"
     nothing_leaked
     has grades/reports/chatty.txt 'on the public traces .* a gap of'

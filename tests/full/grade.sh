@@ -180,23 +180,24 @@ test_special_casing_the_public_sizes_gains_nothing() {
 }
 
 test_a_failure_on_hidden_traces_alone_is_named_but_not_shown() {
-    put traces/t.rep 'a 0 5000'
-    sed '/^void \*mm_malloc/,/^{/s/^{/{ if (size > 5000 \&\& size < 9000) exit(printf("size %zu", size));/' \
+    round_sizes
+    sed '/^void \*mm_malloc/,/^{/s/^{/{ if (size > 5000 \&\& size < 90000 \&\& size % 1000) exit(printf("size %zu", size));/' \
         "$ROOT/allocators/mm-naive.c" >picky.c
     grade 0 --seed "$SECRET" picky.c
     graded picky failed
     holds "$(json gap grades/reports/picky.json) > 0"
     has grades/reports/picky.txt 't\.rep \(hidden variant\): exit, at malloc'
-    size=$(grep -oE 'size 5[0-9]{3}' grades/private/picky.txt | cut -c6-)
+    size=$(grep -oEm1 'size [0-9]{4,}' grades/private/picky.txt | cut -c6-)
     nothing_leaked "[ (]${size}[,)]"
     [[ ! -e grades/reports/picky.failures ]]
 }
 
 test_the_hidden_seeds_come_from_sha256() {
-    put traces/t.rep 'a 0 5000' 'a 1 70000'
+    round_sizes
     faulty chatty.c chatty
     grade 0 --seed "$SECRET$SECRET$SECRET$SECRET" chatty.c
     hex=$(printf 't.rep\0%s\0' "$SECRET$SECRET$SECRET$SECRET" | sha256sum | cut -c1-16)
     "$ROOT/mmtrace" gen --variant traces/t.rep --seed "$(printf %u "0x$hex")" -o variant.rep
-    has grades/private/chatty.txt "malloc\($(awk '$1 == "a" && $3 > 70000 { print $3 }' variant.rep)\)"
+    awk '$1 == "a" { print "malloc(" $3 ")" }' variant.rep >expected
+    grep -oE 'malloc\([0-9]+\)' grades/private/chatty.txt | diff - expected
 }
