@@ -8,7 +8,6 @@
 
 #include "driver/report.h"
 #include "grader/grader.h"
-#include "mm.h"
 
 /* Fewer files than this are taken for the staff's solutions, whose best should earn full points. */
 enum { MIN_CLASS_SIZE = 8 };

@@ -105,9 +105,10 @@ static int is_child(const struct dirent *found)
 /* The marker's name is not enough, or a student's stray file would cost them their row. */
 static bool holds_grades(const struct entry *folder)
 {
+    size_t length;
     const struct entry *marker = child_named(folder, GRADES_MARKER);
     char *text =
-        marker && marker->kind == ENTRY_FILE ? entry_read(marker, LONGEST_NAME, NULL) : NULL;
+        marker && marker->kind == ENTRY_FILE ? entry_read(marker, LONGEST_NAME, &length) : NULL;
     bool is_marked = text && starts_with(text, "format ");
     free(text);
     return is_marked && child_named(folder, "records") && !child_named(folder, "*.c");
@@ -493,8 +494,10 @@ struct entry *tree_of_archive(const struct entry *archive, struct allowance *all
     struct entry *top = add_entry(NULL, (struct entry){entry_path(archive), .kind = ENTRY_FOLDER});
     struct members members = {.limit = allowance->members};
     int error = load_archive(top, archive, allowance);
-    if (!error && begins_with(top->memory, GZIP_MARK))
+    if (top->memory.bytes && begins_with(top->memory, GZIP_MARK))
         error = decompress_archive(&top, allowance);
+    if (!error && !top->memory.bytes)
+        error = EBADMSG;
     if (!error)
         error = (is_tar_header(part_of(top->memory, 0, TAR_BLOCK)) ? list_tar : list_zip)(
             top->memory, &members);

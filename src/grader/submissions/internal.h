@@ -123,11 +123,12 @@ struct platform {
     int name;            /* 0 for all that is before the match */
     int id, version, file_id, late, receipt, upload;
     int time, minutes;
-    const char *time_formats[3];
-    const char *own_files; /* that come with the download, and are nobody's */
 
     bool makes_no_folders; /* so a folder with such a name is no sign of this platform */
     bool numbers_files;    /* in a student's folder, each attempt is N_FILE */
+
+    const char *time_formats[3];
+    const char *own_files; /* that come with the download, and are nobody's */
 
     /* Adds what takes all the names, or another file, to know. */
     void (*complete)(struct items *own);

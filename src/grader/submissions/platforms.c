@@ -239,7 +239,7 @@ static void read_field(const char *line, const char *key, char **value)
     if (!starts_with(line, key))
         return;
     line += strlen(key) + strspn(line + strlen(key), " ");
-    char quote = *line == '\'' || *line == '"' ? *line++ : '\0', *end;
+    char quote = (char)(*line == '\'' || *line == '"' ? *line++ : '\0'), *end;
     set_text(value, end = must_copy(line));
     for (; *line && *line != '\r' && (*line != quote || line[1] == quote); line++) {
         line += *line == quote || (quote == '"' && *line == '\\' && line[1] == '"');
