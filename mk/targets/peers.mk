@@ -3,7 +3,8 @@
 .PHONY: bench-peers
 BENCHES += bench-peers
 
-$(TARGET)/mm.o: EXTRA_FLAGS := -fno-strict-aliasing -DDRIVER
+# Optimized as a submission is.
+$(TARGET)/mm.o: EXTRA_FLAGS := -O2 -fno-strict-aliasing -DDRIVER
 
 # The script asks for one at each alignment, in its own scratch folder.
 peers-$(ALIGNMENT): $(TARGET)/bench/peers.o $(TARGET)/mm.o $(TARGET)/harness.a
