@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# How far speed and the grade move when nothing that matters has changed.
+# How far speed and the grade move when nothing that matters has changed, and how long a run takes.
 # Use `make bench-repeatability`, on an otherwise idle machine.
 # shellcheck source=bench/lib.sh
 source "$(dirname "$0")/lib.sh"
@@ -13,25 +13,26 @@ summarize() {
         printf "%.3fx | %.1f%%", median, 100 * (v[NR] - v[1]) / median }'
 }
 
-# repeat NAME FIELD ARGUMENT...
+# repeat NAME ARGUMENT...
 repeat() {
-    local run
+    local run TIMEFORMAT=%2R
     for ((run = 0; run < RUNS; run++)); do
-        ./mdriver --json "${@:3}" >result.json
-        field "$2"
+        time ./mdriver --json "${@:2}" >result.json 2>/dev/null
+        field speed
         [[ $* != *' -p'* ]] || field grade >>grades
-    done >speeds
-    echo "| $1 | $(summarize speeds) |"
+    done >speeds 2>seconds
+    echo "| $1 | $(summarize speeds) | $(sort -g seconds | sed -n "$(((RUNS + 1) / 2))p") |"
 }
 
 idle_and_loaded() {
     build "lab/$1"
     : >grades
-    repeat "$1, idle" speed
-    repeat "$1, -p, idle" speed -p
+    repeat "$1, idle"
+    repeat "$1, -p, idle" -p
+    GLIBC_TUNABLES=glibc.malloc.tcache_count=0 MALLOC_PERTURB_=1 repeat "$1, settings for malloc"
     for ((core = 0; core < $(nproc); core++)); do "$TOOLS/bench/memory_load" & done
-    repeat "$1, loaded" speed
-    repeat "$1, -p, loaded" speed -p
+    repeat "$1, loaded"
+    repeat "$1, -p, loaded" -p
     jobs -p | xargs kill
     wait 2>/dev/null
     notes+=("$1: grades from $(sort -g grades | sed -n '1p;$p' | xargs | sed 's/ / to /')")
@@ -48,7 +49,7 @@ link_layouts() {
         ./mdriver -p --json >result.json
         field speed
     done >speeds
-    echo "| ten link layouts, -p | $(summarize speeds) |"
+    echo "| ten link layouts, -p | $(summarize speeds) | |"
 }
 
 # libc's speed on one trace, alone and after the whole suite has been through the driver.
@@ -61,12 +62,12 @@ heap_history() {
         count=$(($(field traces) - 1))
         calculate '%f\n' "$(field "traces.$count.kops") / $(field "traces.$count.libc_kops")" >>after
     done
-    echo "| perl.rep alone, -p | $(summarize alone) |"
-    echo "| perl.rep after the suite, -p | $(summarize after) |"
+    echo "| perl.rep alone, -p | $(summarize alone) | |"
+    echo "| perl.rep after the suite, -p | $(summarize after) | |"
 }
 
 notes=()
-printf '| %d runs | Median speed | Spread |\n|---|--:|--:|\n' "$RUNS"
+printf '| %d runs | Median speed | Spread | Seconds |\n|---|--:|--:|--:|\n' "$RUNS"
 idle_and_loaded mm.c
 idle_and_loaded allocators/mm-segregated.c
 heap_history

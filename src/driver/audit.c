@@ -10,7 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "config.h"
 #include "driver/driver.h"
 #include "driver/score.h"
 #include "mm.h"
@@ -22,6 +21,7 @@
 struct audit {
     struct run *run;
     struct result *result;
+    struct limits limits; /* for all of its replays together */
     const struct trace *longest;
     uintptr_t malloc_pc;
 
@@ -80,21 +80,14 @@ static bool repeats_timed_passes(const struct trace_result *trace, const void *p
            memcmp(pointers, timed_layout(trace), count * sizeof(void *)) == 0;
 }
 
-/* A trace whose timed pass took longer than this gets a blind replay of only its start. */
-#define MAX_BLIND_SECONDS 0.05
-
 static struct worker *start_replay(const struct audit *audit, const struct trace *trace,
                                    struct job job)
 {
-    struct supervisor *supervisor = &audit->run->supervisor;
-    struct limits limits = supervisor->limits;
-    limits.cpu_limit_ns = supervisor->cpu_used_ns + ns_of(2 * LAB_HANG_SECONDS);
     job.unguarded = true;
-    return worker_start_within(supervisor, limits, trace, job);
+    return worker_start_within(&audit->run->supervisor, audit->limits, trace, job);
 }
 
-/* Watching is slow, so only the longest trace gets it to the end. The blind replay covers the rest.
- */
+/* Watching is slow, so only the longest trace gets it to the end. */
 static struct trace watched_part(const struct audit *audit, const struct trace *trace)
 {
     enum { MAX_WATCHED = 20000 };
@@ -150,6 +143,11 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
 
 /* A blind replay is shown the trace in about this many pieces, cut where it cannot foresee. */
 enum { PIECES = 64 };
+
+/* A slower trace gets a blind replay of only its start. That costs it points, if its speed counts.
+ */
+#define MAX_BLIND_SECONDS 0.05
+#define MAX_BLIND_SECONDS_IF_FREE 1.0
 
 /* Beyond the static data that the rules count: rand's state, free scalars, and padding. */
 enum { SPARE_ROOM_FOR_GLOBALS = 512 };
@@ -298,7 +296,9 @@ static enum blind_outcome replay_blind(struct audit *audit, struct trace_result 
         .hides_trace = true,
         .scratch_bytes = sizeof(struct handover) + replay.room_for_globals + replay.room_for_heap,
     };
-    double share = fmin(1, MAX_BLIND_SECONDS / trace->speed.seconds);
+    double seconds = counts_towards(audit->result, trace, WEIGHT_SPEED) ? MAX_BLIND_SECONDS
+                                                                        : MAX_BLIND_SECONDS_IF_FREE;
+    double share = fmin(1, seconds / trace->speed.seconds);
     enum blind_outcome outcome = BLIND_FAILED;
 
     replay.worker = start_replay(audit, trace->trace, job);
@@ -344,24 +344,6 @@ static void cap_speed(const struct audit *audit)
         result->traces[i].speed.seconds *= excess;
 }
 
-static uint64_t aligned(uint64_t size)
-{
-    return (size + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT;
-}
-
-/* The least heap that alignment allows. */
-static uint64_t perfect_heap(const struct trace *trace)
-{
-    uint64_t live = 0, peak = 0;
-    for (const struct request *request = trace->requests; request < trace->requests + trace->count;
-         request++) {
-        live += aligned(request->size);
-        live -= request->origin == NO_BLOCK ? 0 : aligned(trace->requests[request->origin].size);
-        peak = live > peak ? live : peak;
-    }
-    return peak;
-}
-
 /*
  * Well beyond our best allocator. One that knows the traces beforehand gets here, and no replay can
  * tell: only a hidden suite or a reader can.
@@ -372,17 +354,10 @@ enum { TRACES_TO_JUDGE_BY = 5 };
 
 static void note_past_belief(struct result *result)
 {
-    double shares = 0, count = 0;
-    for (size_t i = 0; i < result->trace_count; i++) {
-        const struct trace_result *trace = &result->traces[i];
-        if (!counts_towards(result, trace, WEIGHT_UTILIZATION) || trace->heap_bytes == 0)
-            continue;
-        shares += (double)perfect_heap(trace->trace) / (double)trace->heap_bytes;
-        count++;
-    }
-    if (count < TRACES_TO_JUDGE_BY || result->past_belief)
+    if (result->trace_count < TRACES_TO_JUDGE_BY || result->past_belief)
         return;
-    if (shares / count > BELIEVABLE_SHARE_OF_PERFECT)
+    double perfect = utilization_with_padding(result->traces[0].trace, result->trace_count);
+    if (result->scores.utilization > BELIEVABLE_SHARE_OF_PERFECT * perfect)
         result->past_belief = must_format("utilization %.1f%%, nearly all that alignment allows",
                                           100 * result->scores.utilization);
     else if (scored_speed(&result->scores) > BELIEVABLE_SPEED)
@@ -407,9 +382,13 @@ static const struct trace *find_longest(const struct result *result)
     return longest;
 }
 
+/* Of CPU time. An honest allocator needs a second or two, however slow it is. */
+#define MAX_AUDIT_SECONDS 30.0
+
 void audit_result(struct run *run, struct result *result)
 {
-    struct audit audit = {.run = run, .result = result};
+    struct audit audit = {
+        .run = run, .result = result, .limits = {.heap_limit = result->heap_limit}};
     if (is_sparse(result->heap_limit))
         return;
     score(result);
@@ -423,6 +402,7 @@ void audit_result(struct run *run, struct result *result)
         return;
     }
 
+    audit.limits.cpu_limit_ns = run->supervisor.cpu_used_ns + ns_of(MAX_AUDIT_SECONDS);
     audit.longest = find_longest(result);
     for (size_t i = 0; i < result->trace_count; i++) {
         struct trace_result *trace = &result->traces[i];

@@ -144,8 +144,6 @@ static void test_huge(const struct run *run, struct result *result)
 /* These stages crash the allocator on purpose, which a debugger's one process would not survive. */
 static void investigate(struct run *run, struct result *result)
 {
-    if (run->settings.graded)
-        audit_result(run, result);
     if (run->settings.timed)
         probe_contract(run, result);
     if (run->settings.graded && edition_of(MM_EDITION)->has_checker)
@@ -165,6 +163,8 @@ struct result evaluate(struct run *run, const struct suite *suite)
     result.heap_limit = run->supervisor.limits.heap_limit;
 
     measure(run, &result);
+    if (run->settings.graded && !run->supervisor.in_process)
+        audit_result(run, &result);
     renew_limits(&run->supervisor);
     if (!run->supervisor.in_process)
         investigate(run, &result);

@@ -97,9 +97,9 @@ test_behaving_differently_when_timed() {
     build_faulty
     FAULT=stops-when-timed run 0 ./mdriver -c t.rep
     FAULT=stops-when-timed run 1 ./mdriver --json t.rep
-    has <(json traces.0.error.message) 'in timed pass'
-    fails no-copy-when-timed realloc-lost-data 4 'in timed pass'
-    fails stashes-when-timed write-outside-heap 8 'in timed pass'
+    has <(json traces.0.error.message) 'in a timed pass'
+    fails no-copy-when-timed realloc-lost-data 4 'in a timed pass'
+    fails stashes-when-timed write-outside-heap 8 'in a timed pass'
     FAULT=wasteful-when-timed run 0 ./mdriver --json t.rep
     holds "$(json traces.0.heap_bytes) > 4000000"
 }
@@ -110,7 +110,7 @@ test_a_broken_checker_costs_only_its_own_points() {
     for fault in checker-exits checker-crashes; do
         FAULT=$fault run 1 ./mdriver -p --json t.rep
         equal "$(json traces.0.valid) $(json traces.0.error.kind)" "false checker"
-        equal "$(json points.traces.earned) $(json points.checker.earned)" "20 0"
+        equal "$(json points.traces.earned) $(json checker.caught)" "20 0"
         holds "$(json index) > 0"
     done
     FAULT=checker-prints run 0 ./mdriver t.rep
