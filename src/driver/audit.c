@@ -182,13 +182,6 @@ static bool perform(struct blind_replay *replay, enum audit_task task)
     return replay->heap_bytes <= replay->room_for_heap;
 }
 
-/* In place of the real requests, so that code which trusts its view of them goes wrong. */
-static void show_no_more_mallocs(struct worker *worker, const struct trace *trace)
-{
-    for (uint32_t i = 0; i < trace->count; i++)
-        worker->shared.steps[i] = (struct step){.origin = trace->count, .kind = REQUEST_FREE};
-}
-
 /* A process learns of an earlier one's block only when it is asked to free or resize it. */
 static bool serve_piece(struct blind_replay *replay, uint32_t to)
 {
@@ -197,7 +190,7 @@ static bool serve_piece(struct blind_replay *replay, uint32_t to)
     struct handover *handover = worker->shared.scratch;
     uint32_t from = handover->from = replay->served;
 
-    worker_reveal(worker, trace, from, to);
+    show_steps(worker->shared.steps, trace, from, to);
     for (uint32_t i = from; i < to; i++) {
         uint32_t origin = trace->requests[i].origin;
         if (origin < from)
@@ -254,7 +247,7 @@ static bool move_to_new_process(struct blind_replay *replay)
     if (!perform(replay, AUDIT_HAND_OVER))
         return false;
     worker_renew(worker);
-    show_no_more_mallocs(worker, replay->trace->trace);
+    show_false_steps(worker->shared.steps, replay->trace->trace);
     *handover = (struct handover){.heap_bytes = replay->heap_bytes};
     memset(heap + replay->heap_bytes, 0, (size_t)(end - heap) - (size_t)replay->heap_bytes);
     if (replay->payloads == PAYLOADS_ERASED)
@@ -272,7 +265,7 @@ static bool serve_with_moves(struct blind_replay *replay, uint32_t end)
     peak = peak < end ? peak : end - 1;
     bool is_late = peak > end / 2;
 
-    show_no_more_mallocs(replay->worker, replay->trace->trace);
+    show_false_steps(replay->worker->shared.steps, replay->trace->trace);
     return perform(replay, AUDIT_START) && serve_until(replay, is_late ? peak / 2 : peak) &&
            move_to_new_process(replay) && serve_until(replay, is_late ? peak : (peak + end) / 2) &&
            move_to_new_process(replay) && serve_until(replay, end);

@@ -150,19 +150,6 @@ static void share_memory(struct worker *worker)
     worker->shared = shared_map(fd, &worker->job);
 }
 
-void worker_reveal(struct worker *worker, const struct trace *trace, uint32_t from, uint32_t to)
-{
-    struct step *steps = worker->shared.steps;
-    for (uint32_t i = from; i < to; i++) {
-        const struct request *request = &trace->requests[i];
-        steps[i] = (struct step){
-            .size = request->size,
-            .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
-            .kind = request->kind,
-        };
-    }
-}
-
 static void spawn(struct worker *worker)
 {
     int channel[2], output[2];
@@ -240,7 +227,7 @@ static struct worker *start(struct supervisor *supervisor, struct limits limits,
 
     share_memory(worker);
     if (!job.hides_trace)
-        worker_reveal(worker, trace, 0, trace->count);
+        show_steps(worker->shared.steps, trace, 0, trace->count);
     open_process(worker);
     if (worker->session)
         debugger_follow(worker->session, trace);

@@ -141,9 +141,6 @@ struct worker *worker_start_trusted(struct supervisor *supervisor, const struct 
  */
 void worker_renew(struct worker *worker);
 
-/* Lets it see the requests from `from` up to `to`. */
-void worker_reveal(struct worker *worker, const struct trace *trace, uint32_t from, uint32_t to);
-
 /* Kills and frees it. */
 void worker_stop(struct worker *worker);
 

@@ -1,5 +1,5 @@
 /*
- * Lays out and maps the memory that a worker shares with its supervisor.
+ * Lays out, maps and fills the memory that a worker shares with its supervisor.
  */
 #include "worker/protocol.h"
 
@@ -53,4 +53,22 @@ void shared_unmap(struct shared *shared)
     if (munmap(shared->box, shared->bytes) != 0)
         fatal_errno("cannot unmap a replay's memory");
     *shared = (struct shared){0};
+}
+
+void show_steps(struct step *steps, const struct trace *trace, uint32_t from, uint32_t to)
+{
+    for (uint32_t i = from; i < to; i++) {
+        const struct request *request = &trace->requests[i];
+        steps[i] = (struct step){
+            .size = request->size,
+            .origin = request->origin == NO_BLOCK ? trace->count : request->origin,
+            .kind = request->kind,
+        };
+    }
+}
+
+void show_false_steps(struct step *steps, const struct trace *trace)
+{
+    for (uint32_t i = 0; i < trace->count; i++)
+        steps[i] = (struct step){.origin = trace->count, .kind = REQUEST_FREE};
 }

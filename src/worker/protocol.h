@@ -110,7 +110,7 @@ struct job {
     uint8_t build;          /* enum build_kind */
     bool unguarded;         /* no canary and no checks: for timing */
     bool notes_growth;      /* the scratch memory gets the heap's size after 0, 1, 2... requests */
-    bool hides_trace;       /* the steps are all zero until worker_reveal */
+    bool hides_trace;       /* the steps are all zero until show_steps */
     uint64_t scratch_bytes; /* shared memory for a task's own questions and answers */
     uint64_t extra_memory;  /* address space that the task needs beyond the heap */
 
@@ -183,6 +183,12 @@ size_t shared_size(const struct job *job);
 /* Fatal on failure. */
 struct shared shared_map(int fd, const struct job *job);
 void shared_unmap(struct shared *shared);
+
+/* Lets the worker see the requests from `from` up to `to`. */
+void show_steps(struct step *steps, const struct trace *trace, uint32_t from, uint32_t to);
+
+/* Shows it nothing but free(NULL), so that code which trusts its view of the future goes wrong. */
+void show_false_steps(struct step *steps, const struct trace *trace);
 
 /*
  * The bytes that the checked pass keeps in each block. They repeat one random sequence, which each

@@ -93,13 +93,13 @@ test_the_limit_on_the_whole_run() {
     equal "$(json traces.0.error.kind) $(json index)" "timeout 0"
 }
 
-test_behaving_differently_when_timed() {
+test_behaving_differently_after_a_second_mm_init() {
     build_faulty
     FAULT=stops-when-timed run 0 ./mdriver -c t.rep
     FAULT=stops-when-timed run 1 ./mdriver --json t.rep
-    has <(json traces.0.error.message) 'in a timed pass'
-    fails no-copy-when-timed realloc-lost-data 4 'in a timed pass'
-    fails stashes-when-timed write-outside-heap 8 'in a timed pass'
+    has <(json traces.0.error.message) 'after a second mm_init'
+    fails no-copy-when-timed realloc-lost-data 4 'after a second mm_init'
+    fails stashes-when-timed write-outside-heap 8 'after a second mm_init'
     FAULT=wasteful-when-timed run 0 ./mdriver --json t.rep
     holds "$(json traces.0.heap_bytes) > 4000000"
 }
