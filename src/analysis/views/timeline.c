@@ -36,6 +36,7 @@ void bins_cover(struct bins *bins, uint64_t start, uint64_t end, int sign)
  * follow. A difference of 0 is followed by how many more like it there are.
  */
 struct packed_column {
+    struct text_stream text;
     FILE *out;
     uint64_t last;
     uint64_t repeats; /* of it, not yet written */
@@ -60,11 +61,10 @@ static void write_repeats(struct packed_column *column)
     column->repeats = 0;
 }
 
-static struct packed_column column_open(struct json *json, const char *key)
+static void column_open(struct packed_column *column)
 {
-    fprintf(json->out, "%s\"%s\": \"", json->after_value ? ", " : "", key);
-    json->after_value = true;
-    return (struct packed_column){.out = json->out};
+    *column = (struct packed_column){0};
+    column->out = text_open(&column->text);
 }
 
 /* JavaScript's numbers are exact below 2^52. */
@@ -80,10 +80,13 @@ static void column_add(struct packed_column *column, uint64_t number)
     column->last = number;
 }
 
-static void column_close(struct packed_column *column)
+static void column_close(struct packed_column *column, struct json *json, const char *key)
 {
     write_repeats(column);
-    fputc('"', column->out);
+    char *text = text_close(&column->text);
+    fprintf(json->out, "%s\"%s\": \"%s\"", json->after_value ? ", " : "", key, text);
+    json->after_value = true;
+    free(text);
 }
 
 enum {
@@ -286,13 +289,18 @@ static const struct packed_table block_table = {
 static void write_table(struct json *json, const struct timeline *timeline,
                         const struct packed_table *table, uint32_t count)
 {
-    json_open_object(json, table->name);
-    for (int cell = 0; cell < MAX_COLUMNS && table->columns[cell]; cell++) {
-        struct packed_column column = column_open(json, table->columns[cell]);
-        for (uint32_t i = 0; i < count; i++)
-            column_add(&column, table->row(timeline, i).cells[cell]);
-        column_close(&column);
+    struct packed_column columns[MAX_COLUMNS];
+    size_t width = 0;
+    for (; width < MAX_COLUMNS && table->columns[width]; width++)
+        column_open(&columns[width]);
+    for (uint32_t i = 0; i < count; i++) {
+        struct packed_row row = table->row(timeline, i);
+        for (size_t cell = 0; cell < width; cell++)
+            column_add(&columns[cell], row.cells[cell]);
     }
+    json_open_object(json, table->name);
+    for (size_t cell = 0; cell < width; cell++)
+        column_close(&columns[cell], json, table->columns[cell]);
     json_close_object(json);
 }
 
@@ -307,7 +315,8 @@ static void write_bins(struct json *json, const struct timeline *timeline)
     const struct layout_log *layout_log = timeline->layout_log;
     struct bins bins = bins_new(layout_log->heap_bytes, MAX_BINS);
     json_count(json, "binBytes", bins.width);
-    struct packed_column column = column_open(json, "bins");
+    struct packed_column column;
+    column_open(&column);
 
     for (uint32_t frame = 0, request = 0; frame < timeline->frame_count; frame++) {
         for (; request < timeline->frames[frame].request_count; request++) {
@@ -320,7 +329,7 @@ static void write_bins(struct json *json, const struct timeline *timeline)
             column_add(&column,
                        ((uint64_t)bins.used[bin] * FULL_BIN + bins.width / 2) / bins.width);
     }
-    column_close(&column);
+    column_close(&column, json, "bins");
     bins_free(&bins);
 }
 
