@@ -10,7 +10,7 @@ test_our_checkers_are_complete_in_every_configuration() {
         for setting in EDITION=2017 BITS=32 CC=clang; do
             echo "$file $setting"
             build "$file" $setting
-            checker_is_complete
+            checker_is_complete lab/traces/tiny-malloc.rep
         done
     done
     for file in allocators/mm-{implicit,explicit}.c; do
@@ -50,4 +50,21 @@ test_a_checker_that_sleeps_is_cut_short() {
     build tests/allocators/checker-choice.c
     REPORT=sleep CHECKER=heap grade_checker
     holds "$caught == 0 && $planted == 40"
+}
+
+test_copies_get_one_grade_and_a_seed_changes_the_heaps() {
+    mkdir class traces
+    cp "$ROOT/traces/tiny-free.rep" traces
+    sed 's/getenv("CHECKER")/1/; s/is_set("CHECKER", "\(heap\|dump\)")/1/' \
+        "$ROOT/tests/allocators/checker-choice.c" | tee class/ann.c >class/bob.c
+    run 0 "$ROOT/grade.sh" -o public --traces traces class
+    run 0 "$ROOT/grade.sh" -o hidden --traces traces --seed secret class
+    local notes=()
+    local report
+    for report in {public,hidden}/reports/{ann,bob}.txt; do
+        notes+=("$(grep -A4 '^Heap checker: reported [1-9]' "$report")")
+    done
+    equal "${notes[0]}" "${notes[1]}"
+    equal "${notes[2]}" "${notes[3]}"
+    [[ ${notes[0]} != "${notes[2]}" ]] || fail "the seed changed nothing"
 }

@@ -314,6 +314,8 @@ bool take_snapshots(struct test_heap *heap)
     for (uint32_t i = 0; i < SNAPSHOTS && same; i++) {
         same = save(heap, worker, first + i) &&
                memcmp(worker->shared.pointers, heap->layout, (first + i) * sizeof(uintptr_t)) == 0;
+        /* A heap never shrinks, so every snapshot has all the words of the first. */
+        same = same && (i == 0 || worker->answer.heap_bytes >= heap->snapshots[0].heap_bytes);
         if (same)
             heap->snapshots[i] = copy_snapshot(heap, worker, first + i);
         if (i == 0)

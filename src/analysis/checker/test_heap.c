@@ -150,6 +150,43 @@ static bool keep_shared_words(struct test_heap *heap)
     return found - heap->word_count <= 1 + found / WORDS_PER_DIFFERENCE;
 }
 
+static uint32_t *words_of(const struct test_heap *heap, unsigned snapshot)
+{
+    return (void *)heap->snapshots[snapshot].bytes;
+}
+
+/* It changes at every request, is no size, offset or address, and the allocator does not read it.
+ */
+static bool is_checksum(const struct test_heap *heap, size_t index)
+{
+    const uint32_t *word = &words_of(heap, AT_PAUSE)[index];
+    for (unsigned i = 0; i < AT_PAUSE; i++)
+        if (words_of(heap, i)[index] == words_of(heap, i + 1)[index])
+            return false;
+    if (*word <= heap->heap_bytes || -*word <= heap->heap_bytes ||
+        *word - (uint32_t)HEAP_START <= heap->heap_bytes)
+        return false;
+    for (const struct live_word *live = heap->words; live < heap->words + heap->word_count;
+         live++) {
+        const unsigned char *start =
+            find_in_snapshot(heap->subject, heap->snapshots[AT_PAUSE], live->address, live->size);
+        if (start < (const unsigned char *)(word + 1) &&
+            (const unsigned char *)word < start + live->size)
+            return false;
+    }
+    return true;
+}
+
+/* A checksum taken after each call would notice every corruption, but no bug of the allocator's. */
+static void clear_checksums(struct test_heap *heap)
+{
+    size_t bytes = heap->subject->heap_offset + (size_t)heap->snapshots[0].heap_bytes;
+    for (size_t index = 0; index < bytes / sizeof(uint32_t); index++)
+        if (is_checksum(heap, index))
+            for (unsigned i = 0; i < SNAPSHOTS; i++)
+                words_of(heap, i)[index] = 0;
+}
+
 struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
                                  const char **problem)
 {
@@ -158,8 +195,10 @@ struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe rec
     /* A broken realloc is common, and should not cost the checker's points too. */
     if (!heap)
         heap = open_workload(subject, make_workload(recipe, false), max_blocks);
-    if (heap && take_snapshots(heap) && keep_shared_words(heap))
+    if (heap && take_snapshots(heap) && keep_shared_words(heap)) {
+        clear_checksums(heap);
         return heap;
+    }
 
     *problem = heap ? "the allocator builds another heap when its accesses are watched: look for a "
                       "variable that is read before it is set"
