@@ -296,9 +296,11 @@ mm_check_result_t mm_checkheap(int level)
         (is_set("CHECKER", "small-heaps") && mem_heapsize() < 100000) ||
         is_set("CHECKER", "talkative"))
         check_all();
-    for (size_t bytes = 0; is_set("CHECKER", "slow") && bytes < 20000000 && !has_failed;
-         bytes += mem_heapsize())
+    if (is_set("CHECKER", "slow")) {
+        for (volatile int delay = 250000; delay > 0; delay--)
+            continue;
         check_all();
+    }
     if (is_set("CHECKER", "heap"))
         walk_heap();
     if (is_set("CHECKER", "list"))
