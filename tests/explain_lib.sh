@@ -1,27 +1,11 @@
 # shellcheck shell=bash
-# What the tests of explanations share. They run tests/allocators/student.c with one bug or another.
+# What the tests of diagnosis share. Most run tests/allocators/student.c with one bug or another.
 
 STUDENT=$ROOT/tests/allocators/student.c
 
-# at MARK: the place of the line with that "@mark", as a report gives it.
+# at MARK: the number of the line with that "@mark".
 at() {
-    echo "student.c:$(grep -n "@$1 " "$STUDENT" | cut -d: -f1)"
-}
-
-# explains BUG KIND MARK [ARGUMENT...]: the driver blames that line, and the command that it prints
-# fails there too, in ten requests or fewer. Leaves the first report in ./report.
-explains() {
-    local expected command
-    expected="$1 $2 $(at "$3")"
-    (($# > 3)) || set -- "$@" -c lab/traces/sed.rep
-    BUG=$1 run 1 ./mdriver --json "${@:4}"
-    { json traces.0.error.message && json traces.0.error.explanation; } >report
-    equal "$1 $(json traces.0.error.kind) $(json traces.0.error.source)" "$expected"
-    holds "$(wc -l <"$(json traces.0.error.reproducer)") <= 10"
-
-    command=$(sed -n '$s/^shortest trace that fails this way ([0-9]* requests\?): //p' report)
-    BUG=$1 run 1 sh -c "$command --json"
-    equal "$1 $(json traces.0.error.kind) $(json traces.0.error.source)" "$expected"
+    grep -n "@$1 " "$STUDENT" | cut -d: -f1
 }
 
 # trace REQUEST...: as t.rep
@@ -29,29 +13,57 @@ trace() {
     printf '%s\n' "$@" >t.rep
 }
 
+# diagnoses KIND FUNCTION [ARGUMENT...]: that is the cause, and the command that the report prints
+# shows it too, in ten requests or fewer. Leaves the explanation in ./report, on one line.
+diagnoses() {
+    local expected="${BUG:-} $1 $2" command
+    (($# > 2)) || set -- "$@" -c lab/traces/sed.rep
+    run 1 ./mdriver --json "${@:3}"
+    equal "${BUG:-} $(json cause.kind) $(json cause.function)" "$expected"
+    holds "$(wc -l <"$(json cause.reproducer)") <= 10"
+    json traces.0.error.explanation >lines
+    lacks lines '^.{81}'
+    tr '\n' ' ' <lines >report
+
+    command=$(sed 's/.*See it happen, in [0-9]* requests\?: *//' report)
+    sh -c "$command" >story || true
+    has story "^(mm_init|line 1: |.*: $2 )"
+}
+
+# explains BUG KIND FUNCTION [ARGUMENT...]
+explains() {
+    BUG=$1 diagnoses "${@:2}"
+}
+
+# mutant NAME SED_SCRIPT [VARIABLE=VALUE...]: builds an allocator of bench/mutants/ with that change.
+mutant() {
+    sed "$2" "$ROOT/bench/mutants/$1.c" >mm.c
+    ! cmp -s mm.c "$ROOT/bench/mutants/$1.c" || fail "no change to $1.c: $2"
+    build mm.c "${@:3}"
+}
+
 typical_bugs_are_explained() {
-    explains no-null-check crash through-next
-    has report "writing . bytes through NULL, at $(at through-next) in take_out, called from place"
-    has report "last written during malloc.* at $(at insert-next) in insert"
+    explains no-null-check null-pointer take_out
+    has report "^student.c:$(at through-next): take_out used a pointer that is NULL"
 
-    explains prev-left-unset crash through-prev
-    has report 'last written by the program, as the payload of block'
+    explains prev-left-unset link-not-set insert
+    has report 'did not set its previous link'
 
-    explains neighbour-stays-listed crash through-prev
-    has report 'the payload replaced what had been written at student.c:[0-9]+ in'
+    explains neighbour-stays-listed stale-list-entry coalesce
+    has report 'coalesce merged a free block, but left it on the free list'
 
-    explains epilogue-past-break crash epilogue
-    has report 'first went wrong when malloc.472. at sed.rep:6 wrote outside the heap'
-    has report "the heap last grew by 512 bytes.* $(at sbrk) in extend"
+    explains placed-block-stays-listed stale-list-entry place
+    has report 'is in use, but .* still leads to it'
 
-    explains placed-block-stays-listed overlap footer
-    has report 'block 0: 472 bytes at heap\+0x10, allocated at sed.rep:6'
+    explains epilogue-past-break bad-address extend
+    has report "^student.c:$(at epilogue): extend wrote at heap\+0x210, which is outside the heap"
 
-    explains frees-before-copying realloc-lost-data insert-next
-    has report 'before it was copied.* from mm_free .* from mm_realloc'
+    explains frees-before-copying data-overwritten mm_realloc
+    has report "before copying it.* line $(at insert-next) in insert changed byte 0"
 
-    explains copies-too-little realloc-lost-data copy
-    has report 'it copied 512 bytes'
+    explains copies-too-little data-not-copied mm_realloc
+    has report 'copied only [0-9]+ bytes of the [0-9]+ that realloc must keep'
 
-    explains failed-assert crash assert
+    explains failed-assert stopped mm_malloc
+    has report "^student.c:$(at assert): "
 }

@@ -20,6 +20,8 @@ enum footers { FOOTERS_NONE, FOOTERS_ON_FREE, FOOTERS_ON_ALL };
 
 enum { LINK_NEXT, LINK_PREVIOUS, MAX_LINKS };
 
+enum { MAX_CONSTANTS = 8 };
+
 /* A link that is not 0 leads to the payload at base + value * scale. */
 struct link_format {
     int offset; /* from the payload of the block that holds it */
@@ -50,6 +52,8 @@ struct heap_layout {
     bool is_doubly_linked; /* two links that are not are a tree's, say */
     bool is_circular;
     bool has_roots; /* the words that start the lists were found */
+
+    uintptr_t constants[MAX_CONSTANTS]; /* globals that lead to a block, but only mm_init sets */
 
     uint64_t overhead;       /* the least that a block in use takes beyond its request; or 0 */
     uint64_t smallest_block; /* what malloc(1) takes; or 0 */

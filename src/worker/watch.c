@@ -29,6 +29,9 @@ enum { MAX_STORE_BYTES = 32 };
 
 enum { FRAMES_WATCHED = 16, FRAME_WORDS = 48 };
 
+/* At 32 bits, the bottom of a frame holds the arguments of each hook in turn. */
+enum { ARGUMENT_WORDS = sizeof(void *) == 4 ? 4 : 0 };
+
 /* A function's locals, as they were at its last event. */
 struct frame {
     uintptr_t *start;
@@ -48,7 +51,9 @@ static struct {
     uint32_t details;
     uint64_t steps_left;
 
-    uint32_t callers[CALLS_KEPT + 1]; /* for each depth, the site that made the call */
+    uint32_t callers[CALLS_KEPT + 1];  /* for each depth, the site that made the call */
+    uintptr_t entries[CALLS_KEPT + 1]; /* and where its function starts */
+    size_t depth;                      /* of the last event */
     uint16_t site_table[2 * MAX_SITES];
     struct frame frames[FRAMES_WATCHED + 1];
 
@@ -135,6 +140,7 @@ static bool is_wanted(const struct event *event)
 static struct event *add(struct event event, size_t depth, uintptr_t pc)
 {
     struct access_log *log = watch.log;
+    watch.depth = depth;
     event.serial = event.kind == EVENT_LOCAL ? watch.serial : ++watch.serial;
     if (!is_wanted(&event))
         return memcpy(&watch.discarded[watch.store_count], &event, sizeof event);
@@ -275,10 +281,21 @@ static void on_bulk(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc)
     }
 }
 
+/* gcc starts a function's last basic block after it has announced the return. */
+static size_t depth_of_step(uintptr_t pc)
+{
+    size_t depth = call_stack()->depth;
+    if (watch.depth != depth + 1 || depth >= CALLS_KEPT)
+        return depth;
+    uintptr_t callee = watch.entries[depth + 1], caller = watch.entries[depth];
+    return depth + (pc >= callee && (caller < callee || pc < caller));
+}
+
 static void on_basic_block(uintptr_t pc)
 {
-    catch_up(call_stack()->depth, pc, false);
-    add_here((struct event){.kind = EVENT_STEP}, pc);
+    size_t depth = depth_of_step(pc);
+    catch_up(depth, pc, false);
+    add((struct event){.kind = EVENT_STEP}, depth, pc);
     if (watch.steps_left-- == 0 && watch.options.stops_loops)
         end_log(call_stack()->depth > CALLS_KEPT ? LOG_RECURSED : LOG_LOOPED);
 }
@@ -292,7 +309,9 @@ static void on_call(uintptr_t pc)
     catch_up(depth - 1, call_pc, false);
     if (call_pc)
         watch.callers[depth] = find_call_site(watch.callers[depth - 1], (uint32_t)call_pc);
-    open_frame(depth, __builtin_dwarf_cfa());
+    if (depth <= CALLS_KEPT)
+        watch.entries[depth] = pc;
+    open_frame(depth, (uintptr_t *)__builtin_dwarf_cfa() + ARGUMENT_WORDS);
     add_here((struct event){.kind = EVENT_ENTER}, pc);
     if (depth > MAX_DEPTH && watch.options.stops_loops)
         end_log(LOG_RECURSED);

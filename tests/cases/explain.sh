@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A failure names the line at fault, and comes with a short trace that shows it.
+# A failure is traced to one function and one kind of mistake, with a short trace that shows it.
 # shellcheck source=tests/explain_lib.sh
 source "$ROOT/tests/explain_lib.sh"
 
@@ -8,24 +8,86 @@ test_typical_bugs() {
     run 0 ./mdriver -c lab/traces/sed.rep
     [[ ! -e build/failures ]] || fail "a passing run saved something"
     typical_bugs_are_explained
+}
 
-    explains no-room-for-footer crash load-prev
-    has report "the payload replaced what had been written at $(at footer) in set_tags"
+test_wrong_sizes_are_traced_to_the_line_that_works_them_out() {
+    build "$STUDENT"
+    explains no-room-for-footer block-too-small block_size
+    has report 'malloc\([0-9]+\) got a block with room for [0-9]+'
     trace 'a 0 100' 'a 1 24'
-    explains size-not-rounded misaligned header -c t.rep
-    has report 'block_size at student.c'
+    explains size-not-rounded unaligned-size block_size -c t.rep
+    has report 'a block size of 116, which is not rounded up'
+    explains remainder-too-small no-room-for-links place
+    has report 'a block of 16 bytes, too small for its two links'
     trace 'a 0 100' 'a 1 8'
-    explains divides-by-zero crash divide -c t.rep
-    explains remainder-too-small crash through-prev
+    explains divides-by-zero stopped mm_malloc -c t.rep
 }
 
 test_a_changed_payload_is_blamed_on_the_call_that_changed_it() {
     build "$STUDENT"
     trace 'a 0 16' 'a 1 200' 'a 2 200' 'f 0' 'r 2 16' 'a 3 8' 'f 1'
-    BUG=copies-old-size run 1 ./mdriver -c t.rep
-    has out '^t.rep:5: realloc\(block 2, 16\) changed byte 0 of block 1, which is still in use$'
-    has out "^  written by a copy of 208 bytes .* $(at copy) in mm_realloc$"
-    has out '^  block 1: 200 bytes at heap\+0x30, allocated at t.rep:2$'
+    explains copies-old-size copy-too-long mm_realloc -c t.rep
+    equal "$(json traces.0.error.message)" \
+        't.rep:5: realloc(block 2, 16) changed byte 0 of block 1, which is still in use'
+}
+
+test_a_stale_rover() {
+    mutant rover '/if (rover > block/,+1d'
+    trace 'a 0 24' 'a 1 24' 'f 0' 'f 1' 'a 2 24' 'a 3 100' 'a 4 4000' 'a 5 100'
+    diagnoses stale-pointer merge -c t.rep
+    has report 'left rover pointing inside the merged block'
+}
+
+test_a_footer_that_is_not_updated() {
+    mutant rover '0,/WORD(FOOT(block)) = bytes;/s///'
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 1' 'f 0' 'a 4 8' 'f 2' 'a 5 48' 'a 6 24'
+    diagnoses stale-footer merge -c t.rep
+    has report 'says 0x[0-9a-f]+, and its footer, from line [0-9]+, still says 0x'
+}
+
+test_a_search_that_takes_a_block_which_is_too_small() {
+    mutant links 's/>= bytes)/<= bytes)/'
+    diagnoses bad-fit search
+}
+
+test_a_back_link_that_is_missed() {
+    mutant links 's/PRED(free_list) = block;/;/'
+    diagnoses links-disagree push
+}
+
+test_a_previous_block_bit_that_is_not_cleared() {
+    mutant classes '/&= ~(uint64_t)AFTER_USED/s/.*/after(block)->header \&= ~(uint64_t)0;/; /block->header |= USED/,+1{/after/d}; s/bytes | AFTER_USED | USED/bytes | USED/'
+    diagnoses wrong-previous-bit place
+}
+
+test_a_macro_is_named_with_its_use() {
+    mutant rover 's/BYTES((char \*)(block)-TAGS)/BYTES((char *)(block)-TAG)/'
+    diagnoses wrong-word-read merge
+    has lines '^ +[0-9]+ \| #define PREV'
+}
+
+test_a_pointer_that_is_cut_to_4_bytes() {
+    mutant links 's/SUCC(block) = free_list;/WORD(block + 8) = (unsigned)(size_t)free_list;/' PINNED=1
+    trace 'a 0 8' 'a 1 8' 'f 0' 'a 2 100'
+    diagnoses pointer-cut push -c t.rep
+    has report 'Line [0-9]+ stored 4 bytes of the pointer to heap\+0x[0-9a-f]+, and line [0-9]+ read 8'
+}
+
+test_a_bad_address_is_not_traced_to_a_word_that_only_holds_the_same_number() {
+    cat >mm.c <<'END'
+#include "memlib.h"
+static size_t limit;
+int mm_init(void) { limit = 0x1000; return 0; }
+void *mm_malloc(size_t size) {
+    char *wild = (char *)0x1000;
+    return limit && *wild ? 0 : mem_sbrk(8);
+}
+void mm_free(void *block) {}
+void *mm_realloc(void *block, size_t size) { return 0; }
+END
+    build mm.c PINNED=1
+    diagnoses bad-address mm_malloc
+    lacks report 'NULL|came from'
 }
 
 test_a_misaligned_block_is_traced_to_the_growth_that_caused_it() {
@@ -37,128 +99,140 @@ void *mm_malloc(size_t size) { return mem_sbrk((int)size); }
 void mm_free(void *block) {}
 void *mm_realloc(void *block, size_t size) { return 0; }
 END
-    build mm.c
-    run 1 ./mdriver -c t.rep
-    has out '^t.rep:2: .* not aligned'
-    has out 'grew by an unaligned 12 bytes, during malloc.12. at t.rep:1, at mm.c:3 in mm_malloc'
-}
-
-test_a_wrong_result_of_realloc_to_0_is_reallocs_own() {
-    trace 'a 0 24' 'r 0 0'
-    sed 's/return old ? NULL :/return old ? old :/' "$STUDENT" >student.c
-    build student.c
-    run 1 ./mdriver -c t.rep
-    has out '^  it returned soon after student.c:[0-9]+ in mm_realloc$'
+    build mm.c PINNED=1
+    diagnoses unaligned-size mm_malloc -c t.rep
+    has report '^mm.c:3: mm_malloc grew the heap by 12 bytes'
 }
 
 test_a_global_that_is_not_reset() {
     build "$STUDENT"
     trace 'a 0 4000' 'a 1 24' 'f 0'
     BUG=list-not-reset run 0 ./mdriver -c t.rep
-    BUG=list-not-reset run 1 ./mdriver t.rep
-    has out 'fails after a second mm_init'
-    has out 'a global was not reset.*: free_list$'
-    has out ': ./mdriver -f build/failures/t.rep$'
-    BUG=list-not-reset run 1 ./mdriver -f build/failures/t.rep
-    has out 'in timed pass'
+    explains list-not-reset global-not-reset mm_init t.rep
+    has report 'mm_init does not reset free_list.* ./mdriver -f build/failures/t.rep'
 }
 
-test_the_checker_finds_the_call_that_broke_the_heap() {
+test_the_checker_is_heard_although_the_allocator_crashes_later() {
+    sed 's/exit(1); .. @objection ../{ puts("lists differ"); exit(1); }/; 1i #include <stdio.h>' "$STUDENT" >mm.c
+    build mm.c
+    CHECK=1 explains neighbour-stays-listed stale-list-entry coalesce
+    has report 'After request 2, your mm_checkheap printed: +\| lists differ'
+}
+
+test_running_out_of_memory_is_shown_in_a_few_requests() {
     build "$STUDENT"
-    CHECK=1 explains neighbour-stays-listed crash through-prev
-    has report 'mm_checkheap first fails after free\(block 0\) at build/failures/sed.rep:2'
-    has report "stopped the program at $(at objection) in mm_checkheap"
-    has report 'coalesce at student.c'
+    for _ in {1..200}; do printf 'a 0 1000\nf 0\n'; done >t.rep
+    explains never-reuses memory-not-reused mm_malloc --heap-limit 64K -c t.rep
+    has report 'at most 1000 B of payload.* --heap-limit 65536 --story'
 
-    trace 'a 0 8' 'a 1 8' 'f 1' 'f 0'
-    CHECK=1 explains neighbour-stays-listed checker objection -D -c t.rep
+    mutant links '/^    char \*block = mm_malloc/,/^}/{/mm_free/d}'
+    for i in {1..200}; do printf 'a 0 1000\na 1 8\nr 0 9000\nf 0\nf 1\n'; done >t.rep
+    diagnoses block-not-freed mm_realloc --heap-limit 64K -c t.rep
 }
 
-test_a_call_is_not_said_to_have_read_what_the_one_before_it_read() {
-    trace 'a 0 8' 'a 1 24'
-    sed 's/^    place(block, size);/& (void)*(volatile size_t *)header(block);/
-        s/^    (void)lineno;/& abort();/' "$STUDENT" >mm.c
-    build mm.c
-    run 1 ./mdriver -c t.rep
-    has out 'it stopped the program at mm.c:[0-9]+ in mm_checkheap'
-    lacks out 'had (just )?read'
-
-    sed 's/^    (void)lineno;/& if (free_list) abort();/' "$STUDENT" >mm.c
-    build mm.c
-    run 1 ./mdriver -c t.rep
-    has out 'it had just read .* from free_list, at mm.c:[0-9]+ in mm_checkheap'
+test_a_sound_allocator_in_too_small_a_heap_is_not_blamed() {
+    build "$STUDENT"
+    for i in {1..200}; do echo "a $i 8"; done >t.rep
+    run 1 ./mdriver --json --heap-limit 4K -c t.rep
+    equal "$(json cause.kind) $(json cause.function)" "out-of-memory null"
 }
 
-# The 99 frees before the bad one have run all of its lines but forget's.
-test_suspects_are_the_lines_that_good_calls_did_not_run() {
-    sed 's/^    if (HAS("inserted-twice"))$/    if (++frees == 100) forget(block);\n&/
-        s/^void mm_free.*/static int frees;\nstatic void forget(struct links *b) { free_list = b->next; }\n&/' \
-        "$STUDENT" >mm.c
-    build mm.c
-    for _ in {1..100}; do printf 'a 0 8\nf 0\n'; done >t.rep
-    CHECK=1 run 1 ./mdriver -c t.rep
-    has out 'mm_checkheap first fails after free\(block [0-9]+\) at build/failures/t.rep:200$'
-    equal "$(grep -A1 'likeliest first' out | tail -n 1 | xargs)" \
-        "forget at mm.c:$(grep -n '^static void forget' mm.c | cut -d: -f1)"
+test_a_failing_run_fits_one_screen_and_ends_with_the_easiest_cause() {
+    build "$STUDENT"
+    BUG=neighbour-stays-listed run 1 ./mdriver
+    holds "$(wc -l <out) <= 40"
+    tail -n +2 out >rest
+    lacks rest '^.{81}'
+    tail -n 2 out >end
+    has end 'See it happen, in [1-9] requests'
+    BUG=neighbour-stays-listed run 1 ./mdriver -V -c lab/traces/sed.rep lab/traces/dash.rep
+    has out 'the same cause as (sed|dash).rep'
+    has out 'Layout: 8-byte headers, footers on all blocks, two links'
 }
 
 test_the_command_carries_the_options_that_matter() {
     build "$STUDENT"
-    for _ in {1..12}; do printf 'a 0 1000\nf 0\n'; done >t.rep
-    explains never-reuses out-of-memory sbrk --heap-limit 4K -c t.rep
-    has report 'never has more than 1000 B in use'
-    explains no-null-check crash through-next -d 0 -c t.rep
-    has report 'mdriver -d 0 -c'
+    trace 'a 0 1000' 'f 0'
+    explains no-null-check null-pointer take_out -d 0 -c t.rep
+    has report 'mdriver -d 0 --story'
     cp t.rep "it's a trace.rep"
-    explains no-null-check crash through-next -c "it's a trace.rep"
-}
-
-test_one_cause_is_reported_once() {
-    build "$STUDENT"
-    BUG=no-null-check run 1 ./mdriver -c lab/traces/sed.rep -c lab/traces/ld.rep -c lab/traces/dash.rep
-    equal "$(grep -c 'shortest trace' out) $(echo build/failures/*)" "1 build/failures/sed.rep"
-    has out 'the same cause fails: ld.rep:[0-9]+ dash.rep'
-    BUG=no-null-check run 1 ./mdriver --json -c lab/traces/sed.rep -c lab/traces/ld.rep
-    equal "$(json traces.1.error.source) $(json traces.1.error.same_as)" "$(at through-next) sed.rep"
+    explains no-null-check null-pointer take_out -c "it's a trace.rep"
 }
 
 test_saving_a_reproducer_loses_nothing() {
     build "$STUDENT"
     export BUG=placed-block-stays-listed
-    mkdir -p build/failures other
+    mkdir -p build/failures
     cp lab/traces/sed.rep build/failures
     run 1 ./mdriver --json -c build/failures/sed.rep
     cmp lab/traces/sed.rep build/failures/sed.rep
-    equal "$(json traces.0.error.reproducer)" build/failures/sed-2.rep
-
-    trace 'a 0 472' 'a 1 120'
-    printf 'a 0 496\na 1 600\n' >other/t.rep
-    run 1 ./mdriver --json -c t.rep -c other/t.rep
-    equal "$(json traces.0.error.reproducer)" build/failures/t.rep
-    equal "$(json traces.1.error.reproducer)" build/failures/t-2.rep
+    equal "$(json cause.reproducer)" build/failures/sed-2.rep
 
     rm -r build/failures && touch build/failures
-    run 1 ./mdriver -c t.rep
-    has out 'student.c:[0-9]+ in set_tags'
-    has out 'cannot be saved as build/failures/t.rep'
+    run 1 ./mdriver -c lab/traces/sed.rep
+    has out 'student.c:[0-9]+: place '
+    has out 'cannot be saved as build/failures/sed.rep'
 }
 
 test_runaway_recursion() {
     build tests/allocators/faulty.c
     trace 'a 0 8' 'a 1 77'
-    FAULT=recursion run 1 ./mdriver -c t.rep
-    has out 'the calls never end at faulty.c:[0-9]+ in recurse, called from die'
+    FAULT=recursion diagnoses endless-recursion recurse -c t.rep
 }
 
-test_a_failure_that_the_instrumented_build_lacks_is_not_guessed_at() {
-    local declaration='extern char __start_instrumented_code[], __stop_instrumented_code[];'
-    local is_plain='(char *)mm_free < __start_instrumented_code || (char *)mm_free >= __stop_instrumented_code'
-    sed "/@assert/a $declaration if (request == 77 && ($is_plain)) return NULL;" "$STUDENT" >mm.c
+test_a_failure_that_the_unoptimized_build_lacks_is_not_guessed_at() {
+    sed '/@assert/a if (request == 77 && __builtin_constant_p(same(1))) return NULL;
+         /^static size_t block_size/i static inline __attribute__((const)) int same(int n) { return n; }' "$STUDENT" >mm.c
     build mm.c
     trace 'a 0 8' 'a 1 77' 'f 0'
     run 1 ./mdriver --json -c t.rep
-    equal "$(json traces.0.error.source)" null
-    json traces.0.error.explanation >report
-    has report 'the instrumented build does not reproduce'
+    equal "$(json cause.kind) $(json cause.source)" "unknown null"
     equal "$(cat build/failures/t.rep)" 'a 0 77'
+}
+
+test_the_story_of_a_split_and_a_merge() {
+    mutant links 's/^void mm_free.*/#include <stdio.h>\n&/; s/^        merge(block);/{ puts("freeing"); merge(block); }/'
+    trace 'a 7 100' 'a 8 24' 'f 7' 'f 8'
+    run 0 ./mdriver --story t.rep
+    sed -n '/^line 3: free(block 7)$/,/^$/p' out >step
+    has step '^   \| freeing$'
+    has step '^   lines that write: merge [0-9 ]+, push '
+    has step '^ \* +\+0x8 +112  free +next->\+0x98 prev->NULL +[0-9]+ merge$'
+    has step '^ +\+0x78 +32  used +block 8 \(24 B\)'
+    has step '^ \* free_list -> \+0x8$'
+    has out '^ \* +\+0x8 +4096  free'
+    equal "$(tail -n 1 out)" 't.rep passes.'
+
+    run 0 ./mdriver --map=4 -c t.rep
+    equal "$(grep -cE '^ +\+0x' out)" 2
+}
+
+test_the_story_of_a_failure_marks_the_bad_word() {
+    build "$STUDENT"
+    explains neighbour-stays-listed stale-list-entry coalesce
+    has story '^=> +\+0x10 '
+    has story 'the bad word is the next link at \+0x10'
+    has story 'does not return'
+}
+
+test_bugs_that_pass_in_silence_are_noted() {
+    trace 'a 0 100' 'a 1 24' 'f 0'
+    mutant rover 's/^#define STEP 4096/#define STEP 8192/'
+    run 0 ./mdriver -p --json t.rep
+    lacks out '"notes": "(Note|Warning)'
+
+    mutant classes 's/kept < size ? kept : size/size + 0 * kept/; s/^        lists\[number\] = NULL;/;/; s/memcpy/memmove/'
+    run 0 ./mdriver --json t.rep
+    lacks out '"notes"'
+    run 0 ./mdriver -p --json t.rep
+    json notes >notes
+    has notes '^Note: mm.c:[0-9]+: mm_realloc reads past the old block'
+    has notes '^Note: mm.c:[0-9]+: find_fit reads heap\+0x[0-9a-f]+, which nothing has written'
+}
+
+test_a_write_just_ahead_of_the_break_gets_a_warning() {
+    mutant rover 's/^    char \*start = mem_sbrk/    WORD(mem_heap_lo()) = 0;\n&/'
+    trace 'a 0 100'
+    run 0 ./mdriver -c t.rep
+    has out "^Warning: mm.c:$(grep -n mem_heap_lo mm.c | cut -d: -f1): mm_init writes past the end"
 }

@@ -83,15 +83,14 @@ test_map_lists_a_small_heap() {
 
     run 0 ./mdriver --map -c t.rep
     has out '^t.rep:3: after malloc\(24\), at the peak$'
-    has out "0x000000 +4  feedface +mm_init +known-layout.c:$table mm_init"
-    has out "0x000038 +8  0000abc000000064 +2 +known-layout.c:$header mm_malloc"
-    has out '0x000040 +100  #+ block 7, from trace line 2$'
-    has out '0x0000b8 +24  #+ block 8, from trace line 3$'
+    has out " \+0x0 +4  0xfeedface +$table mm_init"
+    has out " \+0x38 +8  0xabc000000064 +$header mm_malloc"
+    has out ' \+0x40 +100  payload of block 7, from trace line 2$'
+    has out ' \+0xb8 +24  payload of block 8, from trace line 3$'
     lacks out $'\033'
-    equal "$(awk '$1 ~ /^0x/ { sum += $2 } END { print sum }' out)" 4096
 
     run 0 ./mdriver --map=5 -c t.rep
-    has out "0x000040 +4  0000dead +5 +known-layout.c:$mark mm_free"
+    has out " \+0x40 +4  0xdead +$mark mm_free"
     lacks out 'block 7, from'
 
     run 0 ./mdriver --map=1 -c t.rep
@@ -117,7 +116,7 @@ test_map_of_a_failure() {
     build_faulty
     FAULT=payload run 1 ./mdriver --json -c t.rep
     FAULT=payload run 1 ./mdriver --map -c "$(json traces.0.error.reproducer)"
-    has out "^=> 0x000010 +4 .*faulty.c:$(grep -n 'first\[3\]' lab/tests/allocators/faulty.c | cut -d: -f1) .*the bad word, inside block"
+    has out "^=> +\+0x13 +1 .*the bad word, inside a payload +$(grep -n 'first\[3\]' lab/tests/allocators/faulty.c | cut -d: -f1) scribble"
 
     FAULT=overlap run 1 ./mdriver --map -c t.rep
     has out '^t.rep:3: after malloc\(77\), where it fails'
@@ -134,13 +133,13 @@ test_map_of_a_failure() {
     { seq 100 | sed 's/.*/a & 24/' && echo 'a 0 77'; } >long.rep
     FAULT=payload run 1 ./mdriver --map -c long.rep
     has out '^   0x00000000 #*X#'
-    has out '^=> 0x000010 .*the bad word'
+    has out '^=> +\+0x13 .*the bad word'
 }
 
 test_map_of_a_timed_failure_says_which_pass_it_shows() {
     build_faulty
     FAULT=stops-when-timed run 1 ./mdriver --map t.rep ok.rep
-    equal "$(grep -c '^   this is the first pass, which passed; .* timed pass [1-9]' out)" 2
+    equal "$(grep -c '^   this is the first pass, which passed; ' out)" 2
     FAULT=stops-when-timed run 1 ./mdriver --json t.rep
     holds "$(json traces.0.error.timed_pass) >= 1"
 

@@ -6,21 +6,20 @@ source "$ROOT/tests/explain_lib.sh"
 test_a_cycle_in_the_free_list() {
     build "$STUDENT"
     trace 'a 0 100' 'a 1 100' 'a 2 30' 'f 0' 'f 2' 'a 3 4000' 'f 1'
-    explains inserted-twice hang search -c t.rep
-    has report "the loop that never ends .*$(at search) in find_fit, called from mm_malloc"
-    has report "last written during free.* at $(at insert-next) in insert"
+    explains inserted-twice block-listed-twice mm_free -c t.rep
+    has report 'went into an endless loop, at line [0-9]+ in find_fit'
 }
 
 test_a_checker_that_hangs() {
     build "$STUDENT"
     trace 'a 0 100' 'a 1 100' 'f 0'
-    CHECK=1 explains inserted-twice checker count -c t.rep
+    CHECK=1 explains inserted-twice block-listed-twice mm_free -c t.rep
 }
 
 test_recursion_that_the_compiler_turns_into_a_loop() {
     build "$STUDENT"
-    explains retries-without-growing hang retry
-    has report 'the calls never end'
+    explains retries-without-growing endless-recursion mm_malloc
+    has report "^student.c:$(at retry): "
 }
 
 test_explanations_in_other_configurations() {

@@ -92,7 +92,9 @@ static bool blame_lost_byte(struct evidence *evidence)
                     function_of(evidence, late), offset);
     }
     uint32_t read =
-        copy ? copy : last_access(evidence, EVENT_LOAD, evidence->old + (uintptr_t)offset, call);
+        copy || !last_load_of_payload(evidence)
+            ? copy
+            : last_access(evidence, EVENT_LOAD, evidence->old + (uintptr_t)offset, call);
     if (read || evidence->result == evidence->old) {
         uint32_t early = first_access(evidence, EVENT_STORE, evidence->old + (uintptr_t)offset,
                                       (struct span){call.first, read ? read : call.end});
@@ -209,11 +211,54 @@ static uint32_t find_late_store(struct evidence *evidence, uint32_t load)
                : 0;
 }
 
+bool check_stored_value(struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
+    uint64_t heap_bytes = evidence->image.end - HEAP_START;
+    if (!load || store->kind != EVENT_STORE || store->address != read->address ||
+        store->size != read->size || read->value <= heap_bytes + HEAP_CHUNK ||
+        is_global((uintptr_t)read->value) ||
+        read->value - (HEAP_START - HEAP_CHUNK) <= heap_bytes + 2 * HEAP_CHUNK)
+        return false;
+    blame(evidence, CAUSE_BAD_VALUE, spot_of(evidence, read->writer), read->address,
+          "stored 0x%" PRIx64
+          ", which is neither a size that fits in the heap nor an address in it",
+          read->value);
+    return tell(evidence, "It put that in %s during %s, and line %u worked out an address from it.",
+                name_field(evidence, read->address).text,
+                name_call(evidence, call_of(evidence->recording, read->writer)).text,
+                line_of(evidence, load));
+}
+
+/* The last two words of mm_init's first piece of heap are where the first block looks for its
+ * neighbour. */
+static bool check_start(struct evidence *evidence, uint32_t load)
+{
+    const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
+    const struct event *read = &evidence->events[load];
+    for (uint32_t i = init->first; i < init->end && i < load && !read->writer; i++) {
+        const struct event *grow = &evidence->events[i];
+        uintptr_t end = grow->address + (uintptr_t)grow->value;
+        if (grow->kind != EVENT_GROW || grow->depth != 1 || read->address < grow->address ||
+            end - read->address - 1 >= 2 * read->size || grow->value > 1024 ||
+            !last_event(evidence, EVENT_GROW, (struct span){i + 1, load}))
+            continue;
+        blame(evidence, CAUSE_START_UNSET, spot_of(evidence, i), read->address,
+              "does not write the word at %s, just before the first block", AT(read->address));
+        return tell(evidence, "During %s, line %u in %s read that word.",
+                    name_call(evidence, evidence->call).text, line_of(evidence, load),
+                    function_of(evidence, load));
+    }
+    return false;
+}
+
 static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
 {
     const struct event *event = &evidence->events[load];
     bool is_outside = event->address < HEAP_START || event->address >= evidence->image.end;
     uint32_t store = find_late_store(evidence, load), origin = load_behind(evidence, load);
+    if (check_start(evidence, load) || (is_outside && check_stored_value(evidence, origin)))
+        return true;
     blame(evidence, CAUSE_WRONG_WORD_READ, spot_of(evidence, load), event->address,
           "read %s, and took it for a tag or a link",
           is_outside      ? "a word outside the heap"

@@ -19,42 +19,67 @@ static bool breaks_rule(struct evidence *evidence)
             (evidence->after.is_whole && check_lists(evidence)));
 }
 
+/* Each sets the cause afresh; if it finds none, the one that was there stays. */
+static bool replace_cause(struct evidence *evidence, bool (*check)(struct evidence *))
+{
+    struct cause old = evidence->cause;
+    evidence->cause = (struct cause){0};
+    bool has_found = check(evidence);
+    if (has_found)
+        cause_free(&old);
+    else
+        evidence->cause = old;
+    return has_found;
+}
+
+static bool check_operations(struct evidence *evidence)
+{
+    return check_room_for_links(evidence) || check_header_stores(evidence) ||
+           check_copies(evidence) || check_list_operations(evidence);
+}
+
 /*
  * A broken rule is often the second thing that goes wrong in its call. What these find is more
  * telling, but is not sure enough to look for in a call that may be sound.
  */
-static void look_for_first_mistake(struct evidence *evidence, uint32_t observed)
+static void look_for_first_mistake(struct evidence *evidence)
 {
-    static bool (*const checks[])(struct evidence *) = {check_room_for_links, check_header_stores,
-                                                        check_copies, check_list_operations};
-    struct cause first = evidence->cause;
-    bool has_found = false;
+    replace_cause(evidence, check_operations);
+    struct cause later = evidence->cause;
     evidence->cause = (struct cause){0};
-    for (size_t i = 0; i < COUNT_OF(checks) && !has_found; i++)
-        has_found = checks[i](evidence);
-    if (has_found) {
-        cause_free(&first);
-        first = evidence->cause;
-        evidence->cause = (struct cause){0};
-        observed = first.kind == CAUSE_WRONG_SIZE || first.kind == CAUSE_UNALIGNED_SIZE ||
-                           first.kind == CAUSE_COPY_TOO_LONG
-                       ? observed
-                       : 0;
-    }
-    if (check_loads(evidence, observed))
-        cause_free(&first);
+    if (check_loads(evidence, later.kind ? later.spot.event : evidence->bad_event))
+        cause_free(&later);
     else
-        evidence->cause = first;
+        evidence->cause = later;
+}
+
+/* The function that grows the heap leaves it sound, though its caller has more to do. */
+static bool check_growth(struct evidence *evidence)
+{
+    uint32_t end = evidence->end, grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    struct spot grower = spot_of(evidence, grow);
+    if (!grow || grower.depth < 2 || starts_with(place_of(evidence, grower).function, "mm_"))
+        return false;
+    struct span span = span_of(evidence, grower);
+    if (span.end >= end || !last_event(evidence, EVENT_STORE, (struct span){grow, span.end}))
+        return false;
+    rewind_to(evidence, span.end);
+    evidence->is_midway = true;
+    if (breaks_rule(evidence))
+        look_for_first_mistake(evidence);
+    evidence->is_midway = false;
+    rewind_to(evidence, end);
+    return evidence->cause.kind;
 }
 
 static void examine_last_call(struct evidence *evidence)
 {
     bool is_complete = evidence->call->has_returned && !evidence->is_bad_write;
-    if (check_pointer_widths(evidence))
+    if (check_pointer_widths(evidence) || check_growth(evidence))
         return;
     if (is_complete)
         breaks_rule(evidence);
-    look_for_first_mistake(evidence, evidence->bad_event);
+    look_for_first_mistake(evidence);
     if (!evidence->cause.kind)
         blame_bad_event(evidence);
 }
@@ -68,8 +93,8 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
             break;
         if (is_last_call(&evidence))
             examine_last_call(&evidence);
-        else if (breaks_rule(&evidence))
-            look_for_first_mistake(&evidence, evidence.cause.spot.event);
+        else if (breaks_rule(&evidence) && !replace_cause(&evidence, check_growth))
+            look_for_first_mistake(&evidence);
     }
     if (evidence.cause.kind)
         tell_consequence(&evidence);

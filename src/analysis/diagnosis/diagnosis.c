@@ -80,7 +80,10 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
 {
     struct recording recording = record(&diagnosis->replay, trace);
     struct cause cause = {0};
-    if (recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
+    /* If it gets past an mm_init that failed, whatever stops it later is another matter. */
+    bool is_other = diagnosis->result->failure.fault.kind == FAULT_INIT_FAILED &&
+                    recording.fault.stage != STAGE_INIT;
+    if (!is_other && recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
         recording.fault.kind != FAULT_TAMPERED)
         cause = find_cause(&explainer->source, &explainer->layout, &recording);
     if (!cause.kind) {

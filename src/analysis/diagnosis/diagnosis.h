@@ -38,6 +38,8 @@ enum cause_kind {
 
     CAUSE_POINTER_CUT,
     CAUSE_WRONG_WORD_READ,
+    CAUSE_BAD_VALUE,
+    CAUSE_START_UNSET,
     CAUSE_UNSET_LOCAL,
     CAUSE_GLOBAL_NOT_RESET,
     CAUSE_COPY_TOO_LONG,
@@ -99,6 +101,7 @@ struct evidence {
     uint32_t bad_event; /* the first that is wrong in itself, or else the last */
     bool is_bad_write;  /* into a payload, or outside the heap */
     bool trusts_rules;  /* a broken rule counts even if nothing comes of it */
+    bool is_midway;     /* so a block that is free need not be on its list yet */
 
     /* The call under examination, as far as the event `end`. */
     const struct call *call;
@@ -122,6 +125,9 @@ struct evidence evidence_open(struct source *source, const struct heap_layout *l
 /* Moves on to the next call. False if the last one held the bad event. */
 bool next_call(struct evidence *evidence);
 
+/* Looks at the same call, but as far as another event. */
+void rewind_to(struct evidence *evidence, uint32_t event);
+
 /* Returns the cause, if one was found. The caller frees it. */
 struct cause evidence_close(struct evidence *evidence);
 
@@ -141,6 +147,9 @@ struct spot spot_of(struct evidence *evidence, uint32_t event);
 /* Each is the spot itself if the driver called its function. */
 struct spot caller_of(struct evidence *evidence, struct spot spot);
 struct spot outermost(struct evidence *evidence, struct spot spot);
+
+/* Whether that function is running at that event, itself or through another. */
+bool is_inside(struct evidence *evidence, uint32_t event, const char *function);
 
 struct place place_of(struct evidence *evidence, struct spot spot);
 unsigned line_of(struct evidence *evidence, uint32_t event);
@@ -166,6 +175,8 @@ uint32_t last_access(const struct evidence *evidence, enum event_kind kind, uint
 /* At any address. */
 uint32_t first_event(const struct evidence *evidence, enum event_kind kind, struct span span);
 uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struct span span);
+
+bool reads_heap(const struct evidence *evidence, struct span span);
 
 /* The first load of that word, as it now stands, by a later call. */
 uint32_t later_load(const struct evidence *evidence, struct heap_word word);
@@ -241,6 +252,9 @@ bool check_pointer_widths(struct evidence *evidence);
 bool check_loads(struct evidence *evidence, uint32_t observed);
 bool check_early_header_reads(struct evidence *evidence);
 bool check_globals_reset(struct evidence *evidence);
+
+/* If what that load read is neither a size nor an address in the heap, blames whoever stored it. */
+bool check_stored_value(struct evidence *evidence, uint32_t load);
 
 /* symptoms.c: says what the bad event itself is. It always sets the cause. */
 void blame_bad_event(struct evidence *evidence);

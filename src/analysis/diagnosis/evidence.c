@@ -93,6 +93,16 @@ bool next_call(struct evidence *evidence)
     return true;
 }
 
+void rewind_to(struct evidence *evidence, uint32_t event)
+{
+    image_close(&evidence->image);
+    decoded_heap_free(&evidence->after);
+    evidence->end = event;
+    evidence->image = image_open(evidence->recording);
+    image_advance(&evidence->image, event);
+    evidence->after = decode_heap(evidence->layout, &evidence->image);
+}
+
 struct cause evidence_close(struct evidence *evidence)
 {
     decoded_heap_free(&evidence->before);
@@ -119,6 +129,16 @@ struct spot outermost(struct evidence *evidence, struct spot spot)
     while (caller_of(evidence, spot).depth < spot.depth)
         spot = caller_of(evidence, spot);
     return spot;
+}
+
+bool is_inside(struct evidence *evidence, uint32_t event, const char *function)
+{
+    for (uint32_t site = evidence->events[event].site; site;
+         site = evidence->recording->sites[site].caller)
+        if (strcmp(place_of_site(evidence->source, evidence->recording, site).function, function) ==
+            0)
+            return true;
+    return false;
 }
 
 struct spot spot_of(struct evidence *evidence, uint32_t event)
@@ -250,6 +270,14 @@ uint32_t load_behind(const struct evidence *evidence, uint32_t access)
     return 0;
 }
 
+bool reads_heap(const struct evidence *evidence, struct span span)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_LOAD && !is_global(evidence->events[i].address))
+            return true;
+    return false;
+}
+
 static uint32_t first_local(const struct evidence *evidence, struct spot spot, uint64_t value)
 {
     for (uint32_t i = span_of(evidence, spot).first; i < spot.event; i++) {
@@ -294,8 +322,8 @@ static struct spot spot_of_local(struct evidence *evidence, uint32_t local)
         spot.line = assigned ? line : 0;
         /* `size = adjust(request)` leaves all of the arithmetic to that function. */
         if (assigned && line == from.line && callee.depth > spot.depth &&
-            !strpbrk(assigned, "+-*/&|?,") &&
-            !last_event(evidence, EVENT_LOAD, span_of(evidence, callee))) {
+            !is_accessor(evidence->source, place_of(evidence, callee)) &&
+            !strpbrk(assigned, "+-*/&|?,") && !reads_heap(evidence, span_of(evidence, callee))) {
             callee.line = line_of_result(evidence->source, place_of(evidence, callee));
             spot = callee;
         }

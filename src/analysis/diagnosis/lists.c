@@ -91,8 +91,8 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
     struct name call = name_call(evidence, evidence->call),
                 name = name_field(evidence, holder.address);
     bool is_merged = block && block->payload != target;
-    bool was_a_block = has_header(evidence->layout, &evidence->image, target) ||
-                       block_at(&evidence->before, target);
+    bool was_a_block = block_at(&evidence->before, target) ||
+                       target == evidence->before.stop.address + evidence->layout->header_offset;
 
     if (!block || !is_in_call(evidence, block->header.writer) || (is_merged && !was_a_block)) {
         if (!is_in_call(evidence, holder.writer))
@@ -137,6 +137,11 @@ static bool is_head(const struct decoded_heap *heap, const struct heap_root *roo
 static bool is_taken_for_free(const struct evidence *evidence, const struct heap_root *root)
 {
     const struct heap_layout *layout = evidence->layout;
+    const struct heap_block *block = block_at(&evidence->after, root->target);
+    const struct event *bad = &evidence->events[evidence->bad_event];
+    if (bad->is_in_payload && block_around(&evidence->after, bad->address) == block &&
+        (is_head(&evidence->before, root) || is_in_call(evidence, root->word.writer)))
+        return true;
     for (uint32_t i = later_load(evidence, root->word); i && i <= evidence->bad_event; i++) {
         const struct event *event = &evidence->events[i];
         bool is_link = event->address == link_address(layout, root->target, LINK_NEXT) ||
@@ -305,8 +310,8 @@ bool check_lost_blocks(struct evidence *evidence)
         const struct heap_block *block = &heap->blocks[i];
         const struct heap_block *was = block_at(&evidence->before, block->payload);
         bool is_news = is_in_call(evidence, block->header.writer) || (was && was->listed_by);
-        if (!block->is_used && !block->listed_by && block->bytes >= room_for_links(layout) &&
-            is_news &&
+        if (!block->is_used && !block->listed_by && !evidence->is_midway &&
+            block->bytes >= room_for_links(layout) && is_news &&
             (word_matters(evidence, block->links[0]) ||
              word_matters(evidence, block->links[layout->link_count - 1])) &&
             blame_lost(evidence, block))
@@ -391,6 +396,17 @@ static bool is_insertion(const struct evidence *evidence, struct span span, uint
     return false;
 }
 
+/* A block that a function comes upon in the list is not the one that it was given. */
+static bool has_come_upon(const struct evidence *evidence, struct span span, uintptr_t payload)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_LOAD &&
+            link_target(&evidence->layout->links[LINK_NEXT], evidence->events[i].value, payload) ==
+                payload)
+            return true;
+    return false;
+}
+
 static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t payload)
 {
     struct spot spot = spot_of(evidence, store), caller = outside_list_code(evidence, spot);
@@ -399,6 +415,10 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     if (caller.depth == spot.depth || !is_insertion(evidence, span, payload) ||
         first_access(evidence, EVENT_LOAD, evidence->events[store].address,
                      (struct span){span.first, store}))
+        return false;
+    uintptr_t next =
+        link_target(&evidence->layout->links[LINK_NEXT], evidence->events[store].value, payload);
+    if (next != payload && has_come_upon(evidence, span, payload))
         return false;
     uintptr_t list = find_list(evidence, payload, span.first);
     if (!list || find_unlinking(evidence, payload))
@@ -435,6 +455,13 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
     uint32_t freed = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
                                  (struct span){evidence->call->first, load});
     const struct heap_block *was = block_at(&evidence->before, payload);
+    if (was && !was->is_used && !freed) {
+        blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, was->header.writer),
+              evidence->events[load].address, "left a free block without setting its links");
+        return tell(evidence, "That was during %s. Line %u then read a link of that block, at %s.",
+                    name_call(evidence, call_of(evidence->recording, was->header.writer)).text,
+                    line_of(evidence, load), AT(payload));
+    }
     if (freed && !was && !says_used(evidence->layout, evidence->events[freed].value) &&
         span_of(evidence, spot_of(evidence, freed)).end < load)
         return blame_never_listed(evidence, freed, payload);
@@ -459,6 +486,10 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
             continue;
         uint32_t other = last_access(evidence, EVENT_STORE, link_address(layout, payload, !link),
                                      (struct span){evidence->call->first, load});
+        const struct heap_block *was = block_at(&evidence->before, payload);
+        if (!other && was && was->links[!link].is_set &&
+            was->links[!link].writer > was->header.writer)
+            other = was->links[!link].writer;
         if (other && layout->link_count > 1 &&
             is_insertion(evidence, span_of(evidence, spot_of(evidence, other)), payload))
             return blame_unset_link(evidence, other, payload, link);

@@ -73,6 +73,10 @@ static const struct {
     [CAUSE_WRONG_WORD_READ] =
         {"wrong-word-read", true,
          "Check the address of that read, and that the word is written before it is read."},
+    [CAUSE_BAD_VALUE] = {"bad-value", true, "Check how that value is worked out."},
+    [CAUSE_START_UNSET] =
+        {"missing-prologue", false,
+         "Write the prologue and the epilogue, each in its place, before the first block."},
     [CAUSE_UNSET_LOCAL] = {"uninitialized-local", false,
                            "Give the variable a value where it is declared."},
     [CAUSE_GLOBAL_NOT_RESET] =
@@ -120,7 +124,7 @@ static const struct {
          "Reuse more of the heap: merge free blocks, split large ones, and choose closer fits."},
     [CAUSE_UNKNOWN] =
         {"unknown", false,
-         "Look for an uninitialized local or other undefined behavior, and read make's warnings."},
+         "Look for an uninitialized local or a missing return, and read make's warnings."},
 };
 
 const char *cause_kind_name(enum cause_kind kind)

@@ -46,6 +46,8 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
     const struct event *source = &evidence->events[load];
     struct spot spot = spot_of(evidence, bad);
     bool is_null = is_near(address, 0) && (!load || source->value == 0);
+    if (!is_unset_local(address) && check_stored_value(evidence, load))
+        return;
     if (is_unset_local(address))
         blame(evidence, CAUSE_UNSET_LOCAL,
               load ? spot_of(evidence, load) : giver_of(evidence, spot, address), 0,

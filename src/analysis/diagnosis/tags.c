@@ -102,10 +102,11 @@ static bool check_fit(struct evidence *evidence, struct header_store store)
         return false;
     uint32_t look = first_access(evidence, EVENT_LOAD, was->header.address, before);
     uint64_t room = room_in(evidence->layout, size_in(evidence->layout, was->header.value));
-    bool is_short = room < evidence->request->size &&
-                    (has_worked_out_enough(evidence, store.event) ||
-                     (!evidence->old && store.size >= evidence->request->size));
-    bool merges = evidence->old && store.end >= evidence->old;
+    bool allocates = !evidence->old || is_inside(evidence, store.event, "mm_malloc");
+    bool is_short =
+        room < evidence->request->size && (has_worked_out_enough(evidence, store.event) ||
+                                           (allocates && store.size >= evidence->request->size));
+    bool merges = !allocates && store.end >= evidence->old;
     if (!look || merges || !(is_short || is_live(evidence, was)))
         return false;
 
@@ -324,11 +325,13 @@ static bool check_walk(struct evidence *evidence)
     const struct decoded_heap *heap = &evidence->after;
     const struct heap_block *last = heap->block_count ? &heap->blocks[heap->block_count - 1] : NULL;
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
-    struct name call = name_call(evidence, evidence->call);
-    if (heap->is_whole || !(later_load(evidence, heap->stop) || evidence->trusts_rules ||
-                            block_around(&evidence->before, heap->stop.address)))
+    /* Without an epilogue, the top of the heap may rightly be left without a header. */
+    if (heap->is_whole ||
+        !(layout->has_epilogue || later_load(evidence, heap->stop) || evidence->trusts_rules ||
+          block_around(&evidence->before, heap->stop.address)))
         return false;
 
+    struct name call = name_call(evidence, evidence->call);
     if (grow && heap->stop.address + layout->end_bytes == heap->end) {
         blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), heap->stop.address,
               "grew the heap, but no epilogue was written at its new end");
@@ -353,20 +356,20 @@ static bool check_walk(struct evidence *evidence)
                 call.text, AT(heap->stop.address), AT(heap->end));
 }
 
-static uint32_t last_touch(const struct evidence *evidence, struct heap_word word)
-{
-    return is_new_write(evidence, word)
-               ? word.writer
-               : last_access(evidence, EVENT_LOAD, word.address, this_call(evidence));
-}
-
 static bool check_used_bit(struct evidence *evidence, const struct heap_block *block)
 {
-    if (block->request == NO_BLOCK || block->is_used || !last_touch(evidence, block->header) ||
+    uint32_t store = is_new_write(evidence, block->header) ? block->header.writer : 0;
+    if (block->request == NO_BLOCK || block->is_used ||
+        (!store && block->payload != evidence->result) ||
         !(later_load(evidence, block->header) || evidence->trusts_rules))
         return false;
-    blame(evidence, CAUSE_USED_BIT, spot_of(evidence, last_touch(evidence, block->header)),
-          block->header.address, "left a block marked as free, although it is in use");
+    /* The store may be the one that made the block free to begin with, as the heap grew. */
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    bool is_unmarked = !store || (grow && store < span_of(evidence, spot_of(evidence, grow)).end);
+    struct spot spot = spot_of(
+        evidence, is_unmarked ? last_event(evidence, EVENT_STEP, this_call(evidence)) : store);
+    blame(evidence, CAUSE_USED_BIT, spot, block->header.address,
+          "left a block marked as free, although it is in use");
     return tell(evidence, "After %s, the header of the block at %s is 0x%" PRIx64 ".",
                 name_call(evidence, evidence->call).text, AT(block->payload), block->header.value);
 }

@@ -22,7 +22,7 @@ static const int lists[] = {272, 80,  304, 144,  288, 96, 336, 176, 320, 112, -1
                             -7,  352, 288, 6000, 128, -4, -2,  -8,  -16, -18, -6, -17, 208};
 static const int sizes[] = {400, 176, 560, 100, 104, 108, 112, 116, 1, 64, -2, -5, -7, 48};
 
-enum { PROBE_TRACES = 2 };
+enum { PROBE_TRACES = 2, FIRST_FREE = 10 /* in `lists` */ };
 
 /* How much larger than its request a block may be, and still clearly be made for it. */
 enum { CLOSE_FIT = 64 };
@@ -53,7 +53,10 @@ struct learner {
     unsigned listed, open_ends;
 };
 
-/* A call that has returned, and the image just before the driver fills what it returned. */
+/*
+ * The end of a call, just before the driver fills what it returned. A call that never returns
+ * counts only if it is the first, when there is nothing better to go by.
+ */
 struct moment {
     const struct image *image;
     const struct call *call;
@@ -93,12 +96,14 @@ static struct vote hold_vote(struct learner *learner, void (*look)(struct learne
         const struct recording *recording = &learner->recordings[i];
         struct image image = image_open(recording);
         for (const struct call *call = recording->calls;
-             call < recording->calls + recording->call_count && call->has_returned; call++) {
+             call < recording->calls + recording->call_count; call++) {
+            if (!call->has_returned && call > recording->calls + 1)
+                break;
             image_advance(&image, call->end - 1);
             struct decoded_heap heap = decode_heap(&learner->layout, &image);
             const struct request *request =
                 call->request == NO_BLOCK ? NULL : &recording->trace->requests[call->request];
-            uintptr_t result = recording->events[call->end - 1].address;
+            uintptr_t result = call->has_returned ? recording->events[call->end - 1].address : 0;
             look(learner, (struct moment){&image, call, request, result, &heap});
             decoded_heap_free(&heap);
         }
@@ -127,27 +132,22 @@ static void look_for_header(struct learner *learner, struct moment moment)
     }
 }
 
-/* With no block to go by: a header and a footer that both give the size of a growth of the heap. */
+/* With no block to go by: a tag, just where the heap grew, that gives the size of that growth. */
 static bool learn_from_growth(struct heap_layout *layout, const struct recording *recording)
 {
-    const struct event *grow = NULL, *header = NULL;
+    const struct event *grow = NULL;
     for (const struct event *event = recording->events;
          event < recording->events + recording->event_count; event++) {
-        if (event->kind == EVENT_GROW) {
-            grow = event;
-            header = NULL;
-        }
-        if (!grow || event->kind != EVENT_STORE || event->size < 4 ||
-            (event->value & ~(uint64_t)7) != grow->value)
+        grow = event->kind == EVENT_GROW ? event : grow;
+        if (!grow || event->kind != EVENT_STORE || event->size < 4 || grow->value <= CLOSE_FIT ||
+            (event->value & ~(uint64_t)6) != grow->value ||
+            event->address + event->size != grow->address)
             continue;
-        if (event->address + sizeof(uint64_t) - grow->address <= 2 * sizeof(uint64_t))
-            header = event;
-        else if (header && event->address + event->size == header->address + grow->value) {
-            layout->tag_bytes = layout->header_offset = (unsigned)header->size;
-            layout->first_header = header->address;
-            layout->used_bit = 1;
-            return true;
-        }
+        layout->tag_bytes = layout->header_offset = layout->end_bytes = (unsigned)event->size;
+        layout->first_header = event->address;
+        layout->used_bit = 1;
+        layout->has_end = layout->has_epilogue = true;
+        return true;
     }
     return false;
 }
@@ -274,9 +274,10 @@ static void learn_previous_bit(struct learner *learner)
         double if_used = share(learner->with_bit[true][bit], learner->after[true]);
         double if_free = share(learner->with_bit[false][bit], learner->after[false]);
         /* Without footers there must be such a bit, even if it is never cleared. */
-        double lead = layout->footers == FOOTERS_ON_FREE && if_used > 0.5 && bit > 0
-                          ? 1 + if_used - if_free
-                          : if_used - if_free;
+        double lead =
+            layout->footers == FOOTERS_ON_FREE && if_used > 0 && if_used + 0.3 > if_free && bit > 0
+                ? 1 + if_used - if_free
+                : if_used - if_free;
         if (1u << bit != layout->used_bit && (lead > best || -lead > best)) {
             best = lead > 0 ? lead : -lead;
             layout->previous_used_bit = 1u << bit;
@@ -291,10 +292,11 @@ static void learn_tags(struct learner *learner)
     struct heap_layout *layout = &learner->layout;
     layout->footers = FOOTERS_ON_ALL;
     struct vote end = hold_vote(learner, look_at_tags);
-    layout->has_end = end.count > 0;
-    layout->end_bytes = (unsigned)end.guess[0];
-    layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
-
+    if (end.count > 0) {
+        layout->has_end = true;
+        layout->end_bytes = (unsigned)end.guess[0];
+        layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
+    }
     if (share(learner->with_footer[true], learner->blocks[true]) < 0.5)
         layout->footers = share(learner->with_footer[false], learner->blocks[false]) >= 0.2
                               ? FOOTERS_ON_FREE
@@ -422,6 +424,30 @@ static void look_at_lists(struct learner *learner, struct moment moment)
     }
 }
 
+static bool is_stored_by_requests(const struct recording *recording, uintptr_t address)
+{
+    for (uint32_t i = recording->calls[0].end; i < recording->event_count; i++)
+        if (recording->events[i].kind == EVENT_STORE && recording->events[i].address == address)
+            return true;
+    return false;
+}
+
+/* A pointer to the first block starts no list, even while that block is free. */
+static void learn_constants(struct learner *learner)
+{
+    const struct recording *recording = &learner->recordings[0];
+    size_t count = 0;
+    for (uint32_t i = 0; recording->call_count > FIRST_FREE + 2 && i < recording->calls[0].end &&
+                         count < MAX_CONSTANTS;
+         i++) {
+        const struct event *store = &recording->events[i];
+        if (store->kind == EVENT_STORE && is_global(store->address) &&
+            store->value - learner->layout.first_header <= learner->layout.header_offset &&
+            !is_stored_by_requests(recording, store->address))
+            learner->layout.constants[count++] = store->address;
+    }
+}
+
 /* A search follows the next link, so that is the one which is read more in blocks that stay free.
  */
 static void learn_lists(struct learner *learner)
@@ -476,6 +502,7 @@ struct heap_layout learn_layout(struct run *run)
     if (learner.layout.has_tags) {
         learn_tags(&learner);
         learn_links(&learner);
+        learn_constants(&learner);
         learn_lists(&learner);
     }
     for (size_t i = 0; i < PROBE_TRACES; i++) {

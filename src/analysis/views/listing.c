@@ -258,7 +258,7 @@ static struct item *find_items(const struct listing *listing, size_t *count)
 static void print_words(const struct listing *listing, struct item item)
 {
     const struct event *store = &listing->image->recording->events[item.event];
-    bool is_marked = listing->marked - item.address < item.bytes;
+    bool is_marked = listing->marked + WORD_BYTES - 1 - item.address < item.bytes + WORD_BYTES - 1;
     char *text =
         store->kind == EVENT_FILL ? must_copy("filled") : must_format("0x%" PRIx64, store->value);
     if (item.bytes > store->size)
