@@ -297,7 +297,7 @@ mm_check_result_t mm_checkheap(int level)
         is_set("CHECKER", "talkative"))
         check_all();
     if (is_set("CHECKER", "slow")) {
-        for (volatile int delay = 250000; delay > 0; delay--)
+        for (volatile int delay = 400000; delay > 0; delay--)
             continue;
         check_all();
     }
