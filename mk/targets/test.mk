@@ -32,7 +32,7 @@ lint:
 	@clang-format --dry-run --Werror $(call sources,*.[ch])
 	@shellcheck -x $(call sources,*.sh) $(wildcard .ci/run)
 	@printf '%s\n' $(TIDY_SOURCES) | xargs -P "$$(nproc)" -I{} \
-	    clang-tidy --quiet {} -- $(LANGUAGE) $(WARNINGS) -DDRIVER -fno-caret-diagnostics
+	    clang-tidy --quiet {} -- $(LANGUAGE) $(EDITION_FLAGS) $(WARNINGS) -DDRIVER -fno-caret-diagnostics
 
 format:
 	@clang-format -i $(call sources,*.[ch])
