@@ -100,3 +100,56 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
         tell_consequence(&evidence);
     return evidence_close(&evidence);
 }
+
+/* Blocks of every size, small ones most, come and go side by side. */
+static struct trace make_control(void)
+{
+    enum { REQUESTS = 300, IDS = 32, SIZE_BITS = 13 };
+    struct random random = {0};
+    struct builder builder = builder_start("control", WEIGHT_NONE);
+    for (int i = 0; i < REQUESTS; i++) {
+        uint64_t id = random_below(&random, IDS);
+        uint64_t most = (uint64_t)8 << random_below(&random, SIZE_BITS - 2);
+        if (!add_free(&builder, id))
+            add_malloc(&builder, id, 1 + random_below(&random, most));
+    }
+    return builder_finish(&builder);
+}
+
+static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
+{
+    if (kind == CAUSE_PREVIOUS_BIT)
+        layout->previous_used_bit = 0;
+    else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers)
+        layout->footers = FOOTERS_NONE;
+    else if (kind == CAUSE_NOT_LISTED)
+        layout->has_roots = false;
+    else if (kind >= CAUSE_STILL_LISTED && kind <= CAUSE_BAD_LINK && layout->link_count > 0)
+        layout->link_count = 0;
+    else
+        *layout = (struct heap_layout){.has_tags = false};
+}
+
+struct heap_layout keep_true_rules(struct source *source, struct run *run,
+                                   struct heap_layout layout)
+{
+    enum { MAX_ROUNDS = 4 };
+    struct trace control = make_control();
+    struct replay replay = usual_replay(run, 0.15);
+    struct recording recording = record(&replay, &control);
+    bool is_broken = recording.fault.kind == FAULT_NONE;
+    for (int round = 0; round < MAX_ROUNDS && is_broken && layout.has_tags; round++) {
+        struct evidence evidence = evidence_open(source, &layout, &recording);
+        while (next_call(&evidence) && !breaks_rule(&evidence))
+            continue;
+        struct cause cause = evidence_close(&evidence);
+        /* A stale pointer is a bug, even though it does harm only now and then. */
+        is_broken = cause.kind && cause.kind != CAUSE_STALE_POINTER;
+        if (is_broken)
+            forget_rule(&layout, cause.kind);
+        cause_free(&cause);
+    }
+    recording_free(&recording);
+    trace_free(&control);
+    return layout;
+}

@@ -40,6 +40,7 @@ struct explainer {
     struct result *result;
     struct source source;
     struct heap_layout layout;
+    struct heap_layout rules;   /* as much of it as the allocator depends on */
     struct diagnosis *distinct; /* the first failure with each cause; room for one a trace */
     size_t count;
 };
@@ -85,7 +86,7 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
                     recording.fault.stage != STAGE_INIT;
     if (!is_other && recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
         recording.fault.kind != FAULT_TAMPERED)
-        cause = find_cause(&explainer->source, &explainer->layout, &recording);
+        cause = find_cause(&explainer->source, &explainer->rules, &recording);
     if (!cause.kind) {
         recording_free(&recording);
         return false;
@@ -430,6 +431,7 @@ void explain_failures(struct run *run, struct result *result)
         .layout = learn_layout(run),
         .distinct = must_calloc(result->trace_count, sizeof *explainer.distinct),
     };
+    explainer.rules = keep_true_rules(&explainer.source, run, explainer.layout);
     for (struct trace_result *trace; (trace = easiest_left(&explainer)) &&
                                      (explainer.count == 0 || effort_ns(run) < deadline_ns);) {
         report_progress(run, "explaining",

@@ -266,6 +266,10 @@ char *describe_payload_write(const struct recording *recording, const char *trac
 struct cause find_cause(struct source *source, const struct heap_layout *layout,
                         const struct recording *recording);
 
+/* A rule that an allocator breaks while it passes a busy trace is no rule of its design. */
+struct heap_layout keep_true_rules(struct source *source, struct run *run,
+                                   struct heap_layout layout);
+
 /*
  * shrink.c: short traces.
  */

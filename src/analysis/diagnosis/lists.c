@@ -320,6 +320,12 @@ bool check_lost_blocks(struct evidence *evidence)
     return false;
 }
 
+/* The smallest blocks may have a list of their own kind. */
+static bool has_usual_links(const struct evidence *evidence, const struct heap_block *block)
+{
+    return block->listed_by && block->bytes >= room_for_links(evidence->layout);
+}
+
 bool check_lists(struct evidence *evidence)
 {
     const struct decoded_heap *heap = &evidence->after;
@@ -331,13 +337,13 @@ bool check_lists(struct evidence *evidence)
     if (!is_list(evidence->layout))
         return false;
     for (size_t i = 0; i < heap->block_count; i++)
-        if (heap->blocks[i].listed_by && heap->blocks[i].links[LINK_NEXT].address &&
-            check_next(evidence, &heap->blocks[i]))
+        if (has_usual_links(evidence, &heap->blocks[i]) && check_next(evidence, &heap->blocks[i]))
             return true;
     if (check_lost_blocks(evidence))
         return true;
     for (size_t i = 0; evidence->layout->is_doubly_linked && i < heap->block_count; i++)
-        if (heap->blocks[i].listed_by && check_previous(evidence, &heap->blocks[i]))
+        if (has_usual_links(evidence, &heap->blocks[i]) &&
+            check_previous(evidence, &heap->blocks[i]))
             return true;
     return false;
 }

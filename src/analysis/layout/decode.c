@@ -137,7 +137,8 @@ static void add_root(const struct heap_layout *layout, const struct image *image
     uintptr_t target = 0;
     for (size_t i = 0; i < COUNT_OF(targets) && !target; i++)
         target = block_at(heap, targets[i]) ? targets[i] : 0;
-    for (size_t i = 0; i < COUNT_OF(targets) && !target; i++)
+    /* A counter could pass for an offset, unless it leads to a block. */
+    for (size_t i = !is_pointer; i < COUNT_OF(targets) && !target; i++)
         target = has_header(layout, image, targets[i]) ? targets[i] : 0;
     if (target) {
         heap->roots = make_room(heap->roots, heap->root_count, sizeof *heap->roots);

@@ -302,6 +302,10 @@ static void learn_tags(struct learner *learner)
                               ? FOOTERS_ON_FREE
                               : FOOTERS_NONE;
     learn_previous_bit(learner);
+    /* With that bit, a footer that is written may still be given up to the payload. */
+    if (layout->footers == FOOTERS_ON_ALL && layout->previous_used_bit &&
+        learner->with_footer[true] < learner->blocks[true])
+        layout->footers = FOOTERS_ON_FREE;
     /* Nothing else could tell a block that the one before it is in use. */
     if (layout->footers == FOOTERS_ON_FREE && !layout->previous_used_bit)
         layout->footers = FOOTERS_ON_ALL;
@@ -467,6 +471,23 @@ static void learn_lists(struct learner *learner)
     layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
 }
 
+static void look_for_strays(struct learner *learner, struct moment moment)
+{
+    for (uint32_t i = 0; i < moment.image->live_count; i++)
+        if (!block_at(moment.heap, moment.image->payloads[moment.image->live[i]]))
+            vote(&learner->votes, (struct vote){{0}, 1});
+}
+
+/* If an allocator works although the walk misses its blocks, it is the guess that is wrong. */
+static bool fits(struct learner *learner)
+{
+    enum { MAX_STRAYS = 8 };
+    for (size_t i = 0; i < PROBE_TRACES; i++)
+        if (learner->recordings[i].fault.kind != FAULT_NONE)
+            return true;
+    return hold_vote(learner, look_for_strays).count <= MAX_STRAYS;
+}
+
 static struct trace make_probe(const int *requests, size_t count)
 {
     struct builder builder = builder_start("layout", WEIGHT_NONE);
@@ -504,6 +525,7 @@ struct heap_layout learn_layout(struct run *run)
         learn_links(&learner);
         learn_constants(&learner);
         learn_lists(&learner);
+        learner.layout.has_tags = fits(&learner);
     }
     for (size_t i = 0; i < PROBE_TRACES; i++) {
         recording_free(&learner.recordings[i]);
