@@ -60,6 +60,13 @@ test_a_previous_block_bit_that_is_not_cleared() {
     diagnoses wrong-previous-bit place
 }
 
+test_a_merge_that_returns_the_old_address() {
+    mutant rover '0,/^        block = PREV(block);/s///
+        /bytes += BYTES(HEAD(PREV(block)));/,/else/s/WORD(HEAD(block))/WORD(HEAD(PREV(block)))/'
+    trace 'a 0 8' 'a 1 5000' 'a 2 8' 'a 3 4080' 'a 4 100'
+    diagnoses stale-pointer merge -c t.rep
+}
+
 test_a_macro_is_named_with_its_use() {
     mutant rover 's/BYTES((char \*)(block)-TAGS)/BYTES((char *)(block)-TAG)/'
     diagnoses wrong-word-read merge
@@ -211,7 +218,7 @@ test_the_story_of_a_failure_marks_the_bad_word() {
     build "$STUDENT"
     explains neighbour-stays-listed stale-list-entry coalesce
     has story '^=> +\+0x10 '
-    has story 'the bad word is the next link at \+0x10'
+    has story 'the bad word is at \+0x10, the next link'
     has story 'does not return'
 }
 

@@ -66,7 +66,7 @@ static const struct {
                         "Check the value that is stored, and the order in which the links change."},
     [CAUSE_STALE_POINTER] =
         {"stale-pointer", false,
-         "After each merge, move any pointer that lies inside the merged block."},
+         "After a merge, move any pointer that lies inside the merged block to its start."},
     [CAUSE_POINTER_CUT] =
         {"pointer-cut", true,
          "A pointer takes 8 bytes here. Give it 8, or store its offset from the heap's start."},

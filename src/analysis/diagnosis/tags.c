@@ -448,6 +448,22 @@ static bool check_previous_bit(struct evidence *evidence, const struct heap_bloc
                 name_call(evidence, evidence->call).text, AT(block->payload), is, next.value);
 }
 
+static bool check_result(struct evidence *evidence)
+{
+    const struct heap_block *block = block_around(&evidence->after, evidence->result);
+    if (!block || block->payload == evidence->result || evidence->is_midway ||
+        !is_new_write(evidence, block->header) ||
+        !has_header(evidence->layout, &evidence->image, evidence->result) ||
+        block->header.writer >
+            writer_at(&evidence->image, evidence->result - evidence->layout->header_offset))
+        return false;
+    blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, block->header.writer),
+          block->header.address,
+          "merged a block into the one before it, but its old address was still used");
+    return tell(evidence, "%s returned %s, which lies inside the merged block at %s.",
+                name_call(evidence, evidence->call).text, AT(evidence->result), AT(block->payload));
+}
+
 /* A size that was changed can hide a live block without breaking the walk. */
 static bool check_live_block(struct evidence *evidence, uint32_t request)
 {
@@ -474,7 +490,7 @@ bool check_tags(struct evidence *evidence)
     for (uint32_t i = 0; i < evidence->image.live_count; i++)
         if (check_live_block(evidence, evidence->image.live[i]))
             return true;
-    if (check_walk(evidence))
+    if (check_result(evidence) || check_walk(evidence))
         return true;
     for (size_t i = 0; i < heap->block_count; i++) {
         const struct heap_block *block = &heap->blocks[i];

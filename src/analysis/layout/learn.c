@@ -333,25 +333,28 @@ static void vote_for_formats(struct learner *learner, struct heap_word word, uin
     }
 }
 
-/* A word that a call stored near the start of a free block, and that leads to another. */
+/* A word that a call stored near the start of a block that was free, and that leads to another. */
 static void look_for_links(struct learner *learner, struct moment moment)
 {
     const struct heap_layout *layout = &learner->layout;
     const struct heap_block *end = moment.heap->blocks + moment.heap->block_count;
     for (const struct heap_block *block = moment.heap->blocks; block < end; block++) {
         for (uintptr_t address = block->header.address + layout->tag_bytes;
-             !block->is_used && address < block->payload + LINK_REACH; address += 4) {
+             (!block->is_used || block->payload == moment.result) &&
+             address < block->payload + LINK_REACH &&
+             address + layout->tag_bytes < block->header.address + block->bytes;
+             address += 4) {
             struct heap_word word = stored_word_at(moment.image, address);
             uint64_t width = width_of(moment.image, word);
             if (width < 4 || word.writer < moment.call->first)
                 continue;
-            if (word.value == 0 || word.value - HEAP_START < block->payload - HEAP_START ||
+            if (word.value == 0 || word.value - HEAP_START < moment.heap->end - HEAP_START ||
                 is_global((uintptr_t)word.value))
                 vote(&learner->votes,
                      (struct vote){{(uint64_t)((int64_t)address - (int64_t)block->payload), width},
                                    0});
             for (const struct heap_block *other = moment.heap->blocks; other < end; other++)
-                if (word.value && other != block && !other->is_used)
+                if (word.value && other != block && !other->is_used && !block->is_used)
                     vote_for_formats(learner, word, width, block->payload, other->payload);
         }
     }
@@ -468,6 +471,9 @@ static void learn_lists(struct learner *learner)
     }
     hold_vote(learner, look_at_lists);
     layout->has_roots = learner->listed > 0;
+    /* Old tags can pass for offsets. */
+    if (!layout->has_roots && (layout->links[0].is_relative || layout->links[0].base > LINK_REACH))
+        layout->link_count = 0;
     layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
 }
 

@@ -91,6 +91,7 @@ static void print_block(const struct listing *listing, const struct decoded_heap
     const struct heap_layout *layout = listing->layout;
     const struct request *requests = listing->image->recording->trace->requests;
     bool is_marked = listing->marked - block->header.address < block->bytes;
+    enum heap_field field = field_at(layout, heap, listing->marked);
     char *text = must_format("%-6s", block->is_used ? "used" : "free");
     if (block->request != NO_BLOCK)
         append(&text, " block %" PRIu64 " (%" PRIu64 " B)", requests[block->request].id,
@@ -111,9 +112,9 @@ static void print_block(const struct listing *listing, const struct decoded_heap
                                      : "%22sit has no footer\n",
                 "", size_in(layout, block->footer.value));
     if (is_marked)
-        fprintf(listing->out, "%22sthe bad word is %s at %s\n", "",
-                field_name(field_at(layout, heap, listing->marked)),
-                offset_text(listing->marked).text);
+        fprintf(listing->out, "%22sthe bad word is at %s%s%s\n", "",
+                offset_text(listing->marked).text, field ? ", " : "",
+                field ? field_name(field) : "");
 }
 
 static void print_end(const struct listing *listing, const struct decoded_heap *heap)
