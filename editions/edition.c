@@ -3,9 +3,6 @@
  */
 #include "editions/edition.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "util/util.h"
 
 #define STRICT_WARNINGS "-Wall -Wextra -Wno-unused-function -Wno-unused-parameter"
@@ -20,7 +17,6 @@ const struct edition editions[EDITION_COUNT] = {
         .has_calloc = true,
         .has_corner_cases = true,
         .frees_scalars = true,
-        .accepts_2002_files = true,
     },
     {
         .year = 2017,
@@ -37,7 +33,6 @@ const struct edition editions[EDITION_COUNT] = {
         .own_options = "vga",
         .has_classic_index = true,
         .frees_scalars = true,
-        .has_narrow_pointers = true,
     },
 };
 
@@ -47,13 +42,4 @@ const struct edition *edition_of(int year)
         if (editions[i].year == year)
             return &editions[i];
     fatal("there is no %d edition", year);
-}
-
-char *suggest_make(const char *settings, const char *source)
-{
-    char *advice = must_format("try: make %s", settings), *file = shell_word(source);
-    if (strcmp(source, "mm.c") != 0)
-        append(&advice, " MM=%s", file);
-    free(file);
-    return advice;
 }

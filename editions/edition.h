@@ -9,16 +9,14 @@
 
 struct edition {
     int year;
-    const char *warnings;     /* the compiler's flags for warnings */
-    const char *own_options;  /* mdriver's, as getopt spells them */
-    bool forbids_warnings;    /* its handout has that rule */
-    bool frees_scalars;       /* its rule on globals is against arrays and structs only */
-    bool has_checker;         /* mm_checkheap is part of the interface */
-    bool has_calloc;          /* so is mm_calloc */
-    bool has_corner_cases;    /* the default suite may ask for free(NULL) and the like */
-    bool has_classic_index;   /* its own index is printed beside ours */
-    bool has_narrow_pointers; /* its files were written for 32 bits */
-    bool accepts_2002_files;  /* one of those may compile under it, and then fail */
+    const char *warnings;    /* the compiler's flags for warnings */
+    const char *own_options; /* mdriver's, as getopt spells them */
+    bool forbids_warnings;   /* its handout has that rule */
+    bool frees_scalars;      /* its rule on globals is against arrays and structs only */
+    bool has_checker;        /* mm_checkheap is part of the interface */
+    bool has_calloc;         /* so is mm_calloc */
+    bool has_corner_cases;   /* the default suite may ask for free(NULL) and the like */
+    bool has_classic_index;  /* its own index is printed beside ours */
 };
 
 enum { EDITION_COUNT = 3 };
@@ -26,8 +24,5 @@ extern const struct edition editions[EDITION_COUNT];
 
 /* Fatal if there is none. */
 const struct edition *edition_of(int year);
-
-/* "try: make SETTINGS", naming `source` unless make would take it anyway. The caller frees it. */
-char *suggest_make(const char *settings, const char *source);
 
 #endif

@@ -18,7 +18,6 @@ struct build_info {
     uint8_t has_calloc;       /* likewise */
     uint8_t has_realloc;      /* likewise */
     uint8_t has_instrumented; /* the instrumented build could be made */
-    uint8_t cuts_pointers;    /* the compiler saw a pointer cast to or from a narrower integer */
     uint8_t has_build[BUILD_COUNT];
     char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */

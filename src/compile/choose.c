@@ -157,14 +157,31 @@ static struct build_options options_for(const struct build_options *options, str
     return changed;
 }
 
-static bool compiles(const struct build_options *options, struct choice choice)
+/* Unless NULL, `messages` gets the compiler's, which the caller frees. */
+static bool compile_with(const struct build_options *options, struct choice choice, char **messages)
 {
     struct build_options changed = options_for(options, choice);
     struct unit unit = {.source = must_copy(options->source)};
     bool compiled = preprocess(&changed, &unit, BUILD_PLAIN, NULL) &&
-                    tool_finish(start_checking(&changed, &unit, true), NULL);
+                    tool_finish(start_checking(&changed, &unit, true), messages);
     unit_free(&unit);
     return compiled;
+}
+
+static bool compiles(const struct build_options *options, struct choice choice)
+{
+    return compile_with(options, choice, NULL);
+}
+
+/* Editions differ only in what they declare, so none of them mends a missing semicolon. */
+static bool lacks_declarations(const struct build_options *options, struct choice choice)
+{
+    char *messages = NULL;
+    compile_with(options, choice, &messages);
+    bool lacks = messages &&
+                 matches(messages, "undeclared|unknown type|conflicting types|redefinition", NULL);
+    free(messages);
+    return lacks;
 }
 
 /* Changes `choice` to clang if only that compiles it. */
@@ -202,8 +219,10 @@ static bool find_compilable(const struct build_options *options, const struct ev
     choice->header = likeliest_edition(options, evidence);
     if (some_compiler_does(options, choice, any_cc))
         return true;
+    if (!lacks_declarations(options, *choice))
+        return false;
     /* The years first this time: no sign speaks for a course. */
-    for (size_t i = header_count; *evidence->code && i-- > 0;) {
+    for (size_t i = header_count; i-- > 0;) {
         struct choice other = *choice;
         other.header = &headers[i];
         if (other.header != choice->header && compiles(options, other)) {
@@ -403,25 +422,29 @@ static char *describe_other_lab(const struct build_options *options)
     char *source = read_file(options->source, MAX_HEADER_BYTES, NULL);
     const char *course = source ? find_other_lab(source) : NULL;
     free(source);
-    return course ? must_format("This file is for another kind of malloc lab (%s), whose interface "
-                                "this one does not support.", course) : NULL;
+    return course ? must_format(
+                        "This file is for another kind of malloc lab (%s), whose interface "
+                        "this one does not support.",
+                        course)
+                  : NULL;
 }
 
 static char *describe_remedy(const struct build_options *options, struct choice working)
 {
     const char *name = working.header->name;
-    bool needs_clang = working.compiler.is_clang != options->compiler.is_clang;
-    char *settings = must_format("EDITION=%s%s", name, needs_clang ? " CC=clang" : "");
-    char *advice = suggest_make(settings, options->source);
+    char *file = shell_word(options->source);
     char *hint =
         working.header == options->header
-            ? must_format("This file compiles with clang, so %s", advice)
-            : must_format("This file compiles under the %s edition. If that is your lab, %s", name,
-                          advice);
+            ? must_copy("This file compiles with clang, so")
+            : must_format("This file compiles under the %s edition. If that is your lab,", name);
+    append(&hint, " try: make EDITION=%s", name);
+    if (working.compiler.is_clang != options->compiler.is_clang)
+        append(&hint, " CC=clang");
+    if (strcmp(file, "mm.c") != 0)
+        append(&hint, " MM=%s", file);
     if (options->product == PRODUCT_LIBRARY)
         append(&hint, " libmm.so");
-    free(advice);
-    free(settings);
+    free(file);
     return hint;
 }
 

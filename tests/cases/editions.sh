@@ -78,8 +78,7 @@ test_settings_that_are_given_are_obeyed_with_a_hint() {
     sed '/^team_t/d; s/mm_checkheap/mm_check/' "$EDITIONS/2002.c" >mm.c
     build mm.c EDITION=2015
     run 1 ./mdriver -c "$ROOT/traces/sed.rep"
-    has build.log 'make EDITION=2002 BITS=32'
-    has out 'make EDITION=2002'
+    has out 'make EDITION=2002 BITS=32'
 }
 
 test_a_checker_may_have_any_of_the_usual_signatures() {
