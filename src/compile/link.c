@@ -11,7 +11,8 @@
  * marks its ends as __start_NAME and __stop_NAME. Sections are told apart by their flags, since a
  * file can give them any name. Constructors become a plain table. Code starts on a boundary of its
  * own, so that its speed does not depend on what is linked before it. .interp goes, or the kernel
- * would load whatever file it names.
+ * would load whatever file it names. The last rule takes sections that do not ask to be loaded, but
+ * that the final link would load for their names' sake.
  */
 static const char driver_script[] =
     "FORCE_COMMON_ALLOCATION\n"
@@ -29,7 +30,7 @@ static const char driver_script[] =
     "  }\n"
     "  .eh_frame 0 : { KEEP(*(.eh_frame)) }\n"
     "  %1$s_constants 0 : { INPUT_SECTION_FLAGS(SHF_ALLOC) *(*) }\n"
-    "  /DISCARD/ : { *(.data* .got* .t* .ro* .dynamic *_code *_data *_zeroed *_constants) }\n"
+    "  unloaded 0 : { *(.data* .got* .t* .ro* .dynamic *_code *_data *_zeroed *_constants) }\n"
     "}\n";
 
 /* What an edition may lack comes last. */

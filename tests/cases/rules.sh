@@ -99,6 +99,14 @@ test_static_data_in_disguise() {
         static-data unnamed
 }
 
+# The linker would put it among the driver's own variables, where no rule looks.
+test_a_section_that_only_has_the_name_of_data_is_not_loaded() {
+    with_code '__asm__(".pushsection plain_data, \"\"; mine: .fill 9000, 1, 1; .popsection");
+        extern char mine[]; void extra(void) { mine[top] = 1; }'
+    nm mdriver >names
+    lacks names ' [bdBD] mine$'
+}
+
 test_foreign_memory() {
     breaks 'void extra(void) { top = (size_t)sbrk(64); }' foreign-memory "sbrk at rule.c:$(extra_line);"
     run 1 ./mdriver -p --json t.rep
