@@ -120,49 +120,50 @@ bool is_hooked(const char *function)
             !matches(function, "^mem_(init|reset_brk|deinit)$", NULL));
 }
 
-static void add_hooks(struct command *objcopy, const struct build_options *options,
-                      enum build_kind build)
+static void add_hooks(struct command *objcopy, const struct object *object)
 {
-    struct object object = read_gathered(options, build);
-    for (size_t i = 0; i < object.table.symbol_count; i++) {
-        const char *name = object.table.symbols[i].name;
-        if (is_import(&object.table.symbols[i]) && !starts_with(name, "__tsan") && is_hooked(name))
+    for (size_t i = 0; i < object->table.symbol_count; i++) {
+        const char *name = object->table.symbols[i].name;
+        if (is_import(&object->table.symbols[i]) && is_hooked(name))
             command_add(objcopy, "--redefine-sym=%s=hook_%s", name, name);
     }
-    object_free(&object);
 }
 
-/* Weak, so that a name which the file lacks is NULL to the driver. */
-static void add_export(struct command *objcopy, const char *name, const char *suffix)
+/* A name that the file lacks is only there because the linker was asked for it. */
+static void add_export(struct command *objcopy, const struct object *object, const char *name,
+                       const char *suffix)
 {
+    if (!object_exports(object, name)) {
+        command_add(objcopy, "--strip-unneeded-symbol=%s", name);
+        return;
+    }
     if (*suffix)
         command_add(objcopy, "--redefine-sym=%s=%s%s", name, name, suffix);
     command_add(objcopy, "--keep-global-symbol=%s%s", name, suffix);
-    command_add(objcopy, "--weaken-symbol=%s%s", name, suffix);
 }
 
 /* Leaves the result as FOLDER/NAME.hidden.o. The plain build gets FOLDER/info as a section. */
 static bool hide_names(const struct build_options *options, enum build_kind build, char **messages)
 {
     struct command command = {0};
-    char *path = gathered_path(options, build);
+    struct object object = read_gathered(options, build);
     command_add_words(&command, options->objcopy);
     for (size_t i = 0; i < COUNT_OF(interface); i++)
-        add_export(&command, interface[i], build_rows[build].suffix);
+        add_export(&command, &object, interface[i], build_rows[build].suffix);
     for (size_t i = 0; i < COUNT_OF(return_types); i++)
-        add_export(&command, return_types[i], build_rows[build].suffix);
+        add_export(&command, &object, return_types[i], build_rows[build].suffix);
     /* The compiler's own helpers, of which the linker keeps one copy. */
     if (options->product == PRODUCT_LIBRARY)
         command_add_words(&command, "--wildcard --keep-global-symbol=__x86.*");
     if (build != BUILD_PLAIN) {
-        add_hooks(&command, options, build);
+        add_hooks(&command, &object);
     } else if (options->product == PRODUCT_DRIVER) {
         command_add(&command, "--add-section=submission_info=%s/info", options->folder);
         command_add(&command, "--set-section-flags=submission_info=alloc,load,readonly,data");
     }
-    command_add(&command, "%s", path);
+    command_add(&command, "%s", object.path);
     command_add(&command, "%s/%s.hidden.o", options->folder, build_rows[build].name);
-    free(path);
+    object_free(&object);
     return tool_run(&command, messages);
 }
 
