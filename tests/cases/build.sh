@@ -218,6 +218,7 @@ test_settings_that_mean_nothing() {
 
 test_other_systems_get_one_line() {
     local system
+    # shellcheck disable=SC2016 # for the script
     wrap_program uname 'echo "$SYSTEM"; exit'
     for system in 'Darwin 24.1.0' 'Linux 4.4.0-19041-Microsoft'; do
         SYSTEM=$system PATH=$PWD/bin:$PATH run 2 lab_make
