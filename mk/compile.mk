@@ -37,9 +37,8 @@ STAMPS := $(CACHE)/stamps
 contents = $(addprefix $(STAMPS)/,$(subst /,@,$1))
 ifneq ($(filter-out clean help,$(GOALS)),)
 $(shell mkdir -p $(STAMPS) && (cd $(ROOT). && find *.[ch] editions mk src tools tests/programs \
-    bench -type f ! -name '.*' -exec cksum {} + 2>/dev/null) | awk '{ gsub("/", "@", $$3); \
-    stamp = "$(STAMPS)/" $$3; old = ""; getline old <stamp; close(stamp); \
-    if (old != $$1) { print $$1 >stamp; close(stamp) } }')
+    bench -type f ! -name '.*' ! -name '* *' -exec cksum {} + 2>/dev/null) | \
+    awk -v folder=$(STAMPS) -f $(ROOT)mk/stamps.awk | xargs -r rm -f)
 endif
 $(STAMPS)/%: ;
 

@@ -10,10 +10,10 @@
 #define MM_EDITION_NAME LAB_EDITION
 #endif
 
-#define MM_QUOTE(text) #text
-#define MM_DOT_H(name) MM_QUOTE(name.h)
 /* clang-format off */
-#define MM_HEADER_OF(name) MM_DOT_H(../name)
+#define MM_QUOTE(text) #text
+#define MM_DOT_H(name) MM_QUOTE(name.h)      /* NOLINT: part of a path, not an expression */
+#define MM_HEADER_OF(name) MM_DOT_H(../name) /* NOLINT: likewise */
 /* clang-format on */
 #include MM_HEADER_OF(MM_EDITION_NAME)
 

@@ -72,7 +72,7 @@ static struct build_options make_options(const char **given)
         .home = given[HOME],
         .course = given[COURSE],
         .supplied = given[SUPPLIED],
-        .compiler = {given[CC]},
+        .compiler = {.command = given[CC]},
         .objcopy = given[OBJCOPY],
         .objdump = given[OBJDUMP],
         .header = header,

@@ -131,7 +131,7 @@ static void strip_source(char *source, size_t length)
         if (source[at] == '\\' && source[at + 1 + gap] == '\n')
             at += 1 + gap;
         else
-            *out++ = source[at] ? source[at] : ' ';
+            *out++ = (char)(source[at] ? source[at] : ' ');
     }
     *out = '\0';
     for (char *at = source, *end; *at; at = end) {

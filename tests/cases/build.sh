@@ -226,3 +226,19 @@ test_other_systems_get_one_line() {
         has err 'The lab needs .*WSL 2'
     done
 }
+
+test_the_labs_own_code_is_rebuilt_by_content() {
+    cp -r "$ROOT"/{Makefile,config.h,mk} .
+    mkdir -p editions src/util
+    cp "$ROOT/editions/2015.h" editions
+    echo 'int first;' >src/util/first.c
+    echo 'int second;' >src/util/second.c
+    # shellcheck disable=SC2016 # make's syntax
+    echo 'names: $(HOST_LIBRARY); @nm --format=posix $^ | cut -d" " -f1' >mk/targets/names.mk
+    equal "$(make -s names | xargs)" "first second"
+    echo 'int older;' >src/util/first.c
+    touch -d 2001-01-01 src/util/first.c
+    equal "$(make -s names | xargs)" "older second"
+    rm src/util/second.c
+    equal "$(make -s names | xargs)" older
+}
