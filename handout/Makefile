@@ -1,13 +1,12 @@
 # Your file is mm.c. README.md is the assignment.
-#
-#   make && ./mdriver    build, check and score it
-#   make handin          check it as the grader will
-#   make help            list the rest
+# `make help` lists what you can do.
 
 # The driver looks for its traces there. The link is made here, since Windows cannot carry one.
 $(shell [ -d driver/traces ] || ln -sfn ../traces driver/traces)
 
 include driver/Makefile
+
+##make handin         check mm.c as the grader will, before you upload it
 
 .PHONY: handin clean-driver
 

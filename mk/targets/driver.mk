@@ -52,11 +52,13 @@ mmbuild = mkdir -p $1 && flock $1 $(MMBUILD) --source $(call quote,$(MM)) --fold
     $(if $(SUPPLIED),--supplied $(call quote,$(SUPPLIED))) $(if $(FIT),--fit $(FIT)) \
     $(if $(IS_DEBUG),--debug) $(if $(CHOICE),$(if $(filter --edition,$(CHOOSE_OPTIONS)),,--chosen))
 
-# If this changes the file, make starts again with the new settings.
+# If this changes the file, make starts again with the new settings. It must also do so for
+# `make clean all`, or it would think that mmbuild is still there.
 ifeq ($(MAKE_RESTARTS),)
 $(CHOICE): $(MMBUILD) FORCE
 	$(Q)$(call mmbuild,$(@D)) $(TOOL_OPTIONS) --cc $(call quote,$(GIVEN_CC)) --choose \
 	    $(CHOOSE_OPTIONS) --if-changed '' -- $(USER_FLAGS) -- -o $@
+	$(if $(filter clean,$(GOALS)),@touch $@)
 endif
 
 settings:
