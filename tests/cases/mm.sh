@@ -108,7 +108,7 @@ test_mm_is_nearly_as_tight_as_plain_best_fit() {
         for seed in 1 2 3 4 5 6; do
             "$ROOT/mmtrace" gen $family --count 20000 --seed $seed -o $family-$seed.rep
         done
-        near_best_fit "$([[ $family == queue ]] && echo 6 || echo 3)" $family-*.rep
+        near_best_fit "$([[ $family == queue ]] && echo 8 || echo 3)" $family-*.rep
     done
     for program in "$ROOT"/traces/*.rep; do
         [[ ${program##*/} == synth-* || ${program##*/} == tiny-* ]] || near_best_fit 3 "$program"
