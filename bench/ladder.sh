@@ -6,7 +6,7 @@
 source "$(dirname "$0")/lib.sh"
 
 for step in 1 2 3 4; do
-    printf '#define STEP %s\n' $step | cat - "$ROOT/tests/allocators/path.c" >step$step.c
+    printf '#define STEP %s\n' $step | cat - "$root/tests/allocators/path.c" >step$step.c
 done
 
 echo '| Bits | Alignment | Allocator | Utilization | Speed | Counted speed | Index |'

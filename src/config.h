@@ -17,7 +17,7 @@
 /* ---- The lab. */
 
 #ifndef LAB_EDITION
-#define LAB_EDITION 2015 /* 2002, 2015 or 2017 */
+#define LAB_EDITION 2015 /* the name of a header in editions/ */
 #endif
 #ifndef LAB_ALIGNMENT
 #define LAB_ALIGNMENT 0 /* 8 or 16; 0 for the edition's own */

@@ -80,7 +80,7 @@ static bool is_common(const struct trace *trace, const struct size_use *use)
 /* The caller frees them. */
 static struct size_use *find_common_sizes(const struct trace *trace, size_t *count)
 {
-    struct size_use *uses = NULL;
+    struct size_use *uses = must_calloc(trace->count, sizeof *uses);
     struct id_map places = {0}; /* for each size, 1 more than its index in `uses` */
     uint32_t sizes = 0;
 
@@ -89,7 +89,6 @@ static struct size_use *find_common_sizes(const struct trace *trace, size_t *cou
             continue;
         uint32_t *place = id_map_at(&places, trace->requests[i].size);
         if (*place == 0) {
-            uses = make_room(uses, sizes, sizeof *uses);
             uses[sizes] = (struct size_use){.size = trace->requests[i].size, .first = i};
             *place = ++sizes;
         }

@@ -25,15 +25,20 @@ static double setting(const char *text, const char *name, double otherwise)
     return otherwise;
 }
 
+static bool is_set(const char *text, const char *name)
+{
+    return setting(text, name, 0) != 0;
+}
+
 static struct trace_measurements read_trace(const char *text)
 {
     double requests = setting(text, "requests", 10000);
     double seconds = requests / (1000 * setting(text, "kops", 50000));
     return (struct trace_measurements){
         .weight = (enum weight)setting(text, "weight", WEIGHT_BOTH),
-        .skipped = setting(text, "skipped", 0),
-        .passed = !setting(text, "failed", 0) && !setting(text, "skipped", 0),
-        .too_short_to_time = setting(text, "short", 0),
+        .skipped = is_set(text, "skipped"),
+        .passed = !is_set(text, "failed") && !is_set(text, "skipped"),
+        .too_short_to_time = is_set(text, "short"),
         .requests = requests,
         .peak_bytes = PEAK_BYTES,
         .heap_bytes = PEAK_BYTES / setting(text, "util", 1),
@@ -47,13 +52,13 @@ static struct measurements read_run(char *line, struct trace_measurements *trace
 {
     struct measurements run = {
         .traces = traces,
-        .graded = setting(line, "graded", 1),
-        .unverified = setting(line, "unverified", 0),
-        .broken = {[RULE_WARNINGS] = setting(line, "warnings", 0),
-                   [RULE_STATIC_DATA] = setting(line, "arrays", 0),
-                   [RULE_FOREIGN_MEMORY] = setting(line, "mmap", 0),
-                   [RULE_DRIVER_CALL] = setting(line, "reset", 0)},
-        .failed_huge = setting(line, "truncates", 0),
+        .graded = setting(line, "graded", 1) != 0,
+        .unverified = is_set(line, "unverified"),
+        .broken = {[RULE_WARNINGS] = is_set(line, "warnings"),
+                   [RULE_STATIC_DATA] = is_set(line, "arrays"),
+                   [RULE_FOREIGN_MEMORY] = is_set(line, "mmap"),
+                   [RULE_DRIVER_CALL] = is_set(line, "reset")},
+        .failed_huge = is_set(line, "truncates"),
         .static_bytes = setting(line, "static", 0),
         .planted = setting(line, "planted", 100),
         .caught = setting(line, "caught", 100),
