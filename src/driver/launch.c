@@ -78,8 +78,8 @@ static void lower_limit(int resource, uint64_t wanted)
 static uint64_t own_address_space(void)
 {
     char *pages = read_file("/proc/self/statm", 4096, NULL);
-    require(pages != NULL, "read /proc/self/statm");
-    uint64_t bytes = strtoull(pages, NULL, 10) * (uint64_t)getpagesize();
+    uint64_t bytes = pages ? strtoull(pages, NULL, 10) * (uint64_t)getpagesize() : 0;
+    require(bytes > 0, "read /proc/self/statm");
     free(pages);
     return bytes;
 }

@@ -26,7 +26,7 @@ void srand(unsigned seed)
 
 void srandom(unsigned seed) __attribute__((alias("srand")));
 
-void srand48(long seed)
+void srand48(long seedval)
 {
-    (void)seed;
+    (void)seedval;
 }
