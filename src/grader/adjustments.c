@@ -39,8 +39,10 @@ static _Noreturn void PRINTF_LIKE(2, 3)
 {
     va_list arguments;
     va_start(arguments, format);
-    warning("%s:%zu: %s", file->csv.path, file->row->line, must_vformat(format, arguments));
+    char *cause = must_vformat(format, arguments);
     va_end(arguments);
+    warning("%s:%zu: %s", file->csv.path, file->row->line, cause);
+    free(cause);
     exit(STATUS_FAULT);
 }
 
