@@ -29,7 +29,7 @@ enum {
     MIN_VARIED = 64,
     /* Half of less would make tags weigh too much, or let two sizes become one. */
     MIN_HALVED = 256,
-    MIN_HALVED_GAP = 4 * STEP,
+    MIN_HALVED_GAP = 3 * STEP,
 
     /* A size is common if it makes one in this many requests, and one in this many live bytes. */
     COMMON_REQUEST_SHARE = 256,
