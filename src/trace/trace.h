@@ -16,9 +16,22 @@
  * size, id and line are that request's, and a replay needs no table of ids.
  */
 
-/* Switch on it with no default, so that the compiler finds every place that a new kind concerns. */
+/* Switch on it with no default, so that the compiler asks about a new kind. A free stays last. */
 enum request_kind { REQUEST_MALLOC, REQUEST_REALLOC, REQUEST_FREE };
 enum { REQUEST_KINDS = REQUEST_FREE + 1 };
+
+/* Whether the call is given a pointer to an earlier block. */
+static inline bool takes_pointer(enum request_kind kind)
+{
+    switch (kind) {
+    case REQUEST_MALLOC:
+        return false;
+    case REQUEST_REALLOC:
+    case REQUEST_FREE:
+        break;
+    }
+    return true;
+}
 
 #define NO_BLOCK ((1u << 30) - 1)
 
@@ -50,7 +63,7 @@ struct trace {
 /* Whether a block is live after `request`: malloc(0) makes one, and realloc to 0 does not. */
 static inline bool makes_block(const struct request *request)
 {
-    return request->kind == REQUEST_MALLOC || request->size > 0;
+    return !takes_pointer(request->kind) || request->size > 0;
 }
 
 static inline bool is_free_null(const struct request *request)
@@ -60,7 +73,7 @@ static inline bool is_free_null(const struct request *request)
 
 static inline bool is_corner_case(const struct request *request)
 {
-    return (request->kind != REQUEST_MALLOC && request->origin == NO_BLOCK) ||
+    return (takes_pointer(request->kind) && request->origin == NO_BLOCK) ||
            (request->kind != REQUEST_FREE && request->size == 0);
 }
 

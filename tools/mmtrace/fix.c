@@ -72,7 +72,7 @@ static bool make_ordinary(struct request *request)
         request->kind = REQUEST_FREE;
         return request->origin != NO_BLOCK;
     }
-    if (request->origin == NO_BLOCK)
+    if (takes_pointer(request->kind) && request->origin == NO_BLOCK)
         request->kind = REQUEST_MALLOC;
     if (request->size == 0)
         request->size = 1;
