@@ -130,13 +130,13 @@ static struct fault take_reading(struct timing_run *timing_run, struct worker *w
 
 /*
  * A submission can reach its worker's clock. So that is used only to leave out the work between
- * repeated passes, and for no more than `untimed_ns` of it.
+ * repeated passes, or the delays that elapsed time includes, and for no more than `untimed_ns`.
  */
 static double ns_per_pass(const struct timing_run *timing_run, struct reading reading,
                           double untimed_ns)
 {
     double ns = reading.task_ns - timing_run->idle_ns;
-    if (timing_run->repeats)
+    if (timing_run->repeats || !timing_run->by_cpu_time)
         ns = fmin(reading.task_ns, fmax(reading.claimed_ns, ns - untimed_ns));
     return fmax(ns / reading.passes, MIN_NS_PER_REQUEST * timing_run->result->trace->count);
 }
@@ -152,6 +152,8 @@ double sample_libc(struct timing_run *timing_run)
               describe_fault(timing_run->run, timing_run->result->trace, &fault),
               timing_run->result->name);
     timing_run->idle_ns = fmin(timing_run->idle_ns, idle.task_ns);
+    if (!timing_run->by_cpu_time)
+        timing_run->delay_ns = fmax(timing_run->delay_ns, reading.task_ns - reading.claimed_ns);
     return ns_per_pass(timing_run, reading, INFINITY);
 }
 
@@ -193,8 +195,8 @@ bool sample_allocator(struct timing_run *timing_run, double *ns)
 
     double clearing_ns =
         CLEARING_NS_PER_BYTE * (double)cleared_bytes(timing_run->run, timing_run->result);
-    *ns = ns_per_pass(timing_run, reading,
-                      UNTIMED_NS + (UNTIMED_NS_PER_PASS + clearing_ns) * (reading.passes - 1));
+    double between_ns = (UNTIMED_NS_PER_PASS + clearing_ns) * (reading.passes - 1);
+    *ns = ns_per_pass(timing_run, reading, UNTIMED_NS + between_ns + timing_run->delay_ns);
     timing_run->passes += reading.passes;
     return true;
 }

@@ -47,6 +47,8 @@ struct timing_run {
     uint32_t batch;  /* passes in a sample */
     uint32_t passes; /* of the allocator's, so far */
     double idle_ns;  /* the least that a task with no passes has taken */
+    double delay_ns; /* without CPU time: the most that the C library's task has outlasted its
+                        passes */
 };
 
 /* `by_cpu_time` needs a fine CPU clock, and this process and its children on one core. */

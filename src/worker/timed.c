@@ -48,6 +48,13 @@ __attribute__((noinline, no_sanitize_address)) static void touch_program(void)
     (void)now_ns();
 }
 
+/* These were populated when they were mapped, but gVisor faults on each page all the same. */
+static void touch_shared(const struct shared *shared)
+{
+    touch_pages((struct range){(uintptr_t)shared->steps, (uintptr_t)shared->pointers}, false);
+    touch_pages((struct range){(uintptr_t)shared->pointers, (uintptr_t)shared->scratch}, true);
+}
+
 bool grow_heap_to(uint64_t bytes)
 {
     while (mem_heapsize() < bytes) {
@@ -60,13 +67,13 @@ bool grow_heap_to(uint64_t bytes)
 
 void prepare_simulated_heap(struct session *session, uint64_t bytes)
 {
-    if (session->passes == 0)
+    if (session->passes == 0) {
         touch_program();
-    else if (!stayed_inside(session, SIZE_MAX))
+        touch_shared(&session->shared);
+        grow_heap_to(bytes); /* if this fails, so will the pass, which reports it */
+    } else if (!stayed_inside(session, SIZE_MAX)) {
         return;
-    /* If this fails, so will the pass, which reports it. */
-    if (session->passes == 0)
-        grow_heap_to(bytes);
+    }
     empty_simulated_heap(session);
 }
 
@@ -123,11 +130,13 @@ __attribute__((noinline, aligned(256))) bool serve_bare(struct session *session,
     return true;
 }
 
-/* The lesser of two tries, since one may have been interrupted. */
+/* The least of two tries and a bound, since even both may have been interrupted. */
 static int64_t clock_overhead_ns(void)
 {
+    enum { MAX_OVERHEAD_NS = 2000 };
     int64_t first = now_ns(), second = now_ns(), third = now_ns();
-    return second - first < third - second ? second - first : third - second;
+    int64_t least = second - first < third - second ? second - first : third - second;
+    return least < MAX_OVERHEAD_NS ? least : MAX_OVERHEAD_NS;
 }
 
 /* Adds the pass's time to the answer, less the cost of reading the clock. */

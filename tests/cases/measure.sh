@@ -100,6 +100,7 @@ test_the_environment_cannot_tune_the_c_library() {
         getenv("LD_PRELOAD") || !getenv("KEPT"))'
     echo 'a 0 8' >t.rep
     MALLOC_PERTURB_=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0 LD_PRELOAD=libm.so.6 KEPT=1 \
+        ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
         run 0 ./mdriver --json t.rep
     equal "$(json traces.0.output | sed -n 2p)" 0
     equal "$(json libc)" "$(getconf GNU_LIBC_VERSION)"
