@@ -353,8 +353,7 @@ static void survive_crash(int signal)
 static bool call_checkheap(struct session *session)
 {
     /* Many checkers crash on most corruptions, and a new process costs more than the call. */
-    struct sigaction action = {.sa_handler = survive_crash,
-                               .sa_flags = SA_ONSTACK | SA_RESETHAND | SA_NODEFER};
+    struct sigaction action = {.sa_handler = survive_crash, .sa_flags = SA_RESETHAND | SA_NODEFER};
     if (sigaction(SIGSEGV, &action, NULL) != 0)
         fatal_errno("cannot catch signals");
     enter_stage(session, STAGE_CHECKER, NO_BLOCK);
