@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/checker/checker.h"
+#include "worker/heap.h"
 
 struct workload_params {
     uint64_t ids;
