@@ -14,13 +14,13 @@ trace() {
 }
 
 # diagnoses KIND FUNCTION [ARGUMENT...]: that is the cause, and the command that the report prints
-# shows it too, in ten requests or fewer. Leaves the explanation in ./report, on one line.
+# shows it too, in $LONGEST requests or ten. Leaves the explanation in ./report, on one line.
 diagnoses() {
     local expected="${BUG:-} $1 $2" command
     (($# > 2)) || set -- "$@" -c lab/traces/sed.rep
     run 1 ./mdriver --json "${@:3}"
     equal "${BUG:-} $(json cause.kind) $(json cause.function)" "$expected"
-    holds "$(wc -l <"$(json cause.reproducer)") <= 10"
+    holds "$(wc -l <"$(json cause.reproducer)") <= ${LONGEST:-10}"
     json traces.0.error.explanation >lines
     lacks lines '^.{81}'
     tr '\n' ' ' <lines >report

@@ -102,4 +102,4 @@ $(TARGET)/src/driver/debugger.o: EXTRA_FLAGS := -g
 # A sanitizer would bring its own declarations of the names that the hooks define.
 $(TARGET)/src/worker/hooks.o: EXTRA_FLAGS := -fno-sanitize=all
 # The watcher reads whole stack frames, and follows any address that mm.c is about to.
-$(TARGET)/src/worker/watch.o: EXTRA_FLAGS := -fno-sanitize=all
+$(TARGET)/src/worker/watch.o: EXTRA_FLAGS := -fno-sanitize=all $(if $(SANITIZE),-DSUPERVISOR_HAS_ASAN)

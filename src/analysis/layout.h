@@ -41,6 +41,7 @@ struct heap_layout {
     uint64_t used_bit, previous_used_bit; /* the second may be 0 */
     uint64_t inverted_bits;               /* those of them that are set to mean "free" */
     enum footers footers;
+    bool has_seen_used_footer; /* or else FOOTERS_ON_ALL is only the likeliest guess */
 
     uintptr_t first_header; /* past any prologue and tables */
     unsigned end_bytes;     /* from the last block's end to the break */

@@ -51,8 +51,8 @@ struct short_text address_text(uintptr_t address)
 char *describe_request(const struct trace *trace, uint32_t index)
 {
     const struct request *request = &trace->requests[index];
-    if (request->kind == REQUEST_MALLOC)
-        return must_format("malloc(%" PRIu64 ")", request->size);
+    if (!takes_pointer(request->kind))
+        return must_format("%s(%" PRIu64 ")", request_kind_name(request->kind), request->size);
 
     char *text = must_format("%s(", request_kind_name(request->kind));
     if (request->origin == NO_BLOCK)

@@ -1,6 +1,6 @@
 /*
  * Replays a trace on the unoptimized build, and logs what it does. It judges nothing: that is for
- * the supervisor, which a stray store cannot reach.
+ * the supervisor, which a stray store cannot reach. It is built without the sanitizers.
  */
 #include <string.h>
 #include <unistd.h>
@@ -197,7 +197,7 @@ static void open_frame(size_t depth, uintptr_t *start)
     struct frame *frame = &watch.frames[depth];
     frame->start = start;
     frame->count = (size_t)smaller((size_t)(frame[-1].start - start), FRAME_WORDS);
-    /* Not with memcpy, which a sanitizer would refuse. */
+    /* Not with memcpy, which a sanitizer checks even in a file that is built without one. */
     for (size_t i = 0; i < frame->count; i++)
         frame->words[i] = ((volatile uintptr_t *)start)[i];
 }
@@ -285,7 +285,7 @@ static void on_bulk(uintptr_t to, uintptr_t from, size_t size, uintptr_t pc)
 static size_t depth_of_step(uintptr_t pc)
 {
     size_t depth = call_stack()->depth;
-    if (watch.depth != depth + 1 || depth >= CALLS_KEPT)
+    if (watch.depth <= depth || depth >= CALLS_KEPT)
         return depth;
     uintptr_t callee = watch.entries[depth + 1], caller = watch.entries[depth];
     return depth + (pc >= callee && (caller < callee || pc < caller));

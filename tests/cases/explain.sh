@@ -40,8 +40,7 @@ test_a_stale_rover() {
 
 test_a_footer_that_is_not_updated() {
     mutant rover '0,/WORD(FOOT(block)) = bytes;/s///'
-    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 1' 'f 0' 'a 4 8' 'f 2' 'a 5 48' 'a 6 24'
-    diagnoses stale-footer merge -c t.rep
+            LONGEST=30 diagnoses stale-footer merge
     has report 'says 0x[0-9a-f]+, and its footer, from line [0-9]+, still says 0x'
 }
 
@@ -232,9 +231,9 @@ test_bugs_that_pass_in_silence_are_noted() {
     run 0 ./mdriver --json t.rep
     lacks out '"notes"'
     run 0 ./mdriver -p --json t.rep
-    json notes >notes
-    has notes '^Note: mm.c:[0-9]+: mm_realloc reads past the old block'
-    has notes '^Note: mm.c:[0-9]+: find_fit reads heap\+0x[0-9a-f]+, which nothing has written'
+    json notes >said
+    has said '^Note: mm.c:[0-9]+: mm_realloc reads past the old block'
+    has said '^Note: mm.c:[0-9]+: find_fit reads heap\+0x[0-9a-f]+, which nothing has written'
 }
 
 test_a_write_just_ahead_of_the_break_gets_a_warning() {

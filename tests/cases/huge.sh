@@ -23,7 +23,7 @@ test_huge_finds_what_is_cut_to_32_bits() {
     done
     FAULT=cut-size run 1 ./mdriver --huge --json
     short=$(json traces.0.error.reproducer)
-    has "$short" 'mdriver --huge'
+    has out 'mdriver --huge --story'
     FAULT=cut-size run 1 ./mdriver --huge -c "$short"
 }
 

@@ -215,7 +215,8 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     uint64_t heap_bytes = evidence->image.end - HEAP_START;
-    if (!load || store->kind != EVENT_STORE || store->address != read->address ||
+    if (!load || !evidence->layout->has_tags || is_global(read->address) ||
+        store->kind != EVENT_STORE || store->address != read->address ||
         store->size != read->size || read->value <= heap_bytes + HEAP_CHUNK ||
         is_global((uintptr_t)read->value) ||
         read->value - (HEAP_START - HEAP_CHUNK) <= heap_bytes + 2 * HEAP_CHUNK)
@@ -236,7 +237,8 @@ static bool check_start(struct evidence *evidence, uint32_t load)
 {
     const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
     const struct event *read = &evidence->events[load];
-    for (uint32_t i = init->first; i < init->end && i < load && !read->writer; i++) {
+    for (uint32_t i = init->first;
+         i < init->end && i < load && !read->writer && !evidence->layout->previous_used_bit; i++) {
         const struct event *grow = &evidence->events[i];
         uintptr_t end = grow->address + (uintptr_t)grow->value;
         if (grow->kind != EVENT_GROW || grow->depth != 1 || read->address < grow->address ||

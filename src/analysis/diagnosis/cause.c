@@ -122,7 +122,7 @@ static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
         layout->previous_used_bit = 0;
     else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers)
         layout->footers = FOOTERS_NONE;
-    else if (kind == CAUSE_NOT_LISTED)
+    else if (kind == CAUSE_NOT_LISTED && layout->has_roots)
         layout->has_roots = false;
     else if (kind >= CAUSE_STILL_LISTED && kind <= CAUSE_BAD_LINK && layout->link_count > 0)
         layout->link_count = 0;
@@ -130,25 +130,37 @@ static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
         *layout = (struct heap_layout){.has_tags = false};
 }
 
+/*
+ * A bug too may go unpunished once or twice, but a design breaks a rule all the time. Some keep a
+ * free block off the lists, however, and do so just once.
+ */
+static enum cause_kind find_false_rule(struct evidence evidence)
+{
+    enum { OFTEN = 4 };
+    unsigned counts[CAUSE_KIND_COUNT] = {0}, unwalkable = 0;
+    enum cause_kind found = CAUSE_NONE;
+    while (!found && next_call(&evidence)) {
+        enum cause_kind kind = breaks_rule(&evidence) ? evidence.cause.kind : CAUSE_NONE;
+        if (kind != CAUSE_STALE_POINTER && (++counts[kind] == OFTEN || kind == CAUSE_NOT_LISTED))
+            found = kind;
+        if (!evidence.after.is_whole && ++unwalkable > evidence.recording->call_count * 7 / 8)
+            found = CAUSE_NO_HEADER;
+        cause_free(&evidence.cause);
+    }
+    evidence_close(&evidence);
+    return found;
+}
+
 struct heap_layout keep_true_rules(struct source *source, struct run *run,
                                    struct heap_layout layout)
 {
-    enum { MAX_ROUNDS = 4 };
     struct trace control = make_control();
     struct replay replay = usual_replay(run, 0.15);
     struct recording recording = record(&replay, &control);
-    bool is_broken = recording.fault.kind == FAULT_NONE;
-    for (int round = 0; round < MAX_ROUNDS && is_broken && layout.has_tags; round++) {
-        struct evidence evidence = evidence_open(source, &layout, &recording);
-        while (next_call(&evidence) && !breaks_rule(&evidence))
-            continue;
-        struct cause cause = evidence_close(&evidence);
-        /* A stale pointer is a bug, even though it does harm only now and then. */
-        is_broken = cause.kind && cause.kind != CAUSE_STALE_POINTER;
-        if (is_broken)
-            forget_rule(&layout, cause.kind);
-        cause_free(&cause);
-    }
+    for (enum cause_kind kind;
+         recording.fault.kind == FAULT_NONE && layout.has_tags &&
+         (kind = find_false_rule(evidence_open(source, &layout, &recording)));)
+        forget_rule(&layout, kind);
     recording_free(&recording);
     trace_free(&control);
     return layout;

@@ -47,7 +47,7 @@ struct explainer {
 
 static void allow(struct replay *replay, double seconds)
 {
-    replay->deadline_ns = effort_ns(replay->run) + ns_of(seconds);
+    replay->deadline_ns = deadline_after(replay->run, seconds);
 }
 
 /* A trace's last request gets every check, so ending it at the failure does all that -D did. */
@@ -184,7 +184,7 @@ static void study(struct explainer *explainer, struct diagnosis *diagnosis,
     allow(replay, allowance->shrinking + allowance->telling);
     diagnosis->shortest =
         find_shortest(replay, &diagnosis->prefix, &diagnosis->result->failure.fault,
-                      replay->deadline_ns - ns_of(allowance->telling));
+                      deadline_after(replay->run, allowance->shrinking));
     allow(replay, allowance->telling);
     bool is_examined =
         diagnosis->shortest.path && examine(explainer, diagnosis, &diagnosis->shortest);
@@ -423,7 +423,7 @@ static uint64_t rank_of(const struct diagnosis *diagnosis)
 
 void explain_failures(struct run *run, struct result *result)
 {
-    int64_t deadline_ns = effort_ns(run) + ns_of(SECONDS_IN_ALL);
+    int64_t deadline_ns = deadline_after(run, SECONDS_IN_ALL);
     struct explainer explainer = {
         .run = run,
         .result = result,
@@ -431,11 +431,11 @@ void explain_failures(struct run *run, struct result *result)
         .layout = learn_layout(run),
         .distinct = must_calloc(result->trace_count, sizeof *explainer.distinct),
     };
+    size_t done = 0;
     explainer.rules = keep_true_rules(&explainer.source, run, explainer.layout);
     for (struct trace_result *trace; (trace = easiest_left(&explainer)) &&
                                      (explainer.count == 0 || effort_ns(run) < deadline_ns);) {
-        report_progress(run, "explaining",
-                        1 - seconds_of(deadline_ns - effort_ns(run)) / SECONDS_IN_ALL);
+        report_progress(run, "explaining", (double)done++ / (double)result->trace_count);
         explain(&explainer, trace);
     }
     const struct diagnosis *first = explainer.distinct;

@@ -322,7 +322,8 @@ static struct spot spot_of_local(struct evidence *evidence, uint32_t local)
         spot.line = assigned ? line : 0;
         /* `size = adjust(request)` leaves all of the arithmetic to that function. */
         if (assigned && line == from.line && callee.depth > spot.depth &&
-            !is_accessor(evidence->source, place_of(evidence, callee)) &&
+            (!is_accessor(evidence->source, place_of(evidence, callee)) ||
+             last_event(evidence, EVENT_LOCAL, span_of(evidence, callee))) &&
             !strpbrk(assigned, "+-*/&|?,") && !reads_heap(evidence, span_of(evidence, callee))) {
             callee.line = line_of_result(evidence->source, place_of(evidence, callee));
             spot = callee;

@@ -14,7 +14,7 @@ static uintptr_t link_address(const struct heap_layout *layout, uintptr_t payloa
 
 static bool is_list(const struct heap_layout *layout)
 {
-    return layout->link_count == 1 || layout->is_doubly_linked;
+    return layout->link_count == 1 || (layout->link_count > 1 && layout->is_doubly_linked);
 }
 
 static bool stores_header(const struct evidence *evidence, const struct event *store)
@@ -39,16 +39,14 @@ static struct spot outside_list_code(struct evidence *evidence, struct spot spot
     }
 }
 
-/* The load with which this call set about taking a block off its list, or 0. */
-static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload)
+/* The load in that span which set about taking a block off its list, or 0. */
+static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span span)
 {
     const struct heap_layout *layout = evidence->layout;
     unsigned link = layout->is_doubly_linked ? LINK_PREVIOUS : LINK_NEXT;
-    uint32_t load =
-        last_access(evidence, EVENT_LOAD, link_address(layout, payload, link), this_call(evidence));
+    uint32_t load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, link), span);
     if (!load && link == LINK_PREVIOUS)
-        load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, LINK_NEXT),
-                           this_call(evidence));
+        load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, LINK_NEXT), span);
     if (!load)
         return 0;
     /* A search reads the next link too, but it stores nothing. */
@@ -87,7 +85,7 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
 static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder, uintptr_t target)
 {
     const struct heap_block *block = block_around(&evidence->after, target - 1);
-    uint32_t unlinking = find_unlinking(evidence, target);
+    uint32_t unlinking = find_unlinking(evidence, target, this_call(evidence));
     struct name call = name_call(evidence, evidence->call),
                 name = name_field(evidence, holder.address);
     bool is_merged = block && block->payload != target;
@@ -361,7 +359,7 @@ static bool leads_to(const struct heap_layout *layout, const struct image *image
     uintptr_t node = link_target(format, word.value, from);
     for (int i = 0; i < LONGEST && word.is_set && node; i++) {
         if (node == payload || word.value == payload)
-            return true;
+            return word_at(image, link_address(layout, payload, LINK_NEXT), format->width).is_set;
         word = word_at(image, link_address(layout, node, LINK_NEXT), format->width);
         node = link_target(format, word.value, node);
     }
@@ -427,7 +425,8 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     if (next != payload && has_come_upon(evidence, span, payload))
         return false;
     uintptr_t list = find_list(evidence, payload, span.first);
-    if (!list || find_unlinking(evidence, payload))
+    if (!list ||
+        find_unlinking(evidence, payload, (struct span){evidence->call->first, span.first}))
         return false;
     blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address,
           "put a block on the free list when it was on the list already");
@@ -442,7 +441,7 @@ bool check_list_operations(struct evidence *evidence)
     const struct heap_layout *layout = evidence->layout;
     unsigned tried = 0;
     for (uint32_t i = evidence->call->first;
-         layout->link_count > 0 && is_list(layout) && i < evidence->end && tried < MAX_TRIED; i++) {
+         is_list(layout) && i < evidence->end && tried < MAX_TRIED; i++) {
         uintptr_t payload =
             evidence->events[i].address - (uintptr_t)layout->links[LINK_NEXT].offset;
         if (evidence->events[i].kind != EVENT_STORE ||

@@ -128,7 +128,7 @@ static struct spot find_loop(struct evidence *evidence)
          i > evidence->call->first && evidence->bad_event - i < RECENT; i--) {
         const struct event *event = &evidence->events[i];
         struct spot spot = {i, event->site, event->depth, 0};
-        if (event->kind == EVENT_STEP &&
+        if (event->kind == EVENT_STEP && !is_accessor(evidence->source, place_of(evidence, spot)) &&
             (spot.depth < loop.depth ||
              (spot.depth == loop.depth && place_of(evidence, spot).line > 0 &&
               place_of(evidence, spot).line < place_of(evidence, loop).line)))
@@ -218,6 +218,20 @@ static struct spot find_chooser(struct evidence *evidence)
                                     : outermost(evidence, last_line(evidence));
 }
 
+/* A function that has grown the heap and then done nothing with it has given up too soon. */
+static struct spot spot_of_result(struct evidence *evidence)
+{
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    if (evidence->recording->fault.kind == FAULT_OVERLAP)
+        return find_chooser(evidence);
+    if (!evidence->call->has_returned)
+        return last_line(evidence);
+    if (grow && !evidence->result &&
+        !last_event(evidence, EVENT_STORE, (struct span){grow, evidence->end}))
+        return spot_of(evidence, grow);
+    return outermost(evidence, last_line(evidence));
+}
+
 static void blame_result(struct evidence *evidence)
 {
     const struct recording *recording = evidence->recording;
@@ -225,9 +239,7 @@ static void blame_result(struct evidence *evidence)
     if (fault->kind == FAULT_MISALIGNED && blame_misaligned(evidence))
         return;
     char *what = describe_fault(recording->replay.run, recording->trace, fault);
-    struct spot spot = fault->kind == FAULT_OVERLAP   ? find_chooser(evidence)
-                       : evidence->call->has_returned ? outermost(evidence, last_line(evidence))
-                                                      : last_line(evidence);
+    struct spot spot = spot_of_result(evidence);
     enum cause_kind kind = fault->stage == STAGE_CHECKER  ? CAUSE_CHECKER
                            : evidence->call->has_returned ? CAUSE_WRONG_RESULT
                                                           : CAUSE_STOPPED;
@@ -258,7 +270,7 @@ void blame_bad_event(struct evidence *evidence)
 
     if (evidence->is_bad_write && bad->is_in_payload)
         blame_payload_write(evidence);
-    else if (grow && !evidence->events[grow].is_done)
+    else if (grow && !evidence->events[grow].is_done && fault != FAULT_HANG)
         blame_growth(evidence, grow);
     else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))
         blame_wild_access(evidence, (uintptr_t)bad->value, "read");

@@ -27,7 +27,9 @@ static bool is_live(const struct evidence *evidence, const struct heap_block *bl
 static uint64_t room_in(const struct heap_layout *layout, uint64_t size)
 {
     uint64_t bytes = size + layout->size_bias;
-    uint64_t tags = layout->header_offset + (layout->footers == FOOTERS_ON_ALL) * layout->tag_bytes;
+    uint64_t tags =
+        layout->header_offset +
+        (layout->footers == FOOTERS_ON_ALL && layout->has_seen_used_footer) * layout->tag_bytes;
     return bytes > tags ? bytes - tags : 0;
 }
 
@@ -252,7 +254,8 @@ static bool blame_small_block(struct evidence *evidence, uint32_t header, uint32
 }
 
 /* Some allocators keep their smallest blocks with fewer links or no footer, and they fit. */
-static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t header)
+static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t header,
+                                       bool counts_footer)
 {
     const struct heap_layout *layout = evidence->layout;
     const struct event *tag = &evidence->events[header];
@@ -274,7 +277,7 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
                             link_target(&layout->links[i], store->value, link) - HEAP_START <
                                 evidence->image.end - HEAP_START) &&
                            (link < end || (store->value & 3) == 0);
-            has_tag |= is_footer;
+            has_tag |= is_footer && counts_footer;
             has_pointer |= is_link;
             found = is_link ? j : found;
         }
@@ -284,7 +287,8 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
     return 0;
 }
 
-bool check_room_for_links(struct evidence *evidence)
+/* A link over the footer may be by design, but one past the end of its block is not. */
+static bool check_small_blocks(struct evidence *evidence, bool counts_footer)
 {
     const struct heap_layout *layout = evidence->layout;
     for (uint32_t i = evidence->call->first; layout->link_count > 0 && i < evidence->end; i++) {
@@ -294,10 +298,16 @@ bool check_room_for_links(struct evidence *evidence)
         if (store->kind == EVENT_STORE && store->size == layout->tag_bytes && size > 0 &&
             size < room_for_links(layout) - layout->size_bias && !says_used(layout, store->value) &&
             block_at(&evidence->after, store->address + layout->header_offset) &&
-            is_last_store(evidence, i) && (link = find_link_without_room(evidence, i)))
+            is_last_store(evidence, i) &&
+            (link = find_link_without_room(evidence, i, counts_footer)))
             return blame_small_block(evidence, i, link);
     }
     return false;
+}
+
+bool check_room_for_links(struct evidence *evidence)
+{
+    return check_small_blocks(evidence, true);
 }
 
 /*
@@ -345,6 +355,11 @@ static bool check_walk(struct evidence *evidence)
         blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, last->header.writer), heap->stop.address,
               "gave a block the size %" PRIu64 ", but no block starts where that one ends",
               last->bytes);
+    } else if (grow && !last && evidence->call->stage == STAGE_INIT) {
+        blame(evidence, CAUSE_START_UNSET,
+              spot_of(evidence, first_event(evidence, EVENT_GROW, this_call(evidence))),
+              heap->stop.address,
+              "set up a start of the heap that does not lead to the first block");
     } else if (grow) {
         blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, grow), heap->stop.address,
               "grew the heap, but the new memory did not get its header");
@@ -448,6 +463,21 @@ static bool check_previous_bit(struct evidence *evidence, const struct heap_bloc
                 name_call(evidence, evidence->call).text, AT(block->payload), is, next.value);
 }
 
+static bool check_first_block(struct evidence *evidence, const struct heap_block *first)
+{
+    uint32_t store = store_of_bits(evidence, first->header, evidence->layout->previous_used_bit);
+    struct heap_word before =
+        word_at(&evidence->image, first->header.address - evidence->layout->tag_bytes,
+                evidence->layout->tag_bytes);
+    if (!evidence->layout->previous_used_bit || first->says_previous_used || !store ||
+        !later_load(evidence, before))
+        return false;
+    blame(evidence, CAUSE_PREVIOUS_BIT, spot_of(evidence, store), first->header.address,
+          "left the first block's header saying that the block before it is free");
+    return tell(evidence, "After %s, that header is 0x%" PRIx64 ".",
+                name_call(evidence, evidence->call).text, first->header.value);
+}
+
 static bool check_result(struct evidence *evidence)
 {
     const struct heap_block *block = block_around(&evidence->after, evidence->result);
@@ -490,7 +520,8 @@ bool check_tags(struct evidence *evidence)
     for (uint32_t i = 0; i < evidence->image.live_count; i++)
         if (check_live_block(evidence, evidence->image.live[i]))
             return true;
-    if (check_result(evidence) || check_walk(evidence))
+    if (check_small_blocks(evidence, false) || check_result(evidence) || check_walk(evidence) ||
+        (heap->block_count > 0 && check_first_block(evidence, heap->blocks)))
         return true;
     for (size_t i = 0; i < heap->block_count; i++) {
         const struct heap_block *block = &heap->blocks[i];

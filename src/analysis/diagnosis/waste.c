@@ -108,7 +108,7 @@ static bool check_cycle(struct evidence *evidence)
         growths +=
             last_event(evidence, EVENT_GROW,
                        (struct span){recording->calls[i].first, recording->calls[i].end}) != 0;
-    if (growths < 3)
+    if (growths < 3 || evidence->call == recording->calls)
         return false;
     blame(evidence, CAUSE_NOT_REUSED, spot_of(evidence, evidence->call[-1].first + 1), 0,
           "does not make a block available again, so the heap keeps growing");

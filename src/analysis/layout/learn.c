@@ -139,8 +139,8 @@ static bool learn_from_growth(struct heap_layout *layout, const struct recording
     for (const struct event *event = recording->events;
          event < recording->events + recording->event_count; event++) {
         grow = event->kind == EVENT_GROW ? event : grow;
-        if (!grow || event->kind != EVENT_STORE || event->size < 4 || grow->value <= CLOSE_FIT ||
-            (event->value & ~(uint64_t)6) != grow->value ||
+        if (!grow || event->kind != EVENT_STORE || event->size < 4 ||
+            (event->value & ~(uint64_t)7) != grow->value ||
             event->address + event->size != grow->address)
             continue;
         layout->tag_bytes = layout->header_offset = layout->end_bytes = (unsigned)event->size;
@@ -226,10 +226,19 @@ static bool learn_headers(struct learner *learner)
     layout->size_mask &= ~layout->used_bit;
     layout->size_bias = (unsigned)hold_vote(learner, look_for_bias).guess[0];
     hold_vote(learner, look_below_first);
-    if (2 * used.count >= learner->results && layout->used_bit)
-        return true;
-    *layout = (struct heap_layout){.size_mask = ~(uint64_t)7};
-    return learn_from_growth(layout, &learner->recordings[0]);
+    struct heap_layout grown = {.size_mask = ~(uint64_t)7};
+    bool has_grown = learn_from_growth(&grown, &learner->recordings[0]);
+    if (2 * used.count < learner->results || !layout->used_bit) {
+        *layout = grown;
+        return has_grown;
+    }
+    /* A bug may keep every walk from reaching the end. */
+    if (has_grown && grown.header_offset == layout->header_offset &&
+        grown.first_header == layout->first_header) {
+        layout->has_end = layout->has_epilogue = true;
+        layout->end_bytes = grown.end_bytes;
+    }
+    return true;
 }
 
 static void look_at_tags(struct learner *learner, struct moment moment)
@@ -239,6 +248,8 @@ static void look_at_tags(struct learner *learner, struct moment moment)
     for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
          block++) {
         learner->blocks[block->is_used]++;
+        layout->has_seen_used_footer |=
+            block->is_used && block->footer.is_set && block->footer.value == block->header.value;
         learner->with_footer[block->is_used] +=
             block->footer.is_set &&
             size_in(layout, block->footer.value) == size_in(layout, block->header.value);
@@ -385,6 +396,8 @@ static void learn_links(struct learner *learner)
         layout->links[0] = format_of(best);
     else if (has_stored_at(votes, 0, sizeof(void *)))
         layout->links[0] = (struct link_format){.width = sizeof(void *), .scale = 1};
+    else if (has_stored_at(votes, sizeof(void *), sizeof(void *)))
+        layout->links[0] = (struct link_format){sizeof(void *), sizeof(void *), .scale = 1};
     else
         return;
     layout->link_count = 1;
@@ -455,8 +468,21 @@ static void learn_constants(struct learner *learner)
     }
 }
 
-/* A search follows the next link, so that is the one which is read more in blocks that stay free.
- */
+static void swap_links(struct heap_layout *layout)
+{
+    struct link_format next = layout->links[LINK_PREVIOUS];
+    layout->links[LINK_PREVIOUS] = layout->links[LINK_NEXT];
+    layout->links[LINK_NEXT] = next;
+}
+
+static unsigned count_listed(struct learner *learner)
+{
+    learner->listed = learner->open_ends = 0;
+    hold_vote(learner, look_at_lists);
+    return learner->listed;
+}
+
+/* The next link leads from the roots to more blocks; or if neither does, a search reads it more. */
 static void learn_lists(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
@@ -464,12 +490,15 @@ static void learn_lists(struct learner *learner)
     unsigned rarer = learner->links_set[1] < learner->links_set[0];
     layout->is_doubly_linked =
         layout->link_count == 2 && 3 * learner->links_returned[rarer] >= learner->links_set[rarer];
-    if (layout->link_count == 2 && learner->link_loads[1] > learner->link_loads[0]) {
-        struct link_format next = layout->links[1];
-        layout->links[LINK_PREVIOUS] = layout->links[0];
-        layout->links[LINK_NEXT] = next;
+    if (layout->link_count == 2) {
+        unsigned in_order = count_listed(learner);
+        swap_links(layout);
+        unsigned swapped = count_listed(learner);
+        if (in_order != swapped ? in_order > swapped
+                                : learner->link_loads[0] >= learner->link_loads[1])
+            swap_links(layout);
     }
-    hold_vote(learner, look_at_lists);
+    count_listed(learner);
     layout->has_roots = learner->listed > 0;
     /* Old tags can pass for offsets. */
     if (!layout->has_roots && (layout->links[0].is_relative || layout->links[0].base > LINK_REACH))
@@ -480,18 +509,19 @@ static void learn_lists(struct learner *learner)
 static void look_for_strays(struct learner *learner, struct moment moment)
 {
     for (uint32_t i = 0; i < moment.image->live_count; i++)
-        if (!block_at(moment.heap, moment.image->payloads[moment.image->live[i]]))
-            vote(&learner->votes, (struct vote){{0}, 1});
+        vote(&learner->votes,
+             (struct vote){{!block_at(moment.heap, moment.image->payloads[moment.image->live[i]])},
+                           1});
 }
 
-/* If an allocator works although the walk misses its blocks, it is the guess that is wrong. */
+/* If an allocator works although the walk misses most of its blocks, it is the guess that is wrong.
+ */
 static bool fits(struct learner *learner)
 {
-    enum { MAX_STRAYS = 8 };
     for (size_t i = 0; i < PROBE_TRACES; i++)
         if (learner->recordings[i].fault.kind != FAULT_NONE)
             return true;
-    return hold_vote(learner, look_for_strays).count <= MAX_STRAYS;
+    return !hold_vote(learner, look_for_strays).guess[0];
 }
 
 static struct trace make_probe(const int *requests, size_t count)

@@ -23,13 +23,21 @@ int64_t effort_ns(const struct run *run)
            now_ns() / WALL_SHARE;
 }
 
+int64_t deadline_after(const struct run *run, double seconds)
+{
+#ifdef __SANITIZE_ADDRESS__
+    seconds *= 10;
+#endif
+    return effort_ns(run) + ns_of(seconds);
+}
+
 struct replay usual_replay(struct run *run, double seconds)
 {
     return (struct replay){
         .run = run,
         .job = {.level = run->settings.level ? CHECK_PAYLOADS : CHECK_PLACEMENT},
         .options = {.stops_loops = true},
-        .deadline_ns = effort_ns(run) + ns_of(seconds),
+        .deadline_ns = deadline_after(run, seconds),
     };
 }
 

@@ -54,6 +54,9 @@ struct recording {
 /* A clock of the CPU time spent, so that a busy machine explains as much as an idle one. */
 int64_t effort_ns(const struct run *run);
 
+/* The reading of that clock after so many seconds' work, which a sanitizer makes far slower. */
+int64_t deadline_after(const struct run *run, double seconds);
+
 /* A checked pass, which may take that long. */
 struct replay usual_replay(struct run *run, double seconds);
 

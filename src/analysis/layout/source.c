@@ -200,7 +200,7 @@ bool is_accessor(struct source *source, struct place place)
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         has_verb |= strncasecmp(place.function, verbs[i], strlen(verbs[i])) == 0;
     return size.loops == 0 &&
-           ((size.statements <= SHORT && size.branches == 0) ||
+           ((size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
             (size.statements <= LONGER && has_verb && size.mentions >= MANY_MENTIONS));
 }
 
