@@ -7,13 +7,14 @@ COURSE_FOLDER='my course'
 
 # A course with one of everything. What must stay with the staff holds $SECRET.
 write_course() {
-    put "$COURSE_FOLDER/config.h" '#define LAB_EDITION 2017' '#define LAB_STATIC_DATA_BYTES 96'
+    put "$COURSE_FOLDER/config.h" '#define LAB_EDITION 2017'
     put "$COURSE_FOLDER/traces.txt" lab:sed.rep 'own/ours.rep 2'
     put "$COURSE_FOLDER/own/ours.rep" 'a 0 24' 'a 1 200' 'r 0 77' 'f 1'
     put "$COURSE_FOLDER/assignment.md" '## Deadline' '' 'It is due on Friday.'
     put "$COURSE_FOLDER/supplied/course.h" 'int course_answer(void);'
     put "$COURSE_FOLDER/supplied/course.c" 'int course_answer(void) { return 42; }'
-    for private in seed roster.csv solution.c archive/old.c; do
+    put "$COURSE_FOLDER/roster.csv" jdoe "$SECRET"
+    for private in seed solution.c archive/old.c; do
         put "$COURSE_FOLDER/$private" "$SECRET"
     done
 }

@@ -74,7 +74,7 @@ test_the_handout_follows_its_course() {
     enter_handout malloclab-handout.tar.gz
     holds_nothing_private .
     has README.md 'bool mm_init'
-    has README.md ' 96 bytes'
+    has README.md 'to all at 92\.0%'
     has assignment.html '<h2>Deadline</h2>'
     has driver/config.h 'define LAB_FORMULA 2015'
     [[ -e traces/tiny-free.rep && ! -e traces/perl.rep ]] || fail "those are not the course's traces"
