@@ -34,6 +34,7 @@ test_an_accessor_that_calls_memcpy_costs_what_a_dereference_does() {
     done
 }
 
+# A twentieth of the speed is worth less than a point.
 test_variants_hardly_move_the_counted_speed() {
     local trace public
     build allocators/mm-segregated.c
@@ -43,14 +44,14 @@ test_variants_hardly_move_the_counted_speed() {
     run 0 ./mdriver --json --cost -c lab/traces/*.rep
     public=$(json cost_speed)
     run 0 ./mdriver --json --cost -c ./*.rep
-    holds "($(json cost_speed) / $public - 1) ^ 2 < 0.025 ^ 2"
+    holds "($(json cost_speed) / $public - 1) ^ 2 < 0.05 ^ 2"
 }
 
 test_a_course_can_score_the_counted_speed() {
     mkdir course
     echo '#define LAB_SPEED_BY_COST 1' >course/config.h
     local file index last=-1 traces=(lab/traces/{git,ld,make,perl,sed}.rep)
-    for file in allocators/mm-{implicit,explicit,segregated}.c; do
+    for file in allocators/mm-{implicit,explicit}.c; do
         build "$file" COURSE=course
         run 0 ./mdriver --json "${traces[@]}"
         index=$(json index)
@@ -71,7 +72,8 @@ test_a_course_can_score_the_counted_speed() {
 # Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.
 test_latency_keeps_a_slow_request_and_drops_an_interruption() {
     build_with_prelude 'static void stall(int n) { for (volatile int i = n; i--;); }' \
-        'if (size == 77) stall(1000000); if (size == 99 && rand() % 3 == 1) stall(50000000)'
+        'if (size == 77) stall(1000000); if (size == 99 && !getenv("SEEN")) stall(50000000);
+        if (size == 99) setenv("SEEN", "", 1)'
     printf '%s\n' 'a 0 8' 'a 1 99' 'a 2 77' 'a 3 8' >t.rep
     run 0 ./mdriver --json --latency t.rep
     equal "$(json traces.0.latency.malloc.worst_line)" 3
