@@ -43,7 +43,7 @@ TOOL_OPTIONS = --home $(call quote,$(HOME_FOLDER)) --objcopy $(call quote,$(OBJC
 MMBUILD_OPTIONS = $(TOOL_OPTIONS) --cc $(call quote,$(TARGET_CC)) --edition $(EDITION) \
     --alignment $(ALIGNMENT)
 
-IS_DEBUG = $(filter-out 0,$(DEBUG))$(filter debug,$(GOALS))
+IS_DEBUG = $(filter-out 0,$(DEBUG))$(filter debug,$(GOALS))$(filter -fsanitize=%,$(CFLAGS))
 USER_FLAGS = $(filter-out -m32 -m64,$(CFLAGS)) $(if $(filter-out 0,$(DEBUG)),-DDEBUG)
 
 # $(call mmbuild,FOLDER), before more options. Only mmbuild knows which files $(MM) reads, so it

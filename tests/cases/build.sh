@@ -157,6 +157,14 @@ test_cflags_reach_the_file_and_are_marked() {
     has err 'Use ./mdriver -D'
 }
 
+test_the_undefined_behaviour_sanitizer_works() {
+    starter_with '__attribute__((constructor)) void start(void) { top = (int)top - 2 - INT32_MAX; }'
+    build mm.c CFLAGS=-fsanitize=undefined
+    run 0 ./mdriver -c t.rep
+    has out 'runtime error: signed integer overflow'
+    lacks out 'Rule broken'
+}
+
 test_make_debug_stops_at_a_trace_line_and_shows_the_heap() {
     command -v gdb >/dev/null || return 0
     starter_with ''

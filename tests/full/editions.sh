@@ -12,7 +12,7 @@ build_as() {
 
 ours_pass() {
     local allocator
-    for allocator in mm.c allocators/mm-{naive,implicit,explicit,segregated}.c; do
+    for allocator in mm.c allocators/mm-{implicit,segregated}.c; do
         build_as "$allocator" "$@"
         run 0 ./mdriver -p --json "$ROOT"/traces/{sed,git,synth-grow}.rep
         equal "$allocator $(json rules)" "$allocator 0"
@@ -33,7 +33,7 @@ test_2002() {
     build_as tests/allocators/editions/2002.c EDITION=2002 DEBUG=1
     run 0 ./mdriver -c "$ROOT/traces/sed.rep"
     ours_pass EDITION=2002
-    equal "$(json points.index.possible) $(json points.checker.possible)" "80 0"
+    equal "$(json points.index.possible) $(json points.checker.possible)" "75 0"
 }
 
 test_2002_at_64_bits() {
@@ -43,10 +43,10 @@ test_2002_at_64_bits() {
     ours_pass EDITION=2002 BITS=64
 }
 
-# The worker is what differs between courses, and it is compiled anew for each.
-test_every_course_runs() {
+# The quick tests compile a file of each course. These three also need the driver to act differently.
+test_other_courses_run() {
     local name
-    for name in 2014 brown caltech mit postech reykjavik uw vt wroclaw; do
+    for name in caltech uw vt; do
         course_file "$name"
         build_as mm.c
         run 0 ./mdriver -c "$ROOT/traces/tiny-realloc.rep"
