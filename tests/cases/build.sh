@@ -158,7 +158,7 @@ test_cflags_reach_the_file_and_are_marked() {
 }
 
 test_the_undefined_behaviour_sanitizer_works() {
-    starter_with '__attribute__((constructor)) void start(void) { top = (int)top - 2 - INT32_MAX; }'
+    starter_with '__attribute__((constructor)) void start(void) { volatile int n = INT32_MAX; n++; }'
     build mm.c CFLAGS=-fsanitize=undefined
     run 0 ./mdriver -c t.rep
     has out 'runtime error: signed integer overflow'

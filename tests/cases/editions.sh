@@ -114,9 +114,11 @@ test_another_kind_of_lab_is_named() {
     printf '#include "umalloc.h"\nvoid *umalloc(size_t size) { ufree(0); }\n' >mm.c
     run 2 lab_make mdriver
     has err 'another kind of malloc lab \(UT Austin'
-    { portable_2002 | sed s/mm_checkheap/mm_check/ &&
-        echo 'typedef int heap_info_t; heap_info_t mm_checkheap(void);'; } >mm.c
-    run 2 lab_make mdriver BITS="$NATIVE"
+
+    # This one would build, and then fail for no reason that the report could give.
+    sed '/^void mm_checkheap/,$d' "$EDITIONS/2015.c" >mm.c
+    echo 'typedef int heap_info_t; heap_info_t mm_checkheap(void); void *mm_calloc();' >mm.h
+    run 2 lab_make mdriver
     has err 'another kind of malloc lab \(NYU'
 }
 
