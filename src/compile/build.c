@@ -322,7 +322,9 @@ bool build_program(const struct build_options *options, char **inputs)
 
     struct progress progress = {options, {{.source = must_copy(options->source)}}, .unit_count = 1};
     bool built = take_steps(&progress, inputs);
-    char *hint = built || options->product == PRODUCT_TRIAL ? NULL : find_build_hint(options);
+    char *hint = built || options->product == PRODUCT_TRIAL
+                     ? NULL
+                     : find_build_hint(options, progress.units[0].text.own);
     if (built && *progress.info.hint)
         hint = must_copy(progress.info.hint);
     if (hint) {

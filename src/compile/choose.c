@@ -416,11 +416,11 @@ const char *find_other_lab(const char *code)
     return NULL;
 }
 
-/* From the source as it is, since these files include headers that may well be missing. */
-static char *describe_other_lab(const struct build_options *options)
+/* These files include headers that may well be missing, and then there is only the raw source. */
+static char *describe_other_lab(const struct build_options *options, const char *code)
 {
     char *source = read_file(options->source, MAX_HEADER_BYTES, NULL);
-    const char *course = source ? find_other_lab(source) : NULL;
+    const char *course = find_other_lab(*code || !source ? code : source);
     free(source);
     return course ? must_format(
                         "This file is for another kind of malloc lab (%s), whose interface "
@@ -448,9 +448,9 @@ static char *describe_remedy(const struct build_options *options, struct choice 
     return hint;
 }
 
-char *find_build_hint(const struct build_options *options)
+char *find_build_hint(const struct build_options *options, const char *code)
 {
-    char *hint = describe_other_lab(options);
+    char *hint = describe_other_lab(options, code);
     struct choice choice = {options->header, options->compiler, NATIVE_BITS, false};
     /* If make chose the settings, it has tried the others. If it compiles, they would not help. */
     if (hint || options->settings_chosen || compiles(options, choice))

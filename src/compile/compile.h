@@ -86,8 +86,8 @@ void write_choice(const struct build_options *options, struct given_settings giv
 /* If `code` is for a course whose interface is another altogether, which; otherwise NULL. */
 const char *find_other_lab(const char *code);
 
-/* For a file that did not build: a line on what to try, or NULL. The caller frees it. */
-char *find_build_hint(const struct build_options *options);
+/* For a file that did not build, with its own `code`: what to try, or NULL. The caller frees it. */
+char *find_build_hint(const struct build_options *options, const char *code);
 
 /*
  * text.c: a preprocessed file.
