@@ -52,14 +52,15 @@ static bool is_last_store(const struct evidence *evidence, uint32_t store)
                         (struct span){store + 1, evidence->end});
 }
 
-/* The low bits of a size that was not rounded look like flags, but a local has held it whole. */
+/* The low bits of a size that was not rounded look like flags, but they are the request's own. */
 static uint64_t find_unrounded(const struct evidence *evidence, struct header_store store)
 {
     const struct heap_layout *layout = evidence->layout;
     uint64_t flags = layout->used_bit | layout->previous_used_bit;
     uint64_t value = evidence->events[store.event].value;
     uint64_t asked = evidence->request ? evidence->request->size : 0;
-    if (store.was && (store.was->header.value | flags) == (value | flags))
+    if (store.was && size_in(layout, store.was->header.value) == store.size &&
+        !is_for_request(evidence, store))
         return 0;
     for (uint64_t size = asked; asked % 8 && size <= asked + MAX_OVERHEAD; size += 4)
         if ((size | flags) == (value | flags) && (size & ~value) == 0 && size > store.size &&
