@@ -410,7 +410,9 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
 static bool check_footer(struct evidence *evidence, const struct heap_block *block)
 {
     struct heap_word header = block->header, footer = block->footer;
-    bool is_too_small = block->bytes < room_for_links(evidence->layout);
+    /* Without footers on blocks in use, the smallest free ones may do without too. */
+    bool is_too_small = block->bytes < room_for_links(evidence->layout) ||
+                        block->bytes < 4 * evidence->layout->tag_bytes;
     if (!footer.address || (is_too_small && evidence->layout->footers == FOOTERS_ON_FREE) ||
         !(is_new_write(evidence, header) || is_new_write(evidence, footer)) ||
         (footer.is_set && footer.value == header.value) || !has_bad_footer(evidence, block))
