@@ -39,8 +39,8 @@ gprof = $(GPROF) --brief $$($(NM) $(PROFILE)/plain.raw.o | sed -n 's/^[0-9a-f]* 
 profile: all $(TARGET)/profile.hidden.o
 	$(call say,PROFILE,$(MM))
 	@rm -rf $(PROFILE)
-	$(Q)$(MMBUILD) --source $(call quote,$(MM)) --folder $(PROFILE) $(MMBUILD_OPTIONS) \
-	    --cc $(call quote,$(PROFILING_CC)) $(if $(FIT),--fit $(FIT)) -- $(TARGET)/profile.hidden.o \
+	$(Q)$(call mmbuild,$(PROFILE)) $(MMBUILD_OPTIONS) \
+	    --cc $(call quote,$(PROFILING_CC)) -- $(TARGET)/profile.hidden.o \
 	    $(IGNORED_CALLS) -no-pie $(SANITIZERS) $(LDFLAGS) -lm -o $(PROFILE)/replay
 	$(Q)$(OBJCOPY) --wildcard --strip-symbol='__st*_code' $(PROFILE)/replay
 	$(Q)$(PROFILE)/replay $(if $(TRACE),-f $(call quote,$(TRACE)))

@@ -328,11 +328,11 @@ void measure_cost(struct run *run, struct result *result)
 {
     struct count count = {.run = run, .lines = must_calloc(1, sizeof *count.lines)};
 
-    if (!run->info->has_instrumented)
+    if (!run->info->has_build[BUILD_INSTRUMENTED])
         set_warning(&count, "cannot be built with instrumentation", "");
     if (*run->info->uncounted)
         set_warning(&count, run->info->uncounted, "");
-    for (size_t i = 0; i < result->trace_count && run->info->has_instrumented; i++) {
+    for (size_t i = 0; i < result->trace_count && run->info->has_build[BUILD_INSTRUMENTED]; i++) {
         report_progress(run, "counting", (double)i / (double)result->trace_count);
         if (is_countable(&result->traces[i]))
             count_trace(&count, &result->traces[i]);

@@ -13,11 +13,10 @@ enum rule { RULE_WARNINGS, RULE_STATIC_DATA, RULE_FOREIGN_MEMORY, RULE_DRIVER_CA
 
 struct build_info {
     _Alignas(8) uint64_t static_bytes;
-    uint8_t debug;            /* built for a debugger, so not to be scored */
-    uint8_t has_checker;      /* it defines mm_checkheap, and its edition has one */
-    uint8_t has_calloc;       /* likewise */
-    uint8_t has_realloc;      /* likewise */
-    uint8_t has_instrumented; /* the instrumented build could be made */
+    uint8_t debug;       /* built for a debugger, so not to be scored */
+    uint8_t has_checker; /* it defines mm_checkheap, and its edition has one */
+    uint8_t has_calloc;  /* likewise */
+    uint8_t has_realloc; /* likewise */
     uint8_t has_build[BUILD_COUNT];
     char broken[RULE_COUNT][512]; /* for each rule, how it is broken; "" if it is kept */
     char uncounted[256];          /* work that the instrumented build hides; "" if there is none */

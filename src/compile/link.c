@@ -193,7 +193,6 @@ static bool run_linker(const struct build_options *options, const struct build_i
 static bool link_once(const struct build_options *options, struct build_info *info, char **messages)
 {
     char *path = must_format("%s/info", options->folder);
-    info->has_instrumented = info->has_build[BUILD_INSTRUMENTED];
     if (!write_file(path, info, sizeof *info))
         fatal_errno("cannot write %s", path);
     free(path);

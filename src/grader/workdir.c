@@ -112,7 +112,7 @@ static bool speaks_of_passing_trouble(const struct build *build)
 struct build workdir_build(const struct course *course, const char *text, size_t length)
 {
     struct build build = build_once(course, text, length);
-    if (build.succeeded && build.info.has_instrumented)
+    if (build.succeeded && build.info.has_build[BUILD_INSTRUMENTED])
         return build;
     try_control(course);
     if (build.succeeded || speaks_of_passing_trouble(&build)) {
@@ -177,7 +177,7 @@ void try_control(const struct course *course)
     struct build build = build_once(course, text, length);
     if (!build.succeeded)
         fatal("a file that is known to be good cannot be built here:\n%s", build.messages);
-    if (!build.info.has_instrumented)
+    if (!build.info.has_build[BUILD_INSTRUMENTED])
         fatal("the compiler cannot make the instrumented build, which testing a checker takes");
     start_control(&build.info);
     if (chdir("..") != 0 || !remove_tree("control"))
