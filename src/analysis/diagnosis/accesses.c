@@ -231,7 +231,7 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
                 line_of(evidence, load));
 }
 
-/* The last two words of mm_init's first piece of heap are where the first block looks for its
+/* The last few words of mm_init's first piece of heap are where the first block looks for its
  * neighbour. */
 static bool check_start(struct evidence *evidence, uint32_t load)
 {
@@ -242,7 +242,7 @@ static bool check_start(struct evidence *evidence, uint32_t load)
         const struct event *grow = &evidence->events[i];
         uintptr_t end = grow->address + (uintptr_t)grow->value;
         if (grow->kind != EVENT_GROW || grow->depth != 1 || read->address < grow->address ||
-            end - read->address - 1 >= 2 * read->size || grow->value > 1024 ||
+            end - read->address - 1 >= 3 * read->size || grow->value > 1024 ||
             !last_event(evidence, EVENT_GROW, (struct span){i + 1, load}))
             continue;
         blame(evidence, CAUSE_START_UNSET, spot_of(evidence, i), read->address,

@@ -95,6 +95,10 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
             examine_last_call(&evidence);
         else if (breaks_rule(&evidence) && !replace_cause(&evidence, check_growth))
             look_for_first_mistake(&evidence);
+        /* A block that is always inserted twice looks just like a list that is meant to be a
+         * circle. */
+        if (!evidence.cause.kind && layout->is_circular && recording->fault.kind == FAULT_HANG)
+            check_list_operations(&evidence);
     }
     if (evidence.cause.kind)
         tell_consequence(&evidence);

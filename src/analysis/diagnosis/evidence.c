@@ -282,7 +282,8 @@ static uint32_t first_local(const struct evidence *evidence, struct spot spot, u
 {
     for (uint32_t i = span_of(evidence, spot).first; i < spot.event; i++) {
         const struct event *event = &evidence->events[i];
-        if (event->kind == EVENT_LOCAL && event->depth == spot.depth && event->value == value)
+        if (event->kind == EVENT_LOCAL && event->depth == spot.depth &&
+            (event->value == value || (int64_t)(int32_t)event->value == (int64_t)value))
             return i;
     }
     return 0;

@@ -480,6 +480,33 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
                                               : "a word that nothing has written");
 }
 
+/* A link that is never set cannot be learned, but it lies beside one that is. */
+static bool check_unlearned_link(struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    uintptr_t width = sizeof(void *), header_offset = evidence->layout->header_offset;
+    uintptr_t payload = has_header(evidence->layout, &evidence->image, read->address)
+                            ? read->address
+                            : read->address - width;
+    uint32_t other =
+        last_access(evidence, EVENT_STORE, payload + (read->address == payload) * width,
+                    (struct span){read->writer, load});
+    if (read->size != width || !other || !has_header(evidence->layout, &evidence->image, payload))
+        return false;
+    struct span span = span_of(evidence, spot_of(evidence, other));
+    for (uint32_t i = span.first; i < span.end && span.end <= load; i++) {
+        const struct event *store = &evidence->events[i];
+        if (store->kind != EVENT_STORE ||
+            (store->value != payload && store->value != payload - header_offset))
+            continue;
+        blame(evidence, CAUSE_LINK_UNSET, spot_of(evidence, other), read->address,
+              "put a block on the free list, but set only one of its two links");
+        return tell(evidence, "Line %u read the other link of the block at %s.",
+                    line_of(evidence, load), AT(payload));
+    }
+    return false;
+}
+
 bool check_unset_link(struct evidence *evidence, uint32_t load)
 {
     const struct heap_layout *layout = evidence->layout;
@@ -500,5 +527,5 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
             return blame_unset_link(evidence, other, payload, link);
         return blame_unlisted(evidence, load, payload);
     }
-    return false;
+    return layout->has_tags && !layout->is_doubly_linked && check_unlearned_link(evidence, load);
 }

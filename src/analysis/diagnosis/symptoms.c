@@ -23,10 +23,12 @@ static bool is_unset_local(uint64_t value)
     return is_near(value, bytes * UNSET_BYTE) || is_near(value, bytes * CLANG_UNSET_BYTE);
 }
 
-/* A pointer that a function neither loaded nor changed was given to it. */
+/* A pointer that a function neither loaded nor changed was given to it. mm_free must take any. */
 static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_t address)
 {
-    for (; caller_of(evidence, spot).depth < spot.depth; spot = caller_of(evidence, spot)) {
+    for (; caller_of(evidence, spot).depth < spot.depth &&
+           !starts_with(place_of(evidence, spot).function, "mm_");
+         spot = caller_of(evidence, spot)) {
         struct span span = span_of(evidence, spot);
         for (uint32_t i = span.first; i < spot.event; i++)
             if ((evidence->events[i].kind == EVENT_LOAD &&
