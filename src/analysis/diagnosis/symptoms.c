@@ -156,7 +156,8 @@ static void blame_growth(struct evidence *evidence, uint32_t grow)
 {
     const struct event *event = &evidence->events[grow];
     blame(evidence, CAUSE_BAD_GROWTH, origin_of_size(evidence, grow, event->value), 0,
-          "asked mem_sbrk for %" PRId64 " bytes, which it refused", (int64_t)event->value);
+          "worked out a growth of %" PRId64 " bytes, which mem_sbrk refused",
+          (int64_t)event->value);
     tell(evidence, "That was during %s, with a heap of %s.",
          name_call(evidence, evidence->call).text, size_text(event->address - HEAP_START).text);
 }

@@ -103,7 +103,8 @@ static struct vote hold_vote(struct learner *learner, void (*look)(struct learne
             struct decoded_heap heap = decode_heap(&learner->layout, &image);
             const struct request *request =
                 call->request == NO_BLOCK ? NULL : &recording->trace->requests[call->request];
-            uintptr_t result = call->has_returned ? recording->events[call->end - 1].address : 0;
+            uintptr_t result =
+                call->has_returned && request ? recording->events[call->end - 1].address : 0;
             look(learner, (struct moment){&image, call, request, result, &heap});
             decoded_heap_free(&heap);
         }
@@ -121,7 +122,8 @@ static uint64_t width_of(const struct image *image, struct heap_word word)
 static void look_for_header(struct learner *learner, struct moment moment)
 {
     learner->results += moment.result != 0;
-    for (unsigned offset = 4; moment.result && offset <= LINK_REACH; offset += 4) {
+    for (unsigned offset = 4; moment.result && moment.request && offset <= LINK_REACH;
+         offset += 4) {
         struct heap_word word = stored_word_at(moment.image, moment.result - offset);
         uint64_t size = word.value & ~(uint64_t)7, width = width_of(moment.image, word);
         if (width < 4 || width > offset || size < moment.request->size ||
@@ -258,7 +260,7 @@ static void look_at_tags(struct learner *learner, struct moment moment)
         if (block > heap->blocks)
             learner->after[block[-1].is_used]++;
     }
-    const struct heap_block *block = block_at(heap, moment.result);
+    const struct heap_block *block = moment.request ? block_at(heap, moment.result) : NULL;
     if (block && moment.request->size == 1)
         layout->smallest_block = block->bytes;
     else if (block && block->bytes > moment.request->size &&

@@ -173,6 +173,8 @@ static void take_events(struct recording *recording, const struct access_log *lo
         struct event event = log->events[i];
         if (event.kind == EVENT_CALL)
             add_call(recording, &event);
+        if (recording->call_count == 0)
+            break;
         if (event.kind == EVENT_GROW)
             note_growth(recording, &event);
         if (event.kind == EVENT_CALL || event.kind == EVENT_RESULT)

@@ -123,7 +123,7 @@ struct image image_open(const struct recording *recording);
 void image_close(struct image *image);
 
 /* To just before that event. */
-void image_advance(struct image *image, uint32_t event);
+void image_advance(struct image *image, uint32_t until);
 
 /* The event that last wrote there; for a payload, the result of the call that handed it out. */
 uint32_t writer_at(const struct image *image, uintptr_t address);
