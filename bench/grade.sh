@@ -5,13 +5,13 @@
 source "$(dirname "$0")/lib.sh"
 
 # Of every 100 students, how many hand in each kind of file. A fifth fail.
-MIX=(mm.c:10 segregated:36 explicit:26 implicit:5 naive:3
+MIX=(best:10 segregated:36 explicit:26 implicit:5 naive:3
     typo:5 paper:1 null-store:5 payload:3 overlap:2 short-copy:2 checker-exits:1 loop:1)
 
 # Each fault strikes at one size of request, in an allocator that is otherwise the naive kind.
 text_of() {
     case $1 in
-    mm.c) cat lab/mm.c ;;
+    best) cat lab/mm.c ;;
     segregated | explicit | implicit) cat "lab/allocators/mm-$1.c" ;;
     naive) cat lab/allocators/mm-naive.c && echo 'extern int not_the_starter;' ;;
     typo) sed 's/return NULL;/return NULL/' lab/allocators/mm-explicit.c ;;
@@ -51,7 +51,7 @@ spread() {
 
 # rescore FOLDER: the change of policy includes compiling it into the grader.
 rescore() {
-    printf 'student,points\n0-0-mm.c,3\n' >adjustments.csv
+    printf 'student,points\n0-0-paper,3\n' >adjustments.csv
     measure 'Rescored, with a deadline and adjustments' "$1" --due 2026-11-30T23:59Z \
         --adjust adjustments.csv
     echo "#define LAB_CHECKER_POINTS $((++checker_points))" >course/config.h
@@ -82,6 +82,6 @@ measure 'Nothing to compile' hundred
 measure 'Nothing to compile' thousand
 
 printf '\n| Copies of | How many | Grades |\n|---|---|---|\n'
-for kind in mm.c segregated explicit implicit; do
+for kind in best segregated explicit implicit; do
     spread "$kind"
 done
