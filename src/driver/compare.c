@@ -118,25 +118,25 @@ bool parse_figures(const char *text, struct run_figures *figures)
  * Before and after.
  */
 
-struct change {
+struct figure_change {
     const char *name;
     const struct figures *before, *now;
     bool in_utilization, in_speed;
     double size; /* only to sort by */
 };
 
-static struct change find_change(const char *name, const struct figures *before,
-                                 const struct figures *now, double min_speed_change)
+static struct figure_change find_change(const char *name, const struct figures *before,
+                                        const struct figures *now, double min_speed_change)
 {
     double utilization = fabs(now->utilization - before->utilization);
     double speed = fabs(log(now->speed / before->speed));
     double noise = MIN_UNCERTAINTIES * hypot(now->uncertainty, before->uncertainty);
-    struct change change = {name,
-                            before,
-                            now,
-                            utilization >= MIN_UTILIZATION_CHANGE,
-                            speed > fmax(noise, min_speed_change),
-                            0};
+    struct figure_change change = {name,
+                                   before,
+                                   now,
+                                   utilization >= MIN_UTILIZATION_CHANGE,
+                                   speed > fmax(noise, min_speed_change),
+                                   0};
     /* Twice the speed is worth about as much as ten points of utilization. */
     change.size = (change.in_utilization ? utilization : 0) + (change.in_speed ? speed / 7 : 0);
     return change;
@@ -144,11 +144,11 @@ static struct change find_change(const char *name, const struct figures *before,
 
 static int largest_first(const void *a, const void *b)
 {
-    const struct change *first = a, *second = b;
+    const struct figure_change *first = a, *second = b;
     return (first->size < second->size) - (first->size > second->size);
 }
 
-static void add_change(struct table *table, const struct change *change)
+static void add_change(struct table *table, const struct figure_change *change)
 {
     const struct figures *before = change->before, *now = change->now;
     table_row(table, change->name);
@@ -167,7 +167,7 @@ static void add_change(struct table *table, const struct change *change)
 }
 
 /* Fills `changes`, which has room for every trace, and returns how many there are. */
-static size_t find_changes(struct change *changes, const struct result *result,
+static size_t find_changes(struct figure_change *changes, const struct result *result,
                            const struct run_figures *before, const struct run_figures *now,
                            double min_speed_change)
 {
@@ -195,9 +195,9 @@ static bool print_new_figures(FILE *out, const struct result *result,
                               const struct text_style *style)
 {
     double unless_same = before->program == now->program ? INFINITY : 0;
-    struct change *changes = must_calloc(now->trace_count, sizeof *changes);
+    struct figure_change *changes = must_calloc(now->trace_count, sizeof *changes);
     size_t count = find_changes(changes, result, before, now, MIN_TRACE_SPEED_CHANGE + unless_same);
-    struct change mean = {0};
+    struct figure_change mean = {0};
     if (is_same_test(before, now) && now->trace_count > 1)
         mean =
             find_change("mean", &before->whole, &now->whole, MIN_MEAN_SPEED_CHANGE + unless_same);
@@ -312,7 +312,7 @@ static void add_utilization(struct table *table, const struct figures *figures)
 static void add_pair(struct table *table, const char *name, const struct figures *own,
                      const struct figures *other, double min_speed_change)
 {
-    struct change change = {0};
+    struct figure_change change = {0};
     if (other)
         change = find_change(name, other, own, min_speed_change);
     table_row(table, name);

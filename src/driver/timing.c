@@ -46,7 +46,7 @@ static const struct effort graded_effort = {3, 0.004, 0.01, LAB_TIMING_SECONDS};
 /* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
 #define SETTLED_POINTS 0.4
 
-struct record {
+struct timing_record {
     struct trace_result *result;
     struct timings timing_runs[MAX_TIMING_RUNS];
     unsigned count;
@@ -57,7 +57,7 @@ struct schedule {
     struct run *run;
     struct result *result;
     const struct effort *effort;
-    struct record *records;
+    struct timing_record *records;
     size_t count;
     bool by_cpu_time;
     int64_t start_cpu_ns;
@@ -108,7 +108,8 @@ static void use_checked_time(const struct run *run, struct trace_result *result,
         add_sample(&timings->allocator, (double)result->checked_ns);
 }
 
-static void time_once(const struct schedule *schedule, struct record *record, int64_t share_ns)
+static void time_once(const struct schedule *schedule, struct timing_record *record,
+                      int64_t share_ns)
 {
     struct trace_result *result = record->result;
     int64_t before = spent_ns(schedule);
@@ -138,7 +139,7 @@ static void first_round(const struct schedule *schedule)
     }
 }
 
-static bool deserves_another(const struct schedule *schedule, const struct record *record)
+static bool deserves_another(const struct schedule *schedule, const struct timing_record *record)
 {
     const struct trace_result *result = record->result;
     bool was_cut = result->speed.passes < plan_for(result->trace).samples * record->count;
@@ -152,7 +153,7 @@ static void later_round(const struct schedule *schedule)
 {
     for (size_t i = 0; i < schedule->count; i++) {
         report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
-        struct record *record = &schedule->records[i];
+        struct timing_record *record = &schedule->records[i];
         for (unsigned n = plan_for(record->result->trace).later_runs;
              n > 0 && deserves_another(schedule, record); n--)
             time_once(schedule, record, ns_of(LAB_TIMING_SECONDS));
@@ -201,8 +202,8 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
 
 static int by_checked_time(const void *a, const void *b)
 {
-    int64_t first = ((const struct record *)a)->result->checked_ns;
-    int64_t second = ((const struct record *)b)->result->checked_ns;
+    int64_t first = ((const struct timing_record *)a)->result->checked_ns;
+    int64_t second = ((const struct timing_record *)b)->result->checked_ns;
     return (first > second) - (first < second);
 }
 

@@ -102,7 +102,7 @@ static struct fault audit_payloads(const struct worker *worker, const struct tra
 
 /* A pass stops once at the peak, so that the heap can be measured there, and then runs to the end.
  */
-struct attempt {
+struct checked_run {
     struct trace_result *result;
     uint32_t stop;
     bool with_checker;
@@ -112,7 +112,7 @@ struct attempt {
 struct check_pool {
     struct run *run;
     struct worker **workers; /* NULL where a slot is free */
-    struct attempt *attempts;
+    struct checked_run *attempts;
     size_t size;
     bool whole_output;
     double work_done, work_in_all;
@@ -133,7 +133,7 @@ static void begin(struct check_pool *pool, size_t slot, struct trace_result *res
 
     if (pool->run->settings.record_growth)
         ask_for_growth(&job, trace);
-    pool->attempts[slot] = (struct attempt){result, stop, with_checker, false};
+    pool->attempts[slot] = (struct checked_run){result, stop, with_checker, false};
     pool->workers[slot] = worker_start(&pool->run->supervisor, trace, job);
     worker_begin(pool->workers[slot], TASK_CHECK, stop);
 }
@@ -146,7 +146,7 @@ static bool is_audited(const struct run *run)
 
 /* Takes the pointers that are new since the last stop. What was taken then is not read again. */
 static struct fault take_layout(const struct run *run, struct worker *worker,
-                                const struct attempt *attempt)
+                                const struct checked_run *attempt)
 {
     struct trace_result *result = attempt->result;
     const struct trace *trace = result->trace;
@@ -247,7 +247,7 @@ static char *take_output(const struct check_pool *pool, const struct worker *wor
 
 static void finish(struct check_pool *pool, size_t slot, struct fault fault)
 {
-    const struct attempt *attempt = &pool->attempts[slot];
+    const struct checked_run *attempt = &pool->attempts[slot];
     struct trace_result *result = attempt->result;
 
     worker_stop(pool->workers[slot]);
@@ -266,7 +266,7 @@ enum { RECHECKED_REQUESTS = 5000 };
 static void advance(struct check_pool *pool, size_t slot)
 {
     struct worker *worker = pool->workers[slot];
-    struct attempt *attempt = &pool->attempts[slot];
+    struct checked_run *attempt = &pool->attempts[slot];
     struct trace_result *result = attempt->result;
     uint32_t count = result->trace->count;
     struct fault fault = worker->fault;

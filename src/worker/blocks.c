@@ -58,7 +58,7 @@ size_t payload_damage(const unsigned char *block, uint16_t phase, size_t size)
 enum { WORD_BITS = 64 };
 
 /* The bits of one block: whole words, less what the masks cut from the first and the last. */
-struct span {
+struct bit_span {
     uint64_t *first, *last;
     uint64_t first_mask, last_mask;
 };
@@ -78,11 +78,11 @@ void placement_free(struct placement *placement)
     *placement = (struct placement){0};
 }
 
-static inline struct span span_of(struct placement *placement, uintptr_t address, uint64_t size)
+static inline struct bit_span span_of(struct placement *placement, uintptr_t address, uint64_t size)
 {
     size_t first = (address - HEAP_START) / MM_ALIGNMENT;
     size_t last = (address - HEAP_START + (size_t)size - 1) / MM_ALIGNMENT;
-    struct span span = {
+    struct bit_span span = {
         .first = placement->taken + first / WORD_BITS,
         .last = placement->taken + last / WORD_BITS,
         .first_mask = UINT64_MAX << first % WORD_BITS,
@@ -93,7 +93,7 @@ static inline struct span span_of(struct placement *placement, uintptr_t address
     return span;
 }
 
-static inline bool is_taken(struct span span)
+static inline bool is_taken(struct bit_span span)
 {
     uint64_t taken = (*span.first & span.first_mask) | (*span.last & span.last_mask);
     for (const uint64_t *word = span.first + 1; word < span.last; word++)
@@ -101,7 +101,7 @@ static inline bool is_taken(struct span span)
     return taken != 0;
 }
 
-static inline void set_span(struct span span, uint64_t bits)
+static inline void set_span(struct bit_span span, uint64_t bits)
 {
     *span.first = (*span.first & ~span.first_mask) | (bits & span.first_mask);
     *span.last = (*span.last & ~span.last_mask) | (bits & span.last_mask);
@@ -155,7 +155,7 @@ enum fault_kind placement_claim(struct placement *placement, uintptr_t address, 
                    ? FAULT_NONE
                    : FAULT_OVERLAP;
 
-    struct span span = span_of(placement, address, size);
+    struct bit_span span = span_of(placement, address, size);
     if (is_taken(span))
         return FAULT_OVERLAP;
     set_span(span, UINT64_MAX);

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 /* Every call is told as a realloc: a malloc has no old address, and a free has no size. */
-struct call {
+struct program_call {
     uint64_t old_address;
     uint64_t size;
     uint64_t new_address; /* 0 if the call freed, or failed */
@@ -24,7 +24,7 @@ struct call {
 #define RECORDER_LINK ".recorder.so"
 
 struct log_entry {
-    struct call call;
+    struct program_call call;
     _Alignas(8) uint32_t filled; /* so that the layout is the same at either word size */
 };
 

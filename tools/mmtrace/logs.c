@@ -53,7 +53,7 @@ static const char *find_mtrace_sign(const char *line)
     return NULL;
 }
 
-static enum log_line parse_mtrace_call(const char *sign, struct call *call)
+static enum log_line parse_mtrace_call(const char *sign, struct program_call *call)
 {
     const char *cursor = sign + 1;
     uint64_t address, size = 0;
@@ -64,14 +64,15 @@ static enum log_line parse_mtrace_call(const char *sign, struct call *call)
     if (*sign == '!')
         return LINE_OTHER; /* a realloc that failed, and changed nothing */
     if (*sign == '>')
-        *call = (struct call){call->old_address, size, address};
+        *call = (struct program_call){call->old_address, size, address};
     else
-        *call = *sign == '+' ? (struct call){0, size, address} : (struct call){address, 0, 0};
+        *call = *sign == '+' ? (struct program_call){0, size, address}
+                             : (struct program_call){address, 0, 0};
     return *sign == '<' ? LINE_OPENING : *sign == '>' ? LINE_RESULT : LINE_CALL;
 }
 
 /* "@ CALLER SIGN ADDRESS [SIZE]", without the first two words if the caller is unknown. */
-static enum log_line parse_mtrace_line(const char *line, struct call *call)
+static enum log_line parse_mtrace_line(const char *line, struct program_call *call)
 {
     line = skip_blanks(line);
     if (line[0] == '@' && ends_word(line + 1)) {
@@ -147,7 +148,8 @@ static const struct function *find_function(const char *text)
 }
 
 /* Older versions order the aligned calls' arguments otherwise, and label them: "al 64, size 9". */
-static bool take_arguments(const char **cursor, const struct function *function, struct call *call)
+static bool take_arguments(const char **cursor, const struct function *function,
+                           struct program_call *call)
 {
     uint64_t arguments[MAX_ARGUMENTS + 1] = {0};
     int count = 0, size = function->size;
@@ -160,7 +162,8 @@ static bool take_arguments(const char **cursor, const struct function *function,
             return false;
     } while (count < MAX_ARGUMENTS && take(cursor, ","));
 
-    *call = (struct call){.old_address = arguments[function->block], .size = arguments[size]};
+    *call =
+        (struct program_call){.old_address = arguments[function->block], .size = arguments[size]};
     if (function->count &&
         __builtin_mul_overflow(arguments[function->count], call->size, &call->size))
         call->size = UINT64_MAX;
@@ -180,7 +183,7 @@ static bool take_through(const char **cursor, char character)
  * realloc hands over to malloc or free, and a call that is refused outright does not end its line.
  * A warning about a call pushes its result onto a later line.
  */
-static enum log_line parse_valgrind_message(const char *message, struct call *call)
+static enum log_line parse_valgrind_message(const char *message, struct program_call *call)
 {
     const char *cursor = skip_blanks(message);
     enum log_line said = LINE_OTHER;
@@ -210,9 +213,9 @@ static enum log_line parse_valgrind_message(const char *message, struct call *ca
  */
 
 struct process {
-    struct call *calls;
+    struct program_call *calls;
     size_t count;
-    struct call current;
+    struct program_call current;
     bool awaits_result;
 };
 

@@ -148,7 +148,7 @@ struct transcript {
 };
 
 struct transcript transcript_start(const char *path, uint32_t limit);
-void transcribe(struct transcript *transcript, const struct call *call);
+void transcribe(struct transcript *transcript, const struct program_call *call);
 
 /* Later calls are another process's. If there are any, what this one left live is freed first. */
 void end_process(struct transcript *transcript);

@@ -131,7 +131,7 @@ const char *run_recorded(char **words)
 
 enum { LONGEST_NOTED_COMMAND = 4000, PROGRAMS_NAMED = 6 };
 
-struct recording {
+struct record_options {
     const char *output;
     const char *only; /* NULL for every program */
     uint32_t limit;
@@ -159,7 +159,7 @@ static void print_record_help(void)
         "  mmtrace record -o cc1.rep --only cc1 -n 50000 -- gcc -O2 -c hello.c");
 }
 
-static struct recording read_record_options(int argc, char **argv)
+static struct record_options read_record_options(int argc, char **argv)
 {
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
@@ -169,7 +169,7 @@ static struct recording read_record_options(int argc, char **argv)
         {0},
     };
     static const struct syntax syntax = {"+:ho:n:", options, print_record_help};
-    struct recording recording = {.limit = MAX_REQUESTS};
+    struct record_options recording = {.limit = MAX_REQUESTS};
 
     for (int option; (option = next_option(argc, argv, &syntax)) != -1;) {
         if (option == 'o')
@@ -225,7 +225,7 @@ static int is_log(const struct dirent *entry)
 }
 
 /* Naming them shows up a program that escaped, such as a static one behind a script. */
-static void count_log(struct recording *recording, const char *program)
+static void count_log(struct record_options *recording, const char *program)
 {
     int place = recording->logs_used++;
     if (place <= PROGRAMS_NAMED)
@@ -233,7 +233,7 @@ static void count_log(struct recording *recording, const char *program)
                place < PROGRAMS_NAMED ? program : "...");
 }
 
-static void transcribe_logs(struct recording *recording, const char *folder)
+static void transcribe_logs(struct record_options *recording, const char *folder)
 {
     struct dirent **logs;
     recording->logs = scandir(folder, &logs, is_log, alphasort);
@@ -253,7 +253,7 @@ static void transcribe_logs(struct recording *recording, const char *folder)
     free(logs);
 }
 
-static _Noreturn void explain_nothing(const struct recording *recording)
+static _Noreturn void explain_nothing(const struct record_options *recording)
 {
     const char *program = recording->words[0];
     if (recording->logs == 0)
@@ -266,7 +266,7 @@ static _Noreturn void explain_nothing(const struct recording *recording)
     fatal("recorded nothing: %s never called malloc, or has an allocator of its own", program);
 }
 
-static char *describe(const struct recording *recording)
+static char *describe(const struct record_options *recording)
 {
     char *command = command_line("Recorded from:", recording->word_count, recording->words);
     char *note = must_format("%.*s%s\n", LONGEST_NOTED_COMMAND, command,
@@ -281,7 +281,7 @@ static char *describe(const struct recording *recording)
 
 void record_command(int argc, char **argv)
 {
-    struct recording recording = read_record_options(argc, argv);
+    struct record_options recording = read_record_options(argc, argv);
     check_writable(recording.output);
     for (char **word = recording.words; *word; word++)
         protect_input(*word, recording.output);

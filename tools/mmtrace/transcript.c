@@ -44,7 +44,7 @@ static void release_last_process(struct transcript *transcript)
     transcript->process_is_over = false;
 }
 
-static void place_block(struct transcript *transcript, const struct call *call)
+static void place_block(struct transcript *transcript, const struct program_call *call)
 {
     uint64_t size = call->size ? call->size : 1;
     uint32_t held = call->old_address ? vacate(transcript, call->old_address) : 0;
@@ -62,7 +62,7 @@ static void place_block(struct transcript *transcript, const struct call *call)
     *id_map_at(&transcript->ids, call->new_address) = held;
 }
 
-void transcribe(struct transcript *transcript, const struct call *call)
+void transcribe(struct transcript *transcript, const struct program_call *call)
 {
     if (call->new_address) {
         if (transcript->process_is_over)

@@ -21,7 +21,7 @@ enum { MAX_GAP = 64 };
 enum { MAX_PROBES = 60 };
 
 /* A trace, and what the allocator did with it. An experiment's ids count its requests. */
-struct experiment {
+struct advice_experiment {
     struct trace trace;
     uintptr_t *addresses; /* NULL if the allocator failed */
     uint64_t *heap_bytes; /* after 0, 1, 2... requests */
@@ -54,9 +54,9 @@ static struct worker *start_worker(struct run *run, const struct trace *trace, s
     return worker_start_within(&run->supervisor, limits, trace, job);
 }
 
-static struct experiment conduct(struct run *run, struct builder *builder)
+static struct advice_experiment conduct(struct run *run, struct builder *builder)
 {
-    struct experiment experiment = {.trace = builder_finish(builder)};
+    struct advice_experiment experiment = {.trace = builder_finish(builder)};
     const struct trace *trace = &experiment.trace;
     struct job job = {.level = CHECK_PLACEMENT};
     ask_for_growth(&job, trace);
@@ -71,25 +71,25 @@ static struct experiment conduct(struct run *run, struct builder *builder)
     return experiment;
 }
 
-static void experiment_free(struct experiment *experiment)
+static void experiment_free(struct advice_experiment *experiment)
 {
     trace_free(&experiment->trace);
     free(experiment->addresses);
     free(experiment->heap_bytes);
 }
 
-static uint64_t growth_at(const struct experiment *experiment, uint32_t request)
+static uint64_t growth_at(const struct advice_experiment *experiment, uint32_t request)
 {
     return experiment->heap_bytes[request + 1] - experiment->heap_bytes[request];
 }
 
 /* Whether `second` comes just after `first`, which is LARGE. */
-static bool follows(const struct experiment *experiment, uint32_t first, uint32_t second)
+static bool follows(const struct advice_experiment *experiment, uint32_t first, uint32_t second)
 {
     return experiment->addresses[second] - experiment->addresses[first] <= LARGE + MAX_GAP;
 }
 
-static bool lies_in(const struct experiment *experiment, uint32_t block, uint32_t old_block)
+static bool lies_in(const struct advice_experiment *experiment, uint32_t block, uint32_t old_block)
 {
     return blocks_overlap(experiment->addresses[block], experiment->trace.requests[block].size,
                           experiment->addresses[old_block],
@@ -111,7 +111,7 @@ static void note_flaw(struct observations *seen, enum flaw flaw, const struct tr
  * hole over only if it grows the heap before `wanted` of the probes from `first` on lie in that
  * hole. Returns the probe that grew it, or 0.
  */
-static uint32_t find_needless_growth(const struct experiment *experiment, uint32_t hole,
+static uint32_t find_needless_growth(const struct advice_experiment *experiment, uint32_t hole,
                                      uint32_t first, unsigned wanted)
 {
     for (uint32_t probe = first; experiment->addresses && probe < experiment->trace.count;
@@ -135,7 +135,7 @@ static bool try_hole(struct run *run, struct observations *seen, enum flaw flaw,
     add_free(&builder, hole);
     uint32_t first = add_blocks(&builder, size, MAX_PROBES);
 
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint32_t grew = find_needless_growth(&experiment, hole, first, wanted);
     if (grew)
         note_flaw(seen, flaw, &experiment.trace, grew, evidence);
@@ -174,7 +174,7 @@ static bool merges(struct run *run, struct observations *seen, bool forward)
     add_free(&builder, forward ? lower : upper);
     uint32_t first = add_blocks(&builder, BOTH, MAX_PROBES);
 
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint32_t grew = find_needless_growth(&experiment, lower, first, 1);
     bool failed = grew && follows(&experiment, lower, upper);
     if (failed)
@@ -212,7 +212,7 @@ static void observe_fit(struct run *run, struct observations *seen)
     add_free(&builder, loose);
     uint32_t probe = add_block(&builder, WANTED);
 
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     seen->behaviour.takes_newest_fit = experiment.addresses && lies_in(&experiment, probe, loose);
     if (seen->behaviour.takes_newest_fit)
         note_flaw(
@@ -224,7 +224,7 @@ static void observe_fit(struct run *run, struct observations *seen)
 }
 
 /* The first request from `first` on that grew the heap, or 0. */
-static uint32_t find_growth(const struct experiment *experiment, uint32_t first)
+static uint32_t find_growth(const struct advice_experiment *experiment, uint32_t first)
 {
     for (uint32_t i = first; experiment->addresses && i < experiment->trace.count; i++)
         if (growth_at(experiment, i) > 0)
@@ -237,7 +237,7 @@ static void observe_chunk(struct run *run, struct observations *seen)
     enum { MODEST = 400, PROBES = 400 };
     struct builder builder = start_trace();
     add_blocks(&builder, MODEST, PROBES);
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint32_t grew = find_growth(&experiment, 1);
     uint64_t first = experiment.addresses ? experiment.heap_bytes[1] : 0;
     uint64_t chunk = grew ? growth_at(&experiment, grew) : first;
@@ -261,7 +261,7 @@ static void observe_growth(struct run *run, struct observations *seen)
     add_free(&builder, top);
     uint32_t probe = add_block(&builder, MORE);
 
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint64_t first = experiment.addresses ? growth_at(&experiment, top) : 0;
     uint64_t second = experiment.addresses ? growth_at(&experiment, probe) : 0;
     if (first > TOP + TOP / 4 && !seen->behaviour.rounds_to_powers) {
@@ -289,7 +289,7 @@ static void observe_realloc(struct run *run, struct observations *seen)
     add_free(&builder, next);
     add_realloc(&builder, block, GROWN);
 
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint32_t last = experiment.trace.count - 1;
     if (experiment.addresses && follows(&experiment, block, next) &&
         !lies_in(&experiment, last, block)) {
@@ -308,7 +308,7 @@ static uint64_t measure_footprint(struct run *run, uint64_t size, struct trace *
     enum { BLOCKS = 3 };
     struct builder builder = start_trace();
     add_blocks(&builder, size, BLOCKS);
-    struct experiment experiment = conduct(run, &builder);
+    struct advice_experiment experiment = conduct(run, &builder);
     uint64_t least = 0;
     for (uint32_t i = 1; experiment.addresses && i < BLOCKS; i++) {
         uint64_t distance =

@@ -16,7 +16,7 @@ enum { EXACT_BYTES = 512, EXACT_CLASSES = EXACT_BYTES / 8, CLASSES = 192, WORD_B
 enum { MAX_TRIES = 8 };
 
 /* Records are known by their index. Record 0 is the ends of the heap, and is never free. */
-struct record {
+struct model_block {
     uint64_t size;
     uint32_t before, after; /* in the heap */
     uint32_t next, prev;    /* in its class */
@@ -25,7 +25,7 @@ struct record {
 
 struct model {
     const struct behaviour *behaviour;
-    struct record *records;
+    struct model_block *records;
     uint32_t count, spare; /* `spare` heads a list of records to use again */
     uint32_t clock;
     uint32_t heads[CLASSES];
@@ -60,7 +60,7 @@ static unsigned class_of(uint64_t size)
 
 static void link_free(struct model *model, uint32_t block)
 {
-    struct record *record = &model->records[block];
+    struct model_block *record = &model->records[block];
     unsigned class = class_of(record->size);
     record->freed_at = ++model->clock;
     record->prev = 0;
@@ -72,7 +72,7 @@ static void link_free(struct model *model, uint32_t block)
 
 static void unlink_free(struct model *model, uint32_t block)
 {
-    struct record *record = &model->records[block];
+    struct model_block *record = &model->records[block];
     unsigned class = class_of(record->size);
     *(record->prev ? &model->records[record->prev].next : &model->heads[class]) = record->next;
     model->records[record->next].prev = record->prev;
@@ -85,9 +85,9 @@ static void unlink_free(struct model *model, uint32_t block)
 static uint32_t add_record(struct model *model, uint32_t before, uint64_t size)
 {
     uint32_t block = model->spare ? model->spare : model->count++;
-    struct record *records = model->records;
+    struct model_block *records = model->records;
     model->spare = model->spare ? records[block].next : 0;
-    records[block] = (struct record){size, before, records[before].after, 0, 0, 0};
+    records[block] = (struct model_block){size, before, records[before].after, 0, 0, 0};
     records[records[before].after].before = block;
     records[before].after = block;
     return block;
@@ -96,7 +96,7 @@ static uint32_t add_record(struct model *model, uint32_t before, uint64_t size)
 /* Neither block is on a list. */
 static void absorb_next(struct model *model, uint32_t block)
 {
-    struct record *records = model->records;
+    struct model_block *records = model->records;
     uint32_t next = records[block].after;
     records[block].size += records[next].size;
     records[block].after = records[next].after;
@@ -128,7 +128,7 @@ static uint32_t release(struct model *model, uint32_t block)
 
 static uint32_t fit_in_class(const struct model *model, uint64_t size)
 {
-    const struct record *records = model->records;
+    const struct model_block *records = model->records;
     uint32_t best = 0, block = model->heads[class_of(size)];
     for (int tries = 0; block && tries < MAX_TRIES; tries++, block = records[block].next) {
         if (records[block].size < size || (best && records[block].size >= records[best].size))
@@ -206,8 +206,8 @@ static uint32_t allocate(struct model *model, uint64_t size)
 
 static bool resize_in_place(struct model *model, uint32_t block, uint64_t size)
 {
-    struct record *record = &model->records[block];
-    const struct record *next = &model->records[record->after];
+    struct model_block *record = &model->records[block];
+    const struct model_block *next = &model->records[record->after];
     uint64_t room = record->size + (next->freed_at ? next->size : 0);
     if (room < size && (next->freed_at ? next->after : record->after) != 0)
         return false;
@@ -258,7 +258,7 @@ double model_utilization(const struct behaviour *behaviour, const struct trace *
         .heap_bytes = behaviour->first_heap + MM_ALIGNMENT,
     };
     uint32_t *blocks = must_resize(NULL, count, sizeof *blocks);
-    model.records[0] = (struct record){0};
+    model.records[0] = (struct model_block){0};
     if (behaviour->first_heap >= behaviour->min_growth && behaviour->min_growth > 0)
         link_free(&model, add_record(&model, 0, behaviour->first_heap));
 

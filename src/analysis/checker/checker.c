@@ -32,7 +32,7 @@ enum { MAX_FAILURES_GONE = 1, MAX_SITES_GONE = 2 };
 enum { BEFOREHAND = SNAPSHOTS, SOUND_RESPONSES };
 
 /* How the checker did in one mode. */
-struct attempt {
+struct checker_attempt {
     struct mode mode;
     struct response sound[HEAPS * SOUND_RESPONSES]; /* heap by heap */
     struct response *responses;                     /* by trial, for the corruptions */
@@ -40,7 +40,7 @@ struct attempt {
     char *disagreement; /* the first sound heap that it did not accept, in words; or NULL */
 
     bool fails_erratically, prints_erratically;
-    enum verdict *verdicts;
+    enum checker_verdict *verdicts;
     uint32_t shown, caught, crashed, unclear;
     double share; /* of the credit */
 };
@@ -50,7 +50,7 @@ struct test {
     struct test_heap *heaps[HEAPS];
     size_t heap_count;
     struct trials trials;
-    struct attempt attempts[COUNT_OF(modes)];
+    struct checker_attempt attempts[COUNT_OF(modes)];
     size_t attempt_count;
 };
 
@@ -80,7 +80,7 @@ static void quote_output(char **notes, const char *output)
     }
 }
 
-static void note_disagreement(struct attempt *attempt, struct question question,
+static void note_disagreement(struct checker_attempt *attempt, struct question question,
                               const struct response *response)
 {
     char **notes = &attempt->disagreement;
@@ -113,15 +113,17 @@ static void note_disagreement(struct attempt *attempt, struct question question,
  */
 
 /* A heap, and what the checker makes of it in each mode. */
-struct candidate {
+struct corruption_candidate {
     struct test_heap *heap;
     struct response responses[COUNT_OF(modes)];
     unsigned complaints;
 };
 
-static struct candidate try_heap(struct test *test, struct heap_recipe recipe, const char **problem)
+static struct corruption_candidate try_heap(struct test *test, struct heap_recipe recipe,
+                                            const char **problem)
 {
-    struct candidate candidate = {.heap = test_heap_open(&test->subject, recipe, problem)};
+    struct corruption_candidate candidate = {.heap =
+                                                 test_heap_open(&test->subject, recipe, problem)};
     struct worker *worker = NULL;
     for (size_t i = 0; candidate.heap && i < test->attempt_count; i++) {
         struct response *response = &candidate.responses[i];
@@ -140,11 +142,11 @@ static bool is_silent(const struct response *response)
 }
 
 /* Returns the one with fewer complaints, and closes the other. */
-static struct candidate choose_heap(struct test *test, struct candidate usual,
-                                    struct candidate simple)
+static struct corruption_candidate choose_heap(struct test *test, struct corruption_candidate usual,
+                                               struct corruption_candidate simple)
 {
     bool replaced = simple.complaints < usual.complaints;
-    struct candidate loser = replaced ? usual : simple;
+    struct corruption_candidate loser = replaced ? usual : simple;
     for (size_t i = 0; i < test->attempt_count; i++) {
         const struct response *response = &usual.responses[i];
         if (response->ending == ENDING_FAILED ||
@@ -163,12 +165,12 @@ static struct candidate choose_heap(struct test *test, struct candidate usual,
  */
 static bool add_heap(struct test *test, struct heap_recipe recipe, const char **problem)
 {
-    struct candidate chosen = try_heap(test, recipe, problem);
+    struct corruption_candidate chosen = try_heap(test, recipe, problem);
     if (!chosen.heap)
         return false;
     if (chosen.complaints > 0) {
         recipe.is_simple = true;
-        struct candidate simple = try_heap(test, recipe, problem);
+        struct corruption_candidate simple = try_heap(test, recipe, problem);
         if (simple.heap)
             chosen = choose_heap(test, chosen, simple);
     }
@@ -211,7 +213,7 @@ static void hold_trial(struct test *test, struct worker **worker, size_t number)
     size_t heap = heap_number(test, trial->question.heap);
 
     for (size_t i = 0; i < test->attempt_count; i++) {
-        struct attempt *attempt = &test->attempts[i];
+        struct checker_attempt *attempt = &test->attempts[i];
         struct response *sound = &attempt->sound[heap * SOUND_RESPONSES];
         const struct response *usual = &sound[BEFOREHAND];
         if (usual->ending == ENDING_CRASHED || (trial->word && attempt->work > MAX_WORK_PER_MODE))
@@ -248,7 +250,7 @@ static void hold_trials(struct test *test)
 
     for (size_t i = 0; i < test->attempt_count; i++) {
         test->attempts[i].responses = must_calloc(count, sizeof(struct response));
-        test->attempts[i].verdicts = must_calloc(count, sizeof(enum verdict));
+        test->attempts[i].verdicts = must_calloc(count, sizeof(enum checker_verdict));
     }
     for (size_t round = 0, held = 0; held < count && !test->subject.has_timed_out; round++) {
         report_progress(run, "testing mm_checkheap", (double)held / (double)count);
@@ -289,7 +291,7 @@ static bool any_ends_with(const struct response *sound, enum ending ending)
     return false;
 }
 
-static void look_for_chance(struct attempt *attempt)
+static void look_for_chance(struct checker_attempt *attempt)
 {
     unsigned failures_gone = 0, sites_gone = 0;
     for (size_t at = 0; at < COUNT_OF(attempt->sound); at++) {
@@ -303,8 +305,8 @@ static void look_for_chance(struct attempt *attempt)
     attempt->prints_erratically = sites_gone > MAX_SITES_GONE;
 }
 
-static enum verdict judge(const struct attempt *attempt, size_t heap,
-                          const struct response *response)
+static enum checker_verdict judge(const struct checker_attempt *attempt, size_t heap,
+                                  const struct response *response)
 {
     const struct response *sound = &attempt->sound[heap * SOUND_RESPONSES];
     if (response->ending == ENDING_UNASKED)
@@ -330,21 +332,21 @@ static uint32_t count_corruptions(const struct trials *trials)
 }
 
 /* The trials are in random order, so those that were held are a fair sample. */
-static uint32_t count_planted(const struct test *test, const struct attempt *attempt)
+static uint32_t count_planted(const struct test *test, const struct checker_attempt *attempt)
 {
     uint32_t planned = count_corruptions(&test->trials);
     uint32_t least = planned < MIN_SAMPLE ? planned : MIN_SAMPLE;
     return attempt->shown > least ? attempt->shown : least;
 }
 
-static void judge_attempt(const struct test *test, struct attempt *attempt)
+static void judge_attempt(const struct test *test, struct checker_attempt *attempt)
 {
     look_for_chance(attempt);
     for (size_t i = 0; i < test->trials.count; i++) {
         const struct trial *trial = &test->trials.list[i];
         if (!trial->word)
             continue;
-        enum verdict verdict = attempt->verdicts[i] =
+        enum checker_verdict verdict = attempt->verdicts[i] =
             judge(attempt, heap_number(test, trial->question.heap), &attempt->responses[i]);
         attempt->shown += verdict != VERDICT_NONE;
         attempt->caught += verdict == VERDICT_CAUGHT;
@@ -360,7 +362,7 @@ static void judge_attempt(const struct test *test, struct attempt *attempt)
  */
 
 /* A checker that is silent on some sound heaps is not dumping the others, but objecting to them. */
-static void look_for_disagreement(const struct test *test, struct attempt *attempt)
+static void look_for_disagreement(const struct test *test, struct checker_attempt *attempt)
 {
     bool is_ever_silent = false;
     for (size_t at = 0; at < COUNT_OF(attempt->sound); at++)
@@ -387,7 +389,7 @@ static bool has_objected_in_trace(const struct result *result)
 }
 
 /* The mode that lost may be the one that the student meant. */
-static const char *find_disagreement(struct test *test, struct attempt *best,
+static const char *find_disagreement(struct test *test, struct checker_attempt *best,
                                      const struct result *result)
 {
     look_for_disagreement(test, best);
@@ -403,7 +405,7 @@ static const char *find_disagreement(struct test *test, struct attempt *best,
                : NULL;
 }
 
-static void report(struct test *test, struct attempt *best, struct result *result)
+static void report(struct test *test, struct checker_attempt *best, struct result *result)
 {
     char **notes = &result->checker.notes;
     const char *disagreement = find_disagreement(test, best, result);
@@ -441,7 +443,7 @@ static const char *run_test(struct test *test, struct result *result)
     if (problem)
         return problem;
 
-    struct attempt *best = &test->attempts[0];
+    struct checker_attempt *best = &test->attempts[0];
     for (size_t i = 0; i < test->attempt_count; i++) {
         judge_attempt(test, &test->attempts[i]);
         if (test->attempts[i].share > best->share)
@@ -453,8 +455,8 @@ static const char *run_test(struct test *test, struct result *result)
 
 static void close_test(struct test *test)
 {
-    for (struct attempt *attempt = test->attempts; attempt < test->attempts + test->attempt_count;
-         attempt++) {
+    for (struct checker_attempt *attempt = test->attempts;
+         attempt < test->attempts + test->attempt_count; attempt++) {
         for (size_t i = 0; i < COUNT_OF(attempt->sound); i++)
             free(attempt->sound[i].sites);
         for (size_t i = 0; i < test->trials.count; i++)

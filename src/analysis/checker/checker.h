@@ -36,13 +36,13 @@ struct subject {
  * further and free every block. The last asks for more than all of them held, to show whether the
  * heap is in one piece again.
  */
-struct workload {
+struct test_workload {
     struct trace trace;
     uint32_t pause; /* the number of requests before it */
 };
 
 /* Its pointers to variables and functions are those of the instrumented build. */
-struct snapshot {
+struct heap_snapshot {
     unsigned char *bytes;
     uint64_t heap_bytes;
 };
@@ -52,7 +52,7 @@ enum { SNAPSHOTS = 8, AT_PAUSE = SNAPSHOTS - 1 };
 
 struct test_heap {
     struct subject *subject;
-    struct workload workload;
+    struct test_workload workload;
 
     /* From a run with nothing changed. The addresses are a worker's word, and never followed. */
     struct live_word words[MAX_LIVE_WORDS];
@@ -61,7 +61,7 @@ struct test_heap {
     uint64_t heap_bytes;
     uint64_t workload_blocks;
 
-    struct snapshot snapshots[SNAPSHOTS];
+    struct heap_snapshot snapshots[SNAPSHOTS];
 
     /* The other words that the plain build wrote. They are stale, or read out of the hooks' sight.
      */
@@ -91,7 +91,7 @@ bool perform(struct subject *subject, struct worker *worker, enum checker_task t
 bool take_snapshots(struct test_heap *heap);
 
 /* Where that word of the instrumented build is in a snapshot; NULL if it is not. */
-unsigned char *find_in_snapshot(const struct subject *subject, struct snapshot snapshot,
+unsigned char *find_in_snapshot(const struct subject *subject, struct heap_snapshot snapshot,
                                 uintptr_t address, size_t size);
 
 /* The variable of the instrumented build that holds `address`, or NULL. */
@@ -183,7 +183,7 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
  * misses.c: tells a student which fields mm_checkheap overlooks.
  */
 
-enum verdict {
+enum checker_verdict {
     VERDICT_NONE,
     VERDICT_CAUGHT,
     VERDICT_CRASHED,
@@ -193,6 +193,6 @@ enum verdict {
 
 /* Adds lines to `*notes`, the commonest misses first. There is a verdict for each trial. */
 void describe_misses(char **notes, const struct subject *subject, const struct trials *trials,
-                     const enum verdict *verdicts);
+                     const enum checker_verdict *verdicts);
 
 #endif

@@ -13,7 +13,7 @@ enum { GROUPS_SHOWN = 6 };
 
 struct miss {
     const struct trial *trial;
-    enum verdict verdict;
+    enum checker_verdict verdict;
     char *field;
     unsigned alike;
 };
@@ -129,7 +129,7 @@ static void describe_miss(char **notes, const struct miss *miss)
 }
 
 void describe_misses(char **notes, const struct subject *subject, const struct trials *trials,
-                     const enum verdict *verdicts)
+                     const enum checker_verdict *verdicts)
 {
     struct misses misses = {.list = must_calloc(trials->count, sizeof *misses.list)};
     unsigned unshown = 0;

@@ -214,7 +214,7 @@ static bool save(const struct test_heap *heap, struct worker *worker, uint32_t r
 }
 
 static void copy_variables(const struct subject *subject, const struct worker *worker,
-                           struct snapshot snapshot)
+                           struct heap_snapshot snapshot)
 {
     const struct checker_exchange *exchange = worker->shared.scratch;
     for (size_t i = 0; i < subject->symbol_count; i++) {
@@ -228,7 +228,8 @@ static void copy_variables(const struct subject *subject, const struct worker *w
 }
 
 /* Old headers inside a payload would make a wrong size look right. */
-static void fill_payloads(const struct test_heap *heap, struct snapshot snapshot, uint32_t served)
+static void fill_payloads(const struct test_heap *heap, struct heap_snapshot snapshot,
+                          uint32_t served)
 {
     const struct request *requests = heap->workload.trace.requests;
     bool *is_freed = must_calloc(served, sizeof *is_freed);
@@ -243,13 +244,14 @@ static void fill_payloads(const struct test_heap *heap, struct snapshot snapshot
     free(is_freed);
 }
 
-static struct snapshot copy_snapshot(const struct test_heap *heap, const struct worker *worker,
-                                     uint32_t served)
+static struct heap_snapshot copy_snapshot(const struct test_heap *heap, const struct worker *worker,
+                                          uint32_t served)
 {
     const struct subject *subject = heap->subject;
     const struct checker_exchange *exchange = worker->shared.scratch;
     size_t heap_bytes = (size_t)worker->answer.heap_bytes;
-    struct snapshot snapshot = {must_calloc(subject->heap_offset + heap_bytes + 1, 1), heap_bytes};
+    struct heap_snapshot snapshot = {must_calloc(subject->heap_offset + heap_bytes + 1, 1),
+                                     heap_bytes};
     unsigned char *bytes = snapshot.bytes + subject->heap_offset;
 
     copy_variables(subject, worker, snapshot);
@@ -260,7 +262,7 @@ static struct snapshot copy_snapshot(const struct test_heap *heap, const struct 
 }
 
 /* `bare` is the snapshot at the pause before its payloads were filled, and is used up. */
-static void list_unread_words(struct test_heap *heap, struct snapshot bare)
+static void list_unread_words(struct test_heap *heap, struct heap_snapshot bare)
 {
     const struct subject *subject = heap->subject;
     const uint32_t *before = (const void *)(bare.bytes + subject->heap_offset);
@@ -323,7 +325,7 @@ bool take_snapshots(struct test_heap *heap)
     }
     if (same)
         list_unread_words(
-            heap, (struct snapshot){exchange->snapshot, heap->snapshots[AT_PAUSE].heap_bytes});
+            heap, (struct heap_snapshot){exchange->snapshot, heap->snapshots[AT_PAUSE].heap_bytes});
     worker_stop(worker);
 
     for (size_t i = 0; i < COUNT_OF(others) && same; i++)
@@ -333,7 +335,7 @@ bool take_snapshots(struct test_heap *heap)
     return same;
 }
 
-unsigned char *find_in_snapshot(const struct subject *subject, struct snapshot snapshot,
+unsigned char *find_in_snapshot(const struct subject *subject, struct heap_snapshot snapshot,
                                 uintptr_t address, size_t size)
 {
     uint64_t offset = address - HEAP_START;
@@ -364,8 +366,8 @@ static bool put_question(struct worker *worker, struct question question, struct
 {
     struct subject *subject = question.heap->subject;
     struct checker_exchange *exchange = worker->shared.scratch;
-    struct snapshot sound = question.heap->snapshots[question.snapshot];
-    struct snapshot shown = {exchange->snapshot, sound.heap_bytes};
+    struct heap_snapshot sound = question.heap->snapshots[question.snapshot];
+    struct heap_snapshot shown = {exchange->snapshot, sound.heap_bytes};
     struct change change = question.change;
     size_t length = subject->heap_offset + (size_t)sound.heap_bytes;
 

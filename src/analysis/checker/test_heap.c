@@ -52,7 +52,7 @@ static void random_request(struct generator *generator, bool resizing)
         add_free(&generator->builder, id);
 }
 
-static struct workload make_workload(struct heap_recipe recipe, bool with_realloc)
+static struct test_workload make_workload(struct heap_recipe recipe, bool with_realloc)
 {
     const struct workload_params *params = recipe.is_large ? &large : &small;
     struct generator generator = {
@@ -72,7 +72,7 @@ static struct workload make_workload(struct heap_recipe recipe, bool with_reallo
     for (uint64_t id = 0; id < params->ids; id++)
         add_free(&generator.builder, id);
     add_malloc(&generator.builder, 0, params->last_request_bytes);
-    return (struct workload){builder_finish(&generator.builder), pause};
+    return (struct test_workload){builder_finish(&generator.builder), pause};
 }
 
 /* A large workload is played a hundred times or more, which a slower allocator has no time for. */
@@ -112,7 +112,7 @@ static void take_metadata(struct test_heap *heap, const struct worker *worker)
     heap->workload_blocks = exchange->blocks;
 }
 
-static struct test_heap *open_workload(struct subject *subject, struct workload workload,
+static struct test_heap *open_workload(struct subject *subject, struct test_workload workload,
                                        uint64_t max_blocks)
 {
     struct test_heap *heap = must_calloc(1, sizeof *heap);

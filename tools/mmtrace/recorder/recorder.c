@@ -94,7 +94,7 @@ static void start_log(void)
     advance_window();
 }
 
-static void log_call(struct call call)
+static void log_call(struct program_call call)
 {
     if (!process->window)
         return;
@@ -149,7 +149,7 @@ static void *leave(uintptr_t old_address, size_t size, void *new_block)
 {
     if (depth == 1 && process) {
         if (old_address || new_block)
-            log_call((struct call){old_address, size, (uintptr_t)new_block});
+            log_call((struct program_call){old_address, size, (uintptr_t)new_block});
         pthread_mutex_unlock(&process->lock);
     }
     depth--;
