@@ -113,17 +113,16 @@ static void note_disagreement(struct checker_attempt *attempt, struct question q
  */
 
 /* A heap, and what the checker makes of it in each mode. */
-struct corruption_candidate {
+struct tried_heap {
     struct test_heap *heap;
     struct response responses[COUNT_OF(modes)];
     unsigned complaints;
 };
 
-static struct corruption_candidate try_heap(struct test *test, struct heap_recipe recipe,
-                                            const char **problem)
+static struct tried_heap try_heap(struct test *test, struct heap_recipe recipe,
+                                  const char **problem)
 {
-    struct corruption_candidate candidate = {.heap =
-                                                 test_heap_open(&test->subject, recipe, problem)};
+    struct tried_heap candidate = {.heap = test_heap_open(&test->subject, recipe, problem)};
     struct worker *worker = NULL;
     for (size_t i = 0; candidate.heap && i < test->attempt_count; i++) {
         struct response *response = &candidate.responses[i];
@@ -142,11 +141,11 @@ static bool is_silent(const struct response *response)
 }
 
 /* Returns the one with fewer complaints, and closes the other. */
-static struct corruption_candidate choose_heap(struct test *test, struct corruption_candidate usual,
-                                               struct corruption_candidate simple)
+static struct tried_heap choose_heap(struct test *test, struct tried_heap usual,
+                                     struct tried_heap simple)
 {
     bool replaced = simple.complaints < usual.complaints;
-    struct corruption_candidate loser = replaced ? usual : simple;
+    struct tried_heap loser = replaced ? usual : simple;
     for (size_t i = 0; i < test->attempt_count; i++) {
         const struct response *response = &usual.responses[i];
         if (response->ending == ENDING_FAILED ||
@@ -165,12 +164,12 @@ static struct corruption_candidate choose_heap(struct test *test, struct corrupt
  */
 static bool add_heap(struct test *test, struct heap_recipe recipe, const char **problem)
 {
-    struct corruption_candidate chosen = try_heap(test, recipe, problem);
+    struct tried_heap chosen = try_heap(test, recipe, problem);
     if (!chosen.heap)
         return false;
     if (chosen.complaints > 0) {
         recipe.is_simple = true;
-        struct corruption_candidate simple = try_heap(test, recipe, problem);
+        struct tried_heap simple = try_heap(test, recipe, problem);
         if (simple.heap)
             chosen = choose_heap(test, chosen, simple);
     }
