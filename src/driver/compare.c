@@ -207,6 +207,7 @@ static bool print_new_figures(FILE *out, const struct result *result,
         size_t shown =
             count < CHANGES_SHOWN || style->verbosity >= VERBOSITY_DETAIL ? count : CHANGES_SHOWN;
         struct table table = {0};
+        fputc('\n', out);
         table_row(&table, "since the last run");
         table_cell(&table, "util");
         table_cell(&table, "vs libc");

@@ -87,9 +87,7 @@ static bool keep_source(const struct run *run, const char *path)
 {
     size_t length;
     char *text = read_source(run, &length);
-    char *edited_since = find_stale_source(run->info);
-    bool kept = text && !edited_since && save(path, text, length);
-    free(edited_since);
+    bool kept = text && save(path, text, length);
     free(text);
     return kept;
 }
@@ -121,6 +119,12 @@ static void record_best(FILE *out, const struct run *run, const struct run_figur
 void record_progress(FILE *out, const struct run *run, const struct result *result,
                      const struct text_style *style)
 {
+    /* These results are not those of the file that is there now. */
+    char *edited_since = find_stale_source(run->info);
+    if (edited_since) {
+        free(edited_since);
+        return;
+    }
     bool is_whole_suite = !style->is_part_of_suite;
     char *whole_path = path_of(run->info, "last"), *part_path = path_of(run->info, "last-part");
     bool has_part = !is_whole_suite && access(part_path, F_OK) == 0;
@@ -131,7 +135,7 @@ void record_progress(FILE *out, const struct run *run, const struct result *resu
     save_figures(is_whole_suite ? whole_path : part_path, &now);
     if (is_whole_suite && access(part_path, F_OK) == 0 && unlink(part_path) != 0)
         warning("cannot remove %s: %m", part_path);
-    if (is_whole_suite && !isnan(now.index) && !*run->info->flags)
+    if (is_whole_suite && now.index > 0 && !*run->info->flags)
         record_best(out, run, &now);
 
     free(now.traces);

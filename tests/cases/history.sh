@@ -16,7 +16,7 @@ test_a_run_says_what_changed_and_keeps_the_best_file() {
     has out '^Nothing has changed since the last run'
     lacks out 'best index'
 
-    version "$ROOT/allocators/mm-naive.c"
+    version "$ROOT/allocators/mm-explicit.c"
     run 0 ./mdriver
     has out '^[a-z0-9-]+\.rep +[0-9.]+% -> [0-9.]+%'
     has out '^The index went from [0-9]+ to [0-9]+\.$'

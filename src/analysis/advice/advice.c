@@ -146,10 +146,13 @@ static struct finding estimate(const struct estimator *estimator, enum flaw flaw
         mend_speed(flaw, &mended);
     struct scores scores = score_measurements(&mended);
     measurements_free(&mended);
+
+    /* Until it reuses memory, nothing shows how well it will search and merge. */
+    double share = flaw == FLAW_NO_REUSE ? 0.75 : 1;
     return (struct finding){
         .kind = flaws[flaw].name,
         .advice = flaws[flaw].advice,
-        .points = scores.index - estimator->result->scores.index,
+        .points = share * (scores.index - estimator->result->scores.index),
         .utilization = scores.utilization - estimator->result->scores.utilization,
     };
 }
