@@ -54,7 +54,7 @@ static void read_text(struct csv *csv)
 
 /* ---- Cells ---- */
 
-struct reader {
+struct csv_reader {
     struct csv *csv;
     const char *at;
     size_t line;
@@ -77,7 +77,7 @@ static char *trimmed(const char *start, const char *end)
     return must_format("%.*s", (int)(last - start), start);
 }
 
-static bool ends_cell(const struct reader *reader)
+static bool ends_cell(const struct csv_reader *reader)
 {
     return *reader->at == reader->csv->separator || strchr("\r\n", *reader->at);
 }
@@ -87,7 +87,7 @@ static bool ends_line(const char *at)
     return *at == '\n' || (*at == '\r' && at[1] != '\n');
 }
 
-static char *read_quoted(struct reader *reader)
+static char *read_quoted(struct csv_reader *reader)
 {
     struct text_stream cell;
     FILE *out = text_open(&cell);
@@ -109,7 +109,7 @@ static char *read_quoted(struct reader *reader)
     return text;
 }
 
-static struct csv_cell read_cell(struct reader *reader)
+static struct csv_cell read_cell(struct csv_reader *reader)
 {
     const char *start = reader->at;
     struct csv_cell cell = {.start = (size_t)(start - reader->csv->text)};
@@ -132,7 +132,7 @@ static void row_free_cells(struct csv_row *row)
     free(row->cells);
 }
 
-static void read_row(struct reader *reader)
+static void read_row(struct csv_reader *reader)
 {
     struct csv *csv = reader->csv;
     struct csv_row row = {.line = reader->line};
@@ -174,7 +174,7 @@ struct csv csv_read(const char *path)
 {
     struct csv csv = {.path = must_copy(short_path(path))};
     read_text(&csv);
-    struct reader reader = {&csv, csv.text, 1};
+    struct csv_reader reader = {&csv, csv.text, 1};
     if (starts_with(reader.at, BYTE_ORDER_MARK))
         reader.at += strlen(BYTE_ORDER_MARK);
     csv.separator = find_separator(reader.at);

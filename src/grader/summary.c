@@ -59,7 +59,7 @@ static void print_distribution(FILE *out, const struct class *class, double full
     free(grades);
 }
 
-struct tally {
+struct word_tally {
     struct word {
         char *text;
         size_t uses;
@@ -67,7 +67,7 @@ struct tally {
     size_t count;
 };
 
-static void count_word(struct tally *tally, const char *text)
+static void count_word(struct word_tally *tally, const char *text)
 {
     size_t i = 0;
     while (i < tally->count && strcmp(tally->words[i].text, text) != 0)
@@ -89,7 +89,7 @@ static int by_uses(const void *first, const void *second)
 static void print_tally(FILE *out, const struct class *class, enum column column,
                         const char *heading)
 {
-    struct tally tally = {0};
+    struct word_tally tally = {0};
     for (size_t i = 0; i < class->count; i++) {
         char *cell = must_copy(row_text(&class->records[i]->row, column)), *rest = cell;
         for (const char *word; (word = strsep(&rest, " ")) && *word;)

@@ -193,14 +193,14 @@ static const struct posting *lower_bound(struct posting_range range, uint64_t ph
 }
 
 /* A phrase of the document at hand, with the documents that have it. */
-struct lookup {
+struct phrase_lookup {
     uint32_t first, last;
     struct posting_range lab, class;
     double rarity; /* 1 if it is in one other file at most; 0 if it is common */
 };
 
-struct lookups {
-    struct lookup *list;
+struct phrase_lookups {
+    struct phrase_lookup *list;
     size_t count, given; /* the handout's phrases are only counted */
 };
 
@@ -211,10 +211,10 @@ static double rarity_of(const struct corpus *corpus, struct posting_range class)
     return files > fmin(fmax(common, NEVER_COMMON), ALWAYS_COMMON) ? 0 : 1 / fmax(files - 1, 1);
 }
 
-static struct lookups look_up_phrases(const struct corpus *corpus, size_t document)
+static struct phrase_lookups look_up_phrases(const struct corpus *corpus, size_t document)
 {
     struct phrases phrases = phrases_of(&corpus->documents[document].outline, 0);
-    struct lookups lookups = {.list = must_calloc(phrases.count, sizeof *lookups.list)};
+    struct phrase_lookups lookups = {.list = must_calloc(phrases.count, sizeof *lookups.list)};
     for (size_t i = 0; i < phrases.count; i++) {
         struct phrase phrase = phrases.list[i];
         struct posting_range all = {corpus->postings, corpus->postings + corpus->posting_count};
@@ -225,7 +225,7 @@ static struct lookups look_up_phrases(const struct corpus *corpus, size_t docume
             all.end = all.start + corpus->count;
         struct posting_range class = {lower_bound(all, phrase.hash, corpus->first_of_class),
                                       lower_bound(all, phrase.hash, corpus->count)};
-        lookups.list[lookups.count++] = (struct lookup){
+        lookups.list[lookups.count++] = (struct phrase_lookup){
             phrase.first, phrase.last, {all.start, class.start}, class, rarity_of(corpus, class)};
     }
     lookups.given = phrases.count - lookups.count;
@@ -237,10 +237,10 @@ uint32_t *match_statements(const struct corpus *corpus, size_t document, size_t 
 {
     size_t count = corpus->documents[document].outline.count;
     uint32_t *matches = must_calloc(count, sizeof *matches);
-    struct lookups lookups = look_up_phrases(corpus, document);
+    struct phrase_lookups lookups = look_up_phrases(corpus, document);
     for (size_t i = 0; i < count; i++)
         matches[i] = NO_STATEMENT;
-    for (const struct lookup *at = lookups.list; at < lookups.list + lookups.count; at++) {
+    for (const struct phrase_lookup *at = lookups.list; at < lookups.list + lookups.count; at++) {
         const struct posting *found = lower_bound(at->class, at->class.start->phrase, other);
         if (at->rarity > 0 && found < at->class.end && found->document == other)
             for (uint32_t statement = at->first; statement <= at->last; statement++)
@@ -276,14 +276,14 @@ enum scope {
 
 /* One for each document, the given one included, whose own is its whole weight. */
 static struct overlap *overlaps_of(const struct corpus *corpus, size_t document,
-                                   struct lookups lookups, enum scope scope)
+                                   struct phrase_lookups lookups, enum scope scope)
 {
     struct overlap *overlaps = must_calloc(corpus->count, sizeof *overlaps);
-    const struct lookup *first = lookups.list, *end = lookups.list + lookups.count;
+    const struct phrase_lookup *first = lookups.list, *end = lookups.list + lookups.count;
     for (uint32_t statement = 0; first < end; statement++) {
         while (first < end && first->last < statement)
             first++;
-        for (const struct lookup *at = first; at < end && at->first <= statement; at++) {
+        for (const struct phrase_lookup *at = first; at < end && at->first <= statement; at++) {
             double weight = at->last < statement ? 0 : scope == WITH_LAB ? 1 : at->rarity;
             bool needs_lab = scope == WITH_LAB && document >= corpus->first_of_class;
             struct posting_range range = needs_lab ? at->lab : at->class;
@@ -307,7 +307,8 @@ static void note_copy(const struct document *student, const struct document *our
 }
 
 /* From each side, so that neither padding nor trimming hides a copy. */
-static void compare_with_lab(const struct corpus *corpus, size_t document, struct lookups lookups)
+static void compare_with_lab(const struct corpus *corpus, size_t document,
+                             struct phrase_lookups lookups)
 {
     struct overlap *overlaps = overlaps_of(corpus, document, lookups, WITH_LAB);
     const struct document *documents = corpus->documents;
@@ -336,8 +337,8 @@ static bool have_same_behaviour(const struct compared_file *a, const struct comp
  * A file that is largely the handout's or the book's may well behave as they do, and in a small
  * class that would look rare.
  */
-static bool has_rare_behaviour(const struct corpus *corpus, size_t document, struct lookups lookups,
-                               struct overlap whole)
+static bool has_rare_behaviour(const struct corpus *corpus, size_t document,
+                               struct phrase_lookups lookups, struct overlap whole)
 {
     const struct document *own = &corpus->documents[document];
     double alike = 0, students = 0;
@@ -360,7 +361,8 @@ static void add_pair(struct similarity *similarity, size_t a, size_t b, struct s
     similarity->pairs[similarity->pair_count++] = pair;
 }
 
-static void find_pairs(struct similarity *similarity, size_t document, struct lookups lookups)
+static void find_pairs(struct similarity *similarity, size_t document,
+                       struct phrase_lookups lookups)
 {
     const struct corpus *corpus = similarity->corpus;
     struct overlap *overlaps = overlaps_of(corpus, document, lookups, WITH_CLASS);
@@ -444,7 +446,7 @@ struct similarity find_similar(struct compared_file *files, size_t count,
 
     struct similarity similarity = {.corpus = corpus};
     for (size_t i = corpus->first_of_lab; i < corpus->count; i++) {
-        struct lookups lookups = look_up_phrases(corpus, i);
+        struct phrase_lookups lookups = look_up_phrases(corpus, i);
         compare_with_lab(corpus, i, lookups);
         if (i >= corpus->first_of_class)
             find_pairs(&similarity, i, lookups);

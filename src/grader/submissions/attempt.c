@@ -138,9 +138,9 @@ void attempt_free(struct attempt *attempt)
 
 /* ---- Finding the candidates ---- */
 
-struct candidate {
+struct possible_file {
     const struct entry *entry;
-    const struct item *item;
+    const struct download_item *item;
     const char *name; /* as the student gave it */
     enum rank rank;
     int depth;    /* below the item */
@@ -150,11 +150,11 @@ struct candidate {
 };
 
 struct search {
-    struct candidate *list;
+    struct possible_file *list;
     size_t count;
     struct entry *archives[MAX_ARCHIVES];
     size_t archive_count, allocators;
-    struct allowance allowance;
+    struct archive_limits allowance;
 };
 
 static bool have_same_contents(const struct entry *a, const struct entry *b)
@@ -180,22 +180,22 @@ static bool is_untouched(struct search *search, const struct entry *file)
     return starter && have_same_contents(file, starter);
 }
 
-static void add_candidate(struct search *search, struct candidate candidate)
+static void add_candidate(struct search *search, struct possible_file candidate)
 {
     candidate.order = search->count;
     search->list = make_room(search->list, search->count, sizeof *search->list);
     search->list[search->count++] = candidate;
 }
 
-static void collect_children(struct search *search, struct candidate folder)
+static void collect_children(struct search *search, struct possible_file folder)
 {
     for (const struct entry *child = folder.entry->children; child; child = child->next) {
-        struct candidate found = {child,
-                                  folder.item,
-                                  child->name,
-                                  rank_of_name(child->name),
-                                  folder.depth + 1,
-                                  .nesting = folder.nesting};
+        struct possible_file found = {child,
+                                      folder.item,
+                                      child->name,
+                                      rank_of_name(child->name),
+                                      folder.depth + 1,
+                                      .nesting = folder.nesting};
         if (is_clutter(child) || child->kind == ENTRY_GRADES || is_our_driver(child))
             continue;
         if (is_hidden(child))
@@ -212,9 +212,10 @@ static void collect_children(struct search *search, struct candidate folder)
 }
 
 /* The item itself is always a candidate, so that an empty folder has a path to show. */
-static void collect_item(struct search *search, const struct item *item)
+static void collect_item(struct search *search, const struct download_item *item)
 {
-    struct candidate top = {item->entry, item, item->upload, .rank = rank_of_name(item->upload)};
+    struct possible_file top = {item->entry, item, item->upload,
+                                .rank = rank_of_name(item->upload)};
     if (item->is_receipt || item->entry->kind == ENTRY_FOLDER)
         top.rank = RANK_NOTHING;
     else if (item->entry->kind == ENTRY_UNREADABLE)
@@ -228,7 +229,7 @@ static void collect_item(struct search *search, const struct item *item)
 
 static void open_archive(struct search *search, size_t index)
 {
-    struct candidate *archive = &search->list[index], inside = *archive;
+    struct possible_file *archive = &search->list[index], inside = *archive;
     if (search->archive_count == MAX_ARCHIVES || archive->nesting == MAX_NESTING) {
         archive->error = EFBIG;
         return;
@@ -258,7 +259,7 @@ static void open_archives(struct search *search)
          start = end) {
         end = search->count;
         for (size_t i = start; i < end; i++) {
-            const struct candidate *file = &search->list[i];
+            const struct possible_file *file = &search->list[i];
             if (file->rank == RANK_ARCHIVE && file->entry->kind == ENTRY_FILE &&
                 is_readable_archive(file->name))
                 open_archive(search, i);
@@ -268,7 +269,7 @@ static void open_archives(struct search *search)
 
 /* ---- Choosing among them ---- */
 
-static int compare_merit(const struct candidate *a, const struct candidate *b)
+static int compare_merit(const struct possible_file *a, const struct possible_file *b)
 {
     int order = COMPARE(b->rank, a->rank);
     order = order ? order : COMPARE(b->item->file_id, a->item->file_id);
@@ -277,7 +278,7 @@ static int compare_merit(const struct candidate *a, const struct candidate *b)
 
 static int by_merit(const void *first, const void *second)
 {
-    const struct candidate *a = first, *b = second;
+    const struct possible_file *a = first, *b = second;
     return compare_merit(a, b) ? compare_merit(a, b) : COMPARE(a->order, b->order);
 }
 
@@ -296,7 +297,7 @@ static bool has_rival(const struct search *search)
     return false;
 }
 
-static struct upload unopened_archive(const struct candidate *archive)
+static struct upload unopened_archive(const struct possible_file *archive)
 {
     if (archive->error == EFBIG)
         return no_upload(UPLOAD_TOO_LARGE,
@@ -315,7 +316,7 @@ static struct upload unopened_archive(const struct candidate *archive)
 /* The status is UPLOAD_OK if there is a file to read. */
 static struct upload problem_of(const struct search *search)
 {
-    const struct candidate *best = search->list;
+    const struct possible_file *best = search->list;
     if (best->rank == RANK_NOTHING)
         return no_upload(UPLOAD_MISSING, "No file was handed in. Hand in mm.c.");
     if (best->rank == RANK_HIDDEN)
@@ -336,7 +337,7 @@ static struct upload problem_of(const struct search *search)
 
 static struct attempt attempt_of(const struct search *search)
 {
-    const struct candidate *best = search->list;
+    const struct possible_file *best = search->list;
     struct attempt attempt = {
         .path = entry_path(best->entry),
         .prefix = must_copy(best->item->prefix),
@@ -358,7 +359,7 @@ static struct attempt attempt_of(const struct search *search)
 /* Why a file that was passed over might be the real one, or NULL. */
 static const char *doubt_about(const struct search *search, size_t index)
 {
-    const struct candidate *best = search->list, *other = &search->list[index];
+    const struct possible_file *best = search->list, *other = &search->list[index];
     if (other->rank == RANK_HIDDEN && rank_of_name(other->name) > RANK_NOT_C)
         return "is hidden";
     if (other->error)
@@ -376,11 +377,12 @@ static const char *doubt_about(const struct search *search, size_t index)
 }
 
 /* In a folder or an archive, only what might hold code is worth the instructor's reading. */
-static void pass_over(const struct search *search, struct choice *choice, struct strings *paths)
+static void pass_over(const struct search *search, struct chosen_file *choice,
+                      struct strings *paths)
 {
     bool is_ambiguous = choice->attempt.held.status == UPLOAD_AMBIGUOUS;
     for (size_t i = !is_ambiguous; i < search->count; i++) {
-        const struct candidate *other = &search->list[i];
+        const struct possible_file *other = &search->list[i];
         if (other->rank == RANK_NOTHING || (other->rank == RANK_NOT_C && other->depth > 0))
             continue;
         char *path = entry_path(other->entry);
@@ -391,7 +393,8 @@ static void pass_over(const struct search *search, struct choice *choice, struct
     }
 }
 
-struct choice choose_file(const struct item *items, size_t count, struct strings *passed_over)
+struct chosen_file choose_file(const struct download_item *items, size_t count,
+                               struct strings *passed_over)
 {
     struct search search = {.allowance = {MAX_ARCHIVE_BYTES, MAX_UNPACKED_BYTES, MAX_MEMBERS}};
     do
@@ -400,7 +403,7 @@ struct choice choose_file(const struct item *items, size_t count, struct strings
     open_archives(&search);
     qsort(search.list, search.count, sizeof *search.list, by_merit);
 
-    struct choice choice = {attempt_of(&search), .rank = search.list->rank};
+    struct chosen_file choice = {attempt_of(&search), .rank = search.list->rank};
     pass_over(&search, &choice, passed_over);
     while (search.archive_count > 0)
         tree_free(search.archives[--search.archive_count]);
@@ -415,7 +418,7 @@ static struct attempt attempt_in(struct entry *tree)
 {
     struct items items = {0};
     struct strings passed_over = {0};
-    struct choice choice = choose_file(add_plain_item(&items, tree, "", ""), 1, &passed_over);
+    struct chosen_file choice = choose_file(add_plain_item(&items, tree, "", ""), 1, &passed_over);
     free(choice.note);
     strings_free(&passed_over);
     items_free(&items);
@@ -458,7 +461,7 @@ static void read_sources_in(const struct entry *entry, int nesting, source_taker
 
     char *path = entry_path(entry), *text;
     if (is_readable_archive(name) && nesting <= MAX_NESTING) {
-        struct allowance allowance = {MAX_ARCHIVE_BYTES, MAX_UNPACKED_BYTES, MAX_MEMBERS};
+        struct archive_limits allowance = {MAX_ARCHIVE_BYTES, MAX_UNPACKED_BYTES, MAX_MEMBERS};
         allowance = nesting == 0 ? DOWNLOAD_ALLOWANCE : allowance;
         struct entry *tree = tree_of_archive(entry, &allowance);
         if (!tree) {

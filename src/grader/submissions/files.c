@@ -464,7 +464,8 @@ static int map_archive(struct entry *top, uint64_t limit)
     return error;
 }
 
-static int load_archive(struct entry *top, const struct entry *archive, struct allowance *allowance)
+static int load_archive(struct entry *top, const struct entry *archive,
+                        struct archive_limits *allowance)
 {
     if (archive->storage == ON_DISK)
         return map_archive(top, allowance->archive_bytes);
@@ -477,7 +478,7 @@ static int load_archive(struct entry *top, const struct entry *archive, struct a
 }
 
 /* The same tree, with the tar file in place of the gzip file that held it. */
-static int decompress_archive(struct entry **top, struct allowance *allowance)
+static int decompress_archive(struct entry **top, struct archive_limits *allowance)
 {
     struct buffer tar = {.limit = (size_t)allowance->unpacked_bytes};
     int error = gunzip((*top)->memory, &tar);
@@ -489,7 +490,7 @@ static int decompress_archive(struct entry **top, struct allowance *allowance)
 }
 
 /* The contents say what kind it is: `tar cf x.tar.gz` and `tar czf x.tar` are both common. */
-struct entry *tree_of_archive(const struct entry *archive, struct allowance *allowance)
+struct entry *tree_of_archive(const struct entry *archive, struct archive_limits *allowance)
 {
     struct entry *top = add_entry(NULL, (struct entry){entry_path(archive), .kind = ENTRY_FOLDER});
     struct members members = {.limit = allowance->members};

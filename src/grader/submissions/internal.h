@@ -58,20 +58,20 @@ struct entry {
 };
 
 /* What is left of the limits on the archives of one attempt, or of one download. */
-struct allowance {
+struct archive_limits {
     uint64_t archive_bytes; /* of each archive as it is */
     uint64_t unpacked_bytes;
     size_t members;
 };
 
 /* A download is read in place, unless it is a gzipped tar file. */
-#define DOWNLOAD_ALLOWANCE ((struct allowance){SIZE_MAX, 1 << 30, SIZE_MAX})
+#define DOWNLOAD_ALLOWANCE ((struct archive_limits){SIZE_MAX, 1 << 30, SIZE_MAX})
 
 /* Of `path` and all that is below it, hidden folders' contents aside. Fatal if it is not there. */
 struct entry *tree_of_path(const char *path);
 
 /* Of a zip, tar or gzipped tar file. NULL on failure, with errno as for entry_read. */
-struct entry *tree_of_archive(const struct entry *archive, struct allowance *allowance);
+struct entry *tree_of_archive(const struct entry *archive, struct archive_limits *allowance);
 
 /* Of the last commit by `deadline`, whose time it gives; NULL if there is none. */
 struct entry *tree_of_commit(const char *repository, int64_t deadline, int64_t *time);
@@ -92,7 +92,7 @@ const struct entry *child_named(const struct entry *folder, const char *pattern)
 /* ---- platforms.c ---- */
 
 /* An entry of a download, and what its name says. Its strings are allocated. */
-struct item {
+struct download_item {
     const struct entry *entry;
     const struct platform *platform; /* NULL if the name is only the student's */
     char *key;                       /* the same for all of one student's, and no one else's */
@@ -112,7 +112,7 @@ struct item {
 };
 
 struct items {
-    struct item *list;
+    struct download_item *list;
     size_t count;
 };
 
@@ -143,8 +143,8 @@ void add_platform_items(struct items *items, const struct platform *platform,
                         const struct entry *entry);
 
 /* For a student who is known by nothing but `name`. `path` tells them from a namesake. */
-struct item *add_plain_item(struct items *items, const struct entry *entry, const char *name,
-                            const char *path);
+struct download_item *add_plain_item(struct items *items, const struct entry *entry,
+                                     const char *name, const char *path);
 
 /* Once all the downloads have been read. */
 void complete_items(struct items *items);
@@ -177,14 +177,15 @@ bool is_clutter(const struct entry *entry);
 /* The handout's driver/, which comes back in students' folders with C files that are ours. */
 bool is_our_driver(const struct entry *folder);
 
-struct choice {
+struct chosen_file {
     struct attempt attempt;
     enum rank rank;
     char *note; /* or NULL */
 };
 
 /* `items` are all of one attempt. Adds the other files in them to `passed_over`. */
-struct choice choose_file(const struct item *items, size_t count, struct strings *passed_over);
+struct chosen_file choose_file(const struct download_item *items, size_t count,
+                               struct strings *passed_over);
 
 /* ---- layout.c ---- */
 
@@ -195,6 +196,6 @@ void check_layout(const char *layout);
 struct entry *read_input(const char *path, const char *layout, struct items *items,
                          struct strings *unplaced);
 
-const char *layout_of(const struct item *item);
+const char *layout_of(const struct download_item *item);
 
 #endif

@@ -208,16 +208,16 @@ static const struct entry *wrapped_folder(const struct entry *folder)
                : NULL;
 }
 
-struct reading {
+struct layout_reading {
     const struct entry *folder;      /* whose entries are the students'; NULL if all is one's */
     const struct platform *platform; /* NULL for FOLDERS */
     char *doubt;                     /* why this may be wrong, or NULL */
 };
 
-static struct reading read_as_platform(const struct entry *folder, struct fit fit,
-                                       const char *layout)
+static struct layout_reading read_as_platform(const struct entry *folder, struct fit fit,
+                                              const char *layout)
 {
-    struct reading reading = {folder, .platform = fit.platform};
+    struct layout_reading reading = {folder, .platform = fit.platform};
     if (fit.stranger && !layout)
         reading.doubt = must_format(
             "\"%s\" has a name of the layout %s, but \"%s\" does not. Move one kind to another "
@@ -229,7 +229,8 @@ static struct reading read_as_platform(const struct entry *folder, struct fit fi
 }
 
 /* Below a wrapper, it takes two students to tell a class from one student's folder. */
-static struct reading read_folder(const struct entry *folder, const char *layout, bool is_wrapped)
+static struct layout_reading read_folder(const struct entry *folder, const char *layout,
+                                         bool is_wrapped)
 {
     struct fit fit = best_fit(folder, layout);
     const struct entry *own = layout && !is_wrapped ? NULL : own_allocator(folder), *other;
@@ -240,7 +241,7 @@ static struct reading read_folder(const struct entry *folder, const char *layout
     if (layout && !is_layout(layout, FOLDERS))
         fatal("nothing in %s has a name of the layout %s", entry_path(folder), layout);
 
-    struct reading reading = {.folder = folder};
+    struct layout_reading reading = {.folder = folder};
     if (own && !fit.platform && (other = second_classmate(own))) {
         if (!layout)
             reading.doubt = must_format(
@@ -253,13 +254,13 @@ static struct reading read_folder(const struct entry *folder, const char *layout
     return reading;
 }
 
-static struct reading read_tree(const struct entry *top, const char *layout, bool is_archive)
+static struct layout_reading read_tree(const struct entry *top, const char *layout, bool is_archive)
 {
     const struct entry *folder = top, *inner;
     while ((inner = wrapped_folder(folder)) && !is_repository(inner) &&
            !best_fit(folder, layout).platform)
         folder = inner;
-    struct reading reading = read_folder(folder, layout, folder != top && !inner);
+    struct layout_reading reading = read_folder(folder, layout, folder != top && !inner);
 
     /* A class of one, unless the wrapper has the better claim to bear the student's name. */
     inner = wrapped_folder(top);
@@ -285,7 +286,7 @@ static void add_named_after(struct items *items, const struct entry *entry, cons
     free(path);
 }
 
-static void hand_out(struct reading reading, struct items *items, struct strings *unplaced)
+static void hand_out(struct layout_reading reading, struct items *items, struct strings *unplaced)
 {
     const struct platform *platform = reading.platform;
     for (const struct entry *child = reading.folder->children; child; child = child->next) {
@@ -343,22 +344,22 @@ static void add_one_student(struct items *items, const struct entry *top, const 
  * The name of one student's upload may be in Canvas's form, but so is grades_2026_11_30.zip: only
  * a clear class inside tells them apart.
  */
-static struct reading read_archive(struct entry **top, const char *layout, bool has_owner)
+static struct layout_reading read_archive(struct entry **top, const char *layout, bool has_owner)
 {
-    struct allowance allowance = DOWNLOAD_ALLOWANCE;
+    struct archive_limits allowance = DOWNLOAD_ALLOWANCE;
     struct entry *inside = tree_of_archive(*top, &allowance);
     if (!inside && !has_owner)
         fatal("cannot unpack %s: %s; if another program can, name the folder instead", (*top)->name,
               read_error(errno));
     if (!inside)
-        return (struct reading){0};
-    struct reading reading = read_tree(inside, layout, true);
+        return (struct layout_reading){0};
+    struct layout_reading reading = read_tree(inside, layout, true);
     const struct entry *last;
     if (!reading.folder ||
         (has_owner && (reading.doubt || count_students(reading.folder, &last) < 2))) {
         free(reading.doubt);
         tree_free(inside);
-        return (struct reading){0};
+        return (struct layout_reading){0};
     }
     tree_free(*top);
     *top = inside;
@@ -371,7 +372,7 @@ struct entry *read_input(const char *path, const char *layout, struct items *ite
     struct entry *top = tree_of_path(path);
     const struct platform *platform = platform_of_name(top, layout);
     const char *name = file_name(top->name);
-    struct reading reading = {0};
+    struct layout_reading reading = {0};
     if (!is_layout(layout, SINGLE) && (!platform || platform->makes_no_folders)) {
         if (top->kind == ENTRY_GRADES ||
             (!platform && !is_folder(top) && !has_code(top) && !is_named(name, "*.pdf"))) {
@@ -392,7 +393,7 @@ struct entry *read_input(const char *path, const char *layout, struct items *ite
     return top;
 }
 
-const char *layout_of(const struct item *item)
+const char *layout_of(const struct download_item *item)
 {
     return item->platform ? item->platform->layout : item->is_alone ? SINGLE : FOLDERS;
 }

@@ -20,14 +20,14 @@ void set_text(char **text, char *replacement)
 
 /* ---- Items ---- */
 
-static char **texts_of(struct item *item, size_t index)
+static char **texts_of(struct download_item *item, size_t index)
 {
     char **texts[] = {&item->key,  &item->name,   &item->id,    &item->login,
                       &item->team, &item->prefix, &item->upload};
     return index < COUNT_OF(texts) ? texts[index] : NULL;
 }
 
-static struct item *move_item(struct items *to, struct item item)
+static struct download_item *move_item(struct items *to, struct download_item item)
 {
     to->list = make_room(to->list, to->count, sizeof *to->list);
     to->list[to->count] = item;
@@ -35,7 +35,7 @@ static struct item *move_item(struct items *to, struct item item)
 }
 
 /* With a copy of each string, and "" for any that is NULL. */
-static struct item *add_item(struct items *items, struct item item)
+static struct download_item *add_item(struct items *items, struct download_item item)
 {
     char **text;
     for (size_t i = 0; (text = texts_of(&item, i)); i++)
@@ -52,10 +52,10 @@ void items_free(struct items *items)
     free(items->list);
 }
 
-struct item *add_plain_item(struct items *items, const struct entry *entry, const char *name,
-                            const char *path)
+struct download_item *add_plain_item(struct items *items, const struct entry *entry,
+                                     const char *name, const char *path)
 {
-    struct item *item = add_item(items, (struct item){.entry = entry});
+    struct download_item *item = add_item(items, (struct download_item){.entry = entry});
     set_text(&item->key, must_format("path/%s", path));
     set_text(&item->name, must_copy(name));
     set_text(&item->upload, must_copy(file_name(entry->name)));
@@ -105,14 +105,14 @@ static int64_t group_number(const struct match *match, int group)
 }
 
 /* Attempts are in the order of their times, if they have any. */
-static void set_time(struct item *item, struct tm time, enum time_kind kind)
+static void set_time(struct download_item *item, struct tm time, enum time_kind kind)
 {
     long offset = time.tm_gmtoff;
     item->version = item->time = (int64_t)timegm(&time) - offset;
     item->time_kind = kind;
 }
 
-static void read_time(struct item *item, const struct match *match)
+static void read_time(struct download_item *item, const struct match *match)
 {
     const struct platform *platform = item->platform;
     char *start = group_text(match, platform->time), *rest = group_text(match, platform->minutes);
@@ -128,10 +128,11 @@ static void read_time(struct item *item, const struct match *match)
     free(start);
 }
 
-static struct item *add_match(struct items *items, const struct platform *platform,
-                              const struct entry *entry, const struct match *match)
+static struct download_item *add_match(struct items *items, const struct platform *platform,
+                                       const struct entry *entry, const struct match *match)
 {
-    struct item *item = add_item(items, (struct item){.entry = entry, .platform = platform});
+    struct download_item *item =
+        add_item(items, (struct download_item){.entry = entry, .platform = platform});
     const regmatch_t *groups = match->groups;
     int upload = platform->upload ? groups[platform->upload].rm_so : groups[0].rm_eo;
 
@@ -175,7 +176,7 @@ void add_platform_items(struct items *items, const struct platform *platform,
         return;
     }
     for (const struct entry *child = entry->children; child; child = child->next) {
-        struct item *item = add_match(items, platform, child, &match);
+        struct download_item *item = add_match(items, platform, child, &match);
         bool is_numbered = is_named(child->name, NUMBERED_FILE);
         item->version = is_numbered ? strtoll(child->name, NULL, 10) : 0;
         item->is_receipt = is_named(child->name, "annotated_" NUMBERED_FILE);
@@ -189,7 +190,7 @@ void add_platform_items(struct items *items, const struct platform *platform,
 /* A team's files go to each member as "TEAM-Jane Doe". Mary-Jane's team of one is dropped later. */
 static void complete_moodle(struct items *items)
 {
-    for (struct item *item = items->list; item < items->list + items->count; item++) {
+    for (struct download_item *item = items->list; item < items->list + items->count; item++) {
         const char *dash = strchr(item->name, '-');
         set_text(&item->team, must_format("%.*s", dash ? (int)(dash - item->name) : 0, item->name));
     }
@@ -199,12 +200,12 @@ static void complete_moodle(struct items *items)
 static void complete_blackboard(struct items *items)
 {
     char *title = NULL;
-    for (struct item *item = items->list; item < items->list + items->count; item++) {
+    for (struct download_item *item = items->list; item < items->list + items->count; item++) {
         const char *last = strrchr(item->name, '_');
         if (last && (!title || (size_t)(last + 1 - item->name) < strlen(title)))
             set_text(&title, must_format("%.*s", (int)(last + 1 - item->name), item->name));
     }
-    for (struct item *item = items->list; item < items->list + items->count; item++) {
+    for (struct download_item *item = items->list; item < items->list + items->count; item++) {
         if (title && starts_with(item->name, title))
             set_text(&item->name, must_copy(item->name + strlen(title)));
         set_text(&item->login, must_copy(item->name));
@@ -215,7 +216,7 @@ static void complete_blackboard(struct items *items)
 /* The name starts with "USER-FOLDER - ", which are Brightspace's own numbers. */
 static void complete_brightspace(struct items *items)
 {
-    for (struct item *item = items->list; item < items->list + items->count; item++) {
+    for (struct download_item *item = items->list; item < items->list + items->count; item++) {
         if (!is_named(item->name, "+([0-9])-+([0-9]) - ?*"))
             continue;
         set_text(&item->id, must_format("%.*s", (int)strcspn(item->name, "-"), item->name));
@@ -225,7 +226,7 @@ static void complete_brightspace(struct items *items)
 
 static void complete_autolab(struct items *items)
 {
-    for (struct item *item = items->list; item < items->list + items->count; item++)
+    for (struct download_item *item = items->list; item < items->list + items->count; item++)
         set_text(&item->login, must_copy(item->name));
 }
 
@@ -249,7 +250,7 @@ static void read_field(const char *line, const char *key, char **value)
 }
 
 /* As "2026-11-30 23:58:01.000000000 -05:00". */
-static void read_created_at(struct item *item, const char *text)
+static void read_created_at(struct download_item *item, const char *text)
 {
     struct tm time = {0};
     const char *rest = strptime(text, " %Y-%m-%d %H:%M:%S", &time);
@@ -260,7 +261,7 @@ static void read_created_at(struct item *item, const char *text)
 }
 
 /* One entry of :submitters:, which is the next lines that are indented as its first is. */
-static void read_submitter(struct item *item, const char *line, char **lines)
+static void read_submitter(struct download_item *item, const char *line, char **lines)
 {
     set_text(&item->name, must_copy(item->prefix));
     set_text(&item->id, must_copy(""));

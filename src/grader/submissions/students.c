@@ -11,7 +11,7 @@
 /* A student, with what is needed only until all of them have been gathered. */
 struct draft {
     struct student student;
-    const struct item *first; /* of the items that named the student */
+    const struct download_item *first; /* of the items that named the student */
 };
 
 struct drafts {
@@ -72,7 +72,7 @@ char *safe_file_name(const struct student *student)
 
 static int by_attempt(const void *first, const void *second)
 {
-    const struct item *a = first, *b = second;
+    const struct download_item *a = first, *b = second;
     int order = strcmp(a->key, b->key);
     order = order ? order : COMPARE(a->version, b->version);
     return order ? order : COMPARE(a->batch, b->batch);
@@ -80,7 +80,7 @@ static int by_attempt(const void *first, const void *second)
 
 static int by_owner(const void *first, const void *second)
 {
-    const struct item *a = first, *b = second;
+    const struct download_item *a = first, *b = second;
     return by_attempt(a, b) ? by_attempt(a, b) : strcmp(a->entry->name, b->entry->name);
 }
 
@@ -91,7 +91,7 @@ static void add_attempt(struct student *student, struct attempt attempt)
     student->attempts[student->attempt_count++] = attempt;
 }
 
-static void drop_attempt(struct student *student, struct choice *choice)
+static void drop_attempt(struct student *student, struct chosen_file *choice)
 {
     if (choice->rank > RANK_NOTHING)
         strings_add(&student->passed_over, must_copy(choice->attempt.path));
@@ -102,7 +102,7 @@ static void drop_attempt(struct student *student, struct choice *choice)
  * What comes after the last mm.c may be a helper, an essay, or the final version under another
  * name. It is pointed out, but is not an attempt; nor is anything earlier that has no code.
  */
-static void keep_attempts(struct student *student, struct choice *choices, size_t count)
+static void keep_attempts(struct student *student, struct chosen_file *choices, size_t count)
 {
     size_t last = 0;
     for (size_t i = 1; i < count; i++)
@@ -132,9 +132,9 @@ static char *repository_of(const struct entry *folder)
 }
 
 /* `items` are all one student's, in the order of their attempts. */
-static struct draft draft_of(const struct item *items, size_t count)
+static struct draft draft_of(const struct download_item *items, size_t count)
 {
-    const struct item *latest = &items[count - 1];
+    const struct download_item *latest = &items[count - 1];
     struct student student = {
         .name = must_copy(latest->name),
         .id = must_copy(latest->id),
@@ -143,7 +143,7 @@ static struct draft draft_of(const struct item *items, size_t count)
         .layout = layout_of(latest),
         .repository = repository_of(latest->entry),
     };
-    struct choice *choices = must_calloc(count, sizeof *choices);
+    struct chosen_file *choices = must_calloc(count, sizeof *choices);
     size_t attempts = 0;
     for (size_t start = 0, end = 1; start < count; start = end++) {
         while (end < count && by_attempt(&items[start], &items[end]) == 0)
@@ -211,7 +211,7 @@ static void find_repositories_logins(struct drafts *drafts)
 /* ---- A later file in place of a student's ---- */
 
 /* Two sections may each have a folder "jdoe", and they are two students. */
-static bool may_replace(const struct item *later, const struct item *earlier)
+static bool may_replace(const struct download_item *later, const struct download_item *earlier)
 {
     bool is_named_file = later->is_alone && later->entry->kind == ENTRY_FILE &&
                          rank_of_name(later->upload) != RANK_MM;
@@ -255,8 +255,8 @@ static void replace(struct student *student, struct student *later)
 
 static int by_batch(const void *first, const void *second)
 {
-    const struct item *a = ((const struct draft *)first)->first;
-    const struct item *b = ((const struct draft *)second)->first;
+    const struct download_item *a = ((const struct draft *)first)->first;
+    const struct download_item *b = ((const struct draft *)second)->first;
     return a->batch != b->batch ? COMPARE(a->batch, b->batch) : strcmp(a->key, b->key);
 }
 
@@ -354,7 +354,8 @@ static void confirm_teams(struct drafts *drafts)
 /* ---- The whole ---- */
 
 /* Paths that a shell's pattern gave, as download/[a-z]* does, are one download. */
-static bool continues_batch(char *const *paths, const struct item *item, const struct item *before)
+static bool continues_batch(char *const *paths, const struct download_item *item,
+                            const struct download_item *before)
 {
     char *folder = folder_of(paths[0]), *folder_before = folder_of(paths[-1]);
     bool continues = item->is_alone && before->is_alone && strcmp(folder, folder_before) == 0;
@@ -367,9 +368,10 @@ static void describe_downloads(struct submissions *submissions, const struct ite
                                const struct strings *batches)
 {
     for (size_t batch = 0; batch < batches->count; batch++) {
-        const struct item *last = NULL;
+        const struct download_item *last = NULL;
         size_t count = 0;
-        for (const struct item *item = items->list; item < items->list + items->count; item++) {
+        for (const struct download_item *item = items->list; item < items->list + items->count;
+             item++) {
             if (item->batch != batch || item->is_alone)
                 continue;
             count += !last || strcmp(last->key, item->key) != 0;
