@@ -10,7 +10,7 @@
 
 enum { MAX_UNITS = 16, MAX_MESSAGE_BYTES = 64 << 10 };
 
-struct progress {
+struct build_progress {
     const struct build_options *options;
     struct unit units[MAX_UNITS];
     size_t unit_count;
@@ -74,7 +74,7 @@ static bool offers_fit(const struct build_options *options)
                   "this allocator offers no choice of placement, so leave out FIT=", options->fit);
 }
 
-static bool is_read_already(const struct progress *progress, const char *real_path)
+static bool is_read_already(const struct build_progress *progress, const char *real_path)
 {
     bool found = false;
     for (size_t u = 0; u < progress->unit_count; u++) {
@@ -89,7 +89,7 @@ static bool is_read_already(const struct progress *progress, const char *real_pa
 }
 
 /* list.c, if `header` is list.h and has that beside it. It may well be no part of the allocator. */
-static void add_supporting_source(struct progress *progress, const char *header)
+static void add_supporting_source(struct build_progress *progress, const char *header)
 {
     struct unit unit = {must_format("%.*s.c", (int)strlen(header) - 2, header),
                         .number = progress->unit_count};
@@ -106,7 +106,7 @@ static void add_supporting_source(struct progress *progress, const char *header)
     free(real);
 }
 
-static void find_supporting_sources(struct progress *progress)
+static void find_supporting_sources(struct build_progress *progress)
 {
     for (size_t u = 0; u < progress->unit_count; u++)
         for (size_t i = 0; i < progress->units[u].text.file_count; i++) {
@@ -119,7 +119,7 @@ static void find_supporting_sources(struct progress *progress)
 }
 
 /* Makes the texts for a build that has a definition. False if they are no different. */
-static bool has_own_texts(const struct progress *progress, enum build_kind build)
+static bool has_own_texts(const struct build_progress *progress, enum build_kind build)
 {
     bool succeeded = true, differs = false;
     for (size_t u = 0; succeeded && u < progress->unit_count; u++) {
@@ -131,7 +131,7 @@ static bool has_own_texts(const struct progress *progress, enum build_kind build
     return succeeded && differs;
 }
 
-static bool wants_build(const struct progress *progress, enum build_kind build)
+static bool wants_build(const struct build_progress *progress, enum build_kind build)
 {
     return build == BUILD_PLAIN ||
            (progress->options->product == PRODUCT_DRIVER &&
@@ -143,7 +143,8 @@ static bool wants_build(const struct progress *progress, enum build_kind build)
  * for a few that concern macros and layout. They take another compilation, so a quick check goes
  * first. If the file hides warnings, only the text, from which that has been removed, shows them.
  */
-static void choose_messages(struct progress *progress, struct running_tool check, bool compiled)
+static void choose_messages(struct build_progress *progress, struct running_tool check,
+                            bool compiled)
 {
     const struct unit *unit = &progress->units[0];
     char *messages;
@@ -159,7 +160,7 @@ static void choose_messages(struct progress *progress, struct running_tool check
 }
 
 /* Every compiler starts before any is waited for. True if the plain build was made. */
-static bool compile_builds(struct progress *progress)
+static bool compile_builds(struct build_progress *progress)
 {
     const struct build_options *options = progress->options;
     struct running_tool compilers[BUILD_COUNT][MAX_UNITS];
@@ -187,7 +188,7 @@ static bool compile_builds(struct progress *progress)
     return has_build[BUILD_PLAIN];
 }
 
-static bool gather_builds(struct progress *progress)
+static bool gather_builds(struct build_progress *progress)
 {
     char *messages;
     bool gathered = gather(progress->options, progress->unit_count, BUILD_PLAIN, &messages);
@@ -221,7 +222,7 @@ static bool is_linkable(const struct build_options *options, const struct object
     return true;
 }
 
-static bool examine(struct progress *progress)
+static bool examine(struct build_progress *progress)
 {
     const struct build_options *options = progress->options;
     const struct edition *edition = options->header->edition;
@@ -264,7 +265,7 @@ static void describe(const struct build_options *options, struct build_info *inf
 }
 
 /* The driver gets the submission's own files, to notice when it is out of date. */
-static void list_inputs(struct progress *progress, char **inputs)
+static void list_inputs(struct build_progress *progress, char **inputs)
 {
     char *own = NULL;
     for (size_t u = 0; u < progress->unit_count; u++) {
@@ -276,7 +277,7 @@ static void list_inputs(struct progress *progress, char **inputs)
 }
 
 /* Code reaches its globals by 32-bit addresses, and the linker's complaint names none of them. */
-static bool link_builds(struct progress *progress)
+static bool link_builds(struct build_progress *progress)
 {
     enum { SURELY_LINKABLE_BYTES = 1 << 30 };
     struct build_info *info = &progress->info;
@@ -290,7 +291,7 @@ static bool link_builds(struct progress *progress)
     return linked;
 }
 
-static bool take_steps(struct progress *progress, char **inputs)
+static bool take_steps(struct build_progress *progress, char **inputs)
 {
     const struct build_options *options = progress->options;
     char *messages;
@@ -320,7 +321,8 @@ bool build_program(const struct build_options *options, char **inputs)
     if (options->fit && !offers_fit(options))
         return false;
 
-    struct progress progress = {options, {{.source = must_copy(options->source)}}, .unit_count = 1};
+    struct build_progress progress = {
+        options, {{.source = must_copy(options->source)}}, .unit_count = 1};
     bool built = take_steps(&progress, inputs);
     char *hint = built || options->product == PRODUCT_TRIAL
                      ? NULL

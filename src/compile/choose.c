@@ -18,7 +18,7 @@ enum { NATIVE_BITS = sizeof(void *) * CHAR_BIT, MAX_HEADER_BYTES = 1 << 20 };
 /* How far the trial got. */
 enum outcome { CANNOT_RUN, FAILS, PASSES_BUT_FOR_CORNERS, PASSES };
 
-struct choice {
+struct build_settings {
     const struct edition_header *header;
     struct compiler compiler;
     int bits;
@@ -26,7 +26,7 @@ struct choice {
 };
 
 /* What a file's text, and the files beside it, say of the lab that it came from. */
-struct evidence {
+struct edition_signs {
     char *code;          /* its own, with the paths of its own headers, and white space squeezed */
     bool has_own_header; /* an mm.h that is not ours */
 };
@@ -113,7 +113,7 @@ const struct edition_header *find_edition(const char *home, const char *name)
     fatal("there is no %s edition", name);
 }
 
-static struct evidence collect_evidence(const struct build_options *options, char **inputs)
+static struct edition_signs collect_evidence(const struct build_options *options, char **inputs)
 {
     struct build_options usual = *options;
     struct unit unit = {.source = must_copy(options->source)};
@@ -124,7 +124,7 @@ static struct evidence collect_evidence(const struct build_options *options, cha
     if (inputs)
         text_add_inputs(&unit.text, false, inputs);
 
-    struct evidence evidence = {squeeze(unit.text.own), false};
+    struct edition_signs evidence = {squeeze(unit.text.own), false};
     for (size_t i = 0; i < unit.text.file_count; i++) {
         const struct text_file *file = &unit.text.files[i];
         if (!file->is_own || !file->is_included)
@@ -145,7 +145,8 @@ static bool bears_sign(const char *code, const char *sign)
     return found && (!more || bears_sign(code, more + strlen(" && ")));
 }
 
-static struct build_options options_for(const struct build_options *options, struct choice choice)
+static struct build_options options_for(const struct build_options *options,
+                                        struct build_settings choice)
 {
     struct build_options changed = *options;
     changed.header = choice.header;
@@ -158,7 +159,8 @@ static struct build_options options_for(const struct build_options *options, str
 }
 
 /* Unless NULL, `messages` gets the compiler's, which the caller frees. */
-static bool compile_with(const struct build_options *options, struct choice choice, char **messages)
+static bool compile_with(const struct build_options *options, struct build_settings choice,
+                         char **messages)
 {
     struct build_options changed = options_for(options, choice);
     struct unit unit = {.source = must_copy(options->source)};
@@ -168,13 +170,13 @@ static bool compile_with(const struct build_options *options, struct choice choi
     return compiled;
 }
 
-static bool compiles(const struct build_options *options, struct choice choice)
+static bool compiles(const struct build_options *options, struct build_settings choice)
 {
     return compile_with(options, choice, NULL);
 }
 
 /* Editions differ only in what they declare, so none of them mends a missing semicolon. */
-static bool lacks_declarations(const struct build_options *options, struct choice choice)
+static bool lacks_declarations(const struct build_options *options, struct build_settings choice)
 {
     char *messages = NULL;
     compile_with(options, choice, &messages);
@@ -185,14 +187,14 @@ static bool lacks_declarations(const struct build_options *options, struct choic
 }
 
 /* Changes `choice` to clang if only that compiles it. */
-static bool some_compiler_does(const struct build_options *options, struct choice *choice,
+static bool some_compiler_does(const struct build_options *options, struct build_settings *choice,
                                bool any_cc)
 {
     if (compiles(options, *choice))
         return true;
     if (!any_cc || choice->compiler.is_clang || !tool_exists("clang"))
         return false;
-    struct choice with_clang = *choice;
+    struct build_settings with_clang = *choice;
     with_clang.compiler = find_compiler("clang");
     if (!compiles(options, with_clang))
         return false;
@@ -202,7 +204,7 @@ static bool some_compiler_does(const struct build_options *options, struct choic
 
 /* The 2002 edition's mm.h is the only one without calloc. */
 static const struct edition_header *likeliest_edition(const struct build_options *options,
-                                                      const struct evidence *evidence)
+                                                      const struct edition_signs *evidence)
 {
     for (size_t i = 0; i < header_count; i++)
         if (headers[i].sign && bears_sign(evidence->code, headers[i].sign))
@@ -213,8 +215,9 @@ static const struct edition_header *likeliest_edition(const struct build_options
 
 /* Sets the edition and the compiler. If nothing compiles it, the likeliest gives the best errors.
  */
-static bool find_compilable(const struct build_options *options, const struct evidence *evidence,
-                            bool any_cc, struct choice *choice)
+static bool find_compilable(const struct build_options *options,
+                            const struct edition_signs *evidence, bool any_cc,
+                            struct build_settings *choice)
 {
     choice->header = likeliest_edition(options, evidence);
     if (some_compiler_does(options, choice, any_cc))
@@ -223,7 +226,7 @@ static bool find_compilable(const struct build_options *options, const struct ev
         return false;
     /* The years first this time: no sign speaks for a course. */
     for (size_t i = header_count; i-- > 0;) {
-        struct choice other = *choice;
+        struct build_settings other = *choice;
         other.header = &headers[i];
         if (other.header != choice->header && compiles(options, other)) {
             *choice = other;
@@ -233,7 +236,7 @@ static bool find_compilable(const struct build_options *options, const struct ev
     return false;
 }
 
-static enum outcome try(const struct build_options *options, struct choice choice)
+static enum outcome try(const struct build_options *options, struct build_settings choice)
 {
     struct build_options changed = options_for(options, choice);
     char *cc = choice.bits == NATIVE_BITS
@@ -276,9 +279,9 @@ static bool was_built_natively(const struct build_options *options)
 }
 
 /* For an edition that was written for 32 bits, and that many courses have since moved to 64. */
-static void find_bits(const struct build_options *options, int first, struct choice *choice)
+static void find_bits(const struct build_options *options, int first, struct build_settings *choice)
 {
-    struct choice other = *choice;
+    struct build_settings other = *choice;
     choice->bits = first;
     other.bits = first == 32 ? NATIVE_BITS : 32;
     enum outcome outcome = other.bits == first ? PASSES : try(options, *choice);
@@ -292,28 +295,28 @@ static void find_bits(const struct build_options *options, int first, struct cho
 }
 
 /* Such a file compiles under both 2002 and 2015. If it fails as the one, it may be the other. */
-static bool could_be_2002(const struct evidence *evidence, struct choice choice)
+static bool could_be_2002(const struct edition_signs *evidence, struct build_settings choice)
 {
     return strcmp(choice.header->name, DEFAULT_EDITION) == 0 &&
            !matches(evidence->code, "\\bmm_(calloc|checkheap)\\b", NULL);
 }
 
-static bool works(const struct build_options *options, struct choice choice)
+static bool works(const struct build_options *options, struct build_settings choice)
 {
     return try(options, choice) >=
            (choice.header->edition->has_corner_cases ? PASSES : PASSES_BUT_FOR_CORNERS);
 }
 
-static struct choice choose_freely(const struct build_options *options,
-                                   const struct evidence *evidence, bool any_cc)
+static struct build_settings choose_freely(const struct build_options *options,
+                                           const struct edition_signs *evidence, bool any_cc)
 {
-    struct choice choice = {.compiler = options->compiler, .bits = NATIVE_BITS};
+    struct build_settings choice = {.compiler = options->compiler, .bits = NATIVE_BITS};
     bool compiled = find_compilable(options, evidence, any_cc, &choice);
     if (choice.header->bits) {
         bool native = evidence->has_own_header && was_built_natively(options);
         find_bits(options, native ? NATIVE_BITS : choice.header->bits, &choice);
     } else if (compiled && could_be_2002(evidence, choice) && !works(options, choice)) {
-        struct choice older = choice;
+        struct build_settings older = choice;
         older.header = find_edition(options->home, "2002");
         find_bits(options, older.header->bits, &older);
         if (works(options, older))
@@ -322,11 +325,12 @@ static struct choice choose_freely(const struct build_options *options,
     return choice;
 }
 
-static struct choice choose(const struct build_options *options, const struct evidence *evidence,
-                            struct given_settings given)
+static struct build_settings choose(const struct build_options *options,
+                                    const struct edition_signs *evidence,
+                                    struct given_settings given)
 {
-    struct choice choice = {given.header, options->compiler, given.bits ? given.bits : NATIVE_BITS,
-                            false};
+    struct build_settings choice = {given.header, options->compiler,
+                                    given.bits ? given.bits : NATIVE_BITS, false};
     if (!given.header && !given.bits)
         return choose_freely(options, evidence, !given.compiler);
     if (!given.header)
@@ -339,8 +343,8 @@ static struct choice choose(const struct build_options *options, const struct ev
 }
 
 /* An old lab's folder says in its config.h how its driver wanted payloads aligned. */
-static int find_alignment(const struct build_options *options, const struct evidence *evidence,
-                          struct choice choice)
+static int find_alignment(const struct build_options *options, const struct edition_signs *evidence,
+                          struct build_settings choice)
 {
     char *folder = folder_of(options->source), *config = read_beside(folder, "config.h");
     bool wide = evidence->has_own_header && number_of(config, "ALIGNMENT", 0) == 16;
@@ -351,11 +355,11 @@ static int find_alignment(const struct build_options *options, const struct evid
 
 /* Settings that the user gave are obeyed. If they fail where others work, the report says so. */
 static void print_alternative(FILE *out, const struct build_options *options,
-                              const struct evidence *evidence, struct choice choice)
+                              const struct edition_signs *evidence, struct build_settings choice)
 {
     if ((!choice.header->bits && !could_be_2002(evidence, choice)) || works(options, choice))
         return;
-    struct choice other = choose_freely(options, evidence, false);
+    struct build_settings other = choose_freely(options, evidence, false);
     if ((other.header != choice.header || other.bits != choice.bits) && works(options, other))
         fprintf(out,
                 "CHOSEN_NOTE := This file fails under these settings, and works with: make "
@@ -364,9 +368,9 @@ static void print_alternative(FILE *out, const struct build_options *options,
 }
 
 static void print_choice(FILE *out, const struct build_options *options,
-                         const struct evidence *evidence, struct given_settings given)
+                         const struct edition_signs *evidence, struct given_settings given)
 {
-    struct choice choice = choose(options, evidence, given);
+    struct build_settings choice = choose(options, evidence, given);
     if (!given.header)
         fprintf(out, "CHOSEN_EDITION := %s\n", choice.header->name);
     if (!given.header && !given.alignment)
@@ -388,7 +392,7 @@ void write_choice(const struct build_options *options, struct given_settings giv
     struct text_stream text;
     FILE *out = text_open(&text);
     if (access(options->source, R_OK) == 0 && !find_encoding_fault(options->source)) {
-        struct evidence evidence = collect_evidence(options, inputs);
+        struct edition_signs evidence = collect_evidence(options, inputs);
         print_choice(out, options, &evidence, given);
         free(evidence.code);
     }
@@ -429,7 +433,7 @@ static char *describe_other_lab(const struct build_options *options, const char 
                   : NULL;
 }
 
-static char *describe_remedy(const struct build_options *options, struct choice working)
+static char *describe_remedy(const struct build_options *options, struct build_settings working)
 {
     const char *name = working.header->name;
     char *file = shell_word(options->source);
@@ -451,11 +455,11 @@ static char *describe_remedy(const struct build_options *options, struct choice 
 char *find_build_hint(const struct build_options *options, const char *code)
 {
     char *hint = describe_other_lab(options, code);
-    struct choice choice = {options->header, options->compiler, NATIVE_BITS, false};
+    struct build_settings choice = {options->header, options->compiler, NATIVE_BITS, false};
     /* If make chose the settings, it has tried the others. If it compiles, they would not help. */
     if (hint || options->settings_chosen || compiles(options, choice))
         return hint;
-    struct evidence evidence = collect_evidence(options, NULL);
+    struct edition_signs evidence = collect_evidence(options, NULL);
     if (some_compiler_does(options, &choice, true) ||
         find_compilable(options, &evidence, true, &choice))
         hint = describe_remedy(options, choice);

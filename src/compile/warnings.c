@@ -19,13 +19,13 @@
 enum { MAX_EXAMINED = 1000 };
 
 /* The lines of one function. */
-struct function {
+struct function_lines {
     const char *file;
     unsigned first, last;
 };
 
 struct functions {
-    struct function *list;
+    struct function_lines *list;
     size_t count;
 };
 
@@ -37,7 +37,7 @@ static void add_function(struct functions *functions, const struct text *text, s
         return;
     functions->list = make_room(functions->list, functions->count, sizeof *functions->list);
     functions->list[functions->count++] =
-        (struct function){text->files[first->file].path, first->number, last->number};
+        (struct function_lines){text->files[first->file].path, first->number, last->number};
 }
 
 /* A function is a declaration whose outermost brace follows a parenthesis. */
@@ -105,7 +105,7 @@ static bool is_uncalled(struct object *object, const struct functions *functions
                         struct position position)
 {
     for (size_t i = 0; i < functions->count; i++) {
-        const struct function *function = &functions->list[i];
+        const struct function_lines *function = &functions->list[i];
         if (strcmp(function->file, position.file) == 0 && position.line >= function->first &&
             position.line <= function->last)
             return !object_has_lines(object, file_name(function->file), function->first,
