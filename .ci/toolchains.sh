@@ -35,7 +35,7 @@ try() (
     echo "ok   $("$CC" --version | sed -n 1p), $(make --version | sed -n 1p)"
 )
 
-provide old gcc_impl_linux-64=7.5 sysroot_linux-64=2.17 make=4.2
+provide old gcc_impl_linux-64=7.5 binutils_impl_linux-64=2.31 sysroot_linux-64=2.17 make=4.2
 # Programs run on this machine's C library, so they cannot be linked with a newer one.
 provide new gcc=16 clang=23 compiler-rt=23 sysroot_linux-64=2.34 make=4.4
 make -s -C "$root" dist
