@@ -53,16 +53,16 @@ static void add_instrumentation(struct command *command, const struct compiler *
 {
     /*
      * Lines are kept from sharing code, such as a call of exit, which would be blamed on just one.
-     * gcc would expand some calls of memcpy out of the hooks' sight. addr2line loses inlined
-     * functions in clang's DWARF 5, and clang's driver refuses the sanitizer at 32 bits.
+     * gcc would expand some calls of memcpy out of the hooks' sight. clang's driver refuses the
+     * sanitizer at 32 bits. In DWARF 5, addr2line loses inlined functions, and mixes up files.
      */
     command_add_words(command, compiler->is_clang
                                    ? "-mllvm -enable-tail-merge=false -mllvm "
                                      "-sink-common-insts=false -mllvm -hoist-common-insts=false "
-                                     "-gdwarf-4 -mllvm -tsan-instrument-read-before-write -Xclang"
+                                     "-mllvm -tsan-instrument-read-before-write -Xclang"
                                    : "-fno-crossjumping -fno-tree-tail-merge -fno-builtin "
                                      "-fno-var-tracking");
-    command_add_words(command, "-fsanitize=thread -fsanitize-coverage=trace-pc -w");
+    command_add_words(command, "-fsanitize=thread -fsanitize-coverage=trace-pc -gdwarf-4 -w");
     /* So that every caller stays on the stack. */
     command_add(command, "-fno-optimize-sibling-calls");
 }

@@ -97,7 +97,7 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
             look_for_first_mistake(&evidence);
         /* A block that is always inserted twice looks just like a list that is meant to be a
          * circle. */
-        if (!evidence.cause.kind && layout->is_circular && recording->fault.kind == FAULT_HANG)
+        if (!evidence.cause.kind && recording->fault.kind == FAULT_HANG)
             check_list_operations(&evidence);
     }
     if (evidence.cause.kind)

@@ -153,6 +153,16 @@ static bool is_taken_for_free(const struct evidence *evidence, const struct heap
     return false;
 }
 
+/* A block that was made in use, such as an epilogue with a size, was never on a list. */
+static bool has_been_free(const struct evidence *evidence, const struct heap_block *block)
+{
+    for (uint32_t store = block->header.writer; evidence->events[store].kind == EVENT_STORE;
+         store = evidence->events[store].writer)
+        if (!says_used(evidence->layout, evidence->events[store].value))
+            return true;
+    return false;
+}
+
 static bool check_root(struct evidence *evidence, const struct heap_root *root)
 {
     const struct heap_layout *layout = evidence->layout;
@@ -161,8 +171,8 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
         !has_changed(evidence, root->word, root->target))
         return false;
     if (block->payload == root->target)
-        return block->is_used && layout->link_count > 0 && is_taken_for_free(evidence, root) &&
-               word_matters(evidence, root->word) &&
+        return block->is_used && layout->link_count > 0 && has_been_free(evidence, block) &&
+               is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
                blame_stale_entry(evidence, root->word, root->target);
 
     struct span rest = {later_load(evidence, root->word), evidence->bad_event + 1};

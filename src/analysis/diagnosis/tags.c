@@ -241,7 +241,12 @@ static bool blame_small_block(struct evidence *evidence, uint32_t header, uint32
     const struct heap_layout *layout = evidence->layout;
     uint32_t sized = store_of_size(evidence, header);
     uint64_t size = size_in(layout, evidence->events[sized].value);
-    blame(evidence, CAUSE_NO_ROOM_FOR_LINKS, origin_of_size(evidence, sized, size),
+    struct span before = {call_of(evidence->recording, sized)->first, sized};
+    uint32_t grow = last_event(evidence, EVENT_GROW, before);
+    bool is_remainder = !says_used(layout, evidence->events[sized].value) &&
+                        (!grow || evidence->events[grow].value != size);
+    blame(evidence, CAUSE_NO_ROOM_FOR_LINKS,
+          is_remainder ? spot_of(evidence, sized) : origin_of_size(evidence, sized, size),
           evidence->events[link].address,
           "made a block of %" PRIu64 " bytes, too small for its %s when it is free",
           size + layout->size_bias, layout->link_count > 1 ? "two links" : "link");

@@ -496,8 +496,8 @@ static void learn_lists(struct learner *learner)
         unsigned in_order = count_listed(learner);
         swap_links(layout);
         unsigned swapped = count_listed(learner);
-        if (in_order != swapped ? in_order > swapped
-                                : learner->link_loads[0] >= learner->link_loads[1])
+        bool is_clear = 4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order;
+        if (is_clear ? in_order > swapped : learner->link_loads[0] >= learner->link_loads[1])
             swap_links(layout);
     }
     count_listed(learner);

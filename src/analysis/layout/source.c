@@ -193,8 +193,12 @@ bool is_accessor(struct source *source, struct place place)
 {
     enum { SHORT = 2, LONGER = 6, MANY_MENTIONS = 5 };
     static const char *const verbs[] = {"get", "set", "put", "read", "write", "pack", "mark"};
-    if (!can_quote(source, place) || starts_with(place.function, "mm_"))
+    if (starts_with(place.function, "mm_"))
         return false;
+    /* What a header supplies, if the submission's own text is at hand, is not the student's to fix.
+     */
+    if (!can_quote(source, place))
+        return source->text && ends_with(place.file, ".h");
     struct function_size size = measure_function(source, place);
     bool has_verb = false;
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
