@@ -154,13 +154,13 @@ static bool is_taken_for_free(const struct evidence *evidence, const struct heap
 }
 
 /* A block that was made in use, such as an epilogue with a size, was never on a list. */
-static bool has_been_free(const struct evidence *evidence, const struct heap_block *block)
+static bool has_been_listed(const struct evidence *evidence, const struct heap_block *block)
 {
-    for (uint32_t store = block->header.writer; evidence->events[store].kind == EVENT_STORE;
-         store = evidence->events[store].writer)
-        if (!says_used(evidence->layout, evidence->events[store].value))
-            return true;
-    return false;
+    const struct heap_block *was = block_at(&evidence->before, block->payload);
+    uintptr_t link = link_address(evidence->layout, block->payload, LINK_NEXT);
+    return (was && !was->is_used) ||
+           (block->bytes >= room_for_links(evidence->layout) &&
+            last_access(evidence, EVENT_STORE, link, this_call(evidence)));
 }
 
 static bool check_root(struct evidence *evidence, const struct heap_root *root)
@@ -171,7 +171,7 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
         !has_changed(evidence, root->word, root->target))
         return false;
     if (block->payload == root->target)
-        return block->is_used && layout->link_count > 0 && has_been_free(evidence, block) &&
+        return block->is_used && layout->link_count > 0 && has_been_listed(evidence, block) &&
                is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
                blame_stale_entry(evidence, root->word, root->target);
 

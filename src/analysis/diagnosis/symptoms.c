@@ -264,6 +264,15 @@ static bool is_readable(const struct evidence *evidence, uint64_t address)
            is_global((uintptr_t)address);
 }
 
+static bool is_cut_growth(const struct evidence *evidence, uint32_t grow)
+{
+    enum { MAX_ADDED = 1 << 16 };
+    uint64_t size = evidence->request ? evidence->request->size : 0,
+             bytes = evidence->events[grow].value;
+    return grow && size + MAX_ADDED > UINT32_MAX && bytes < size && bytes <= UINT32_MAX &&
+           (uint32_t)(bytes - size) <= MAX_ADDED && evidence->image.end - HEAP_START < size;
+}
+
 void blame_bad_event(struct evidence *evidence)
 {
     const struct event *bad = &evidence->events[evidence->bad_event];
@@ -273,6 +282,10 @@ void blame_bad_event(struct evidence *evidence)
 
     if (evidence->is_bad_write && bad->is_in_payload)
         blame_payload_write(evidence);
+    else if (fault == FAULT_OUTSIDE_HEAP && is_cut_growth(evidence, grow))
+        blame(evidence, CAUSE_SIZE_CUT, outermost(evidence, spot_of(evidence, grow)), 0,
+              "lost the top 32 bits of a size: %s grew the heap by only %" PRIu64 " bytes",
+              name_call(evidence, evidence->call).text, evidence->events[grow].value);
     else if (grow && !evidence->events[grow].is_done && fault != FAULT_HANG)
         blame_growth(evidence, grow);
     else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))
