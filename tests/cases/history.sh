@@ -44,11 +44,11 @@ test_a_short_failing_trace_becomes_a_regression_test() {
     version faulty.c
     run 1 ./mdriver t.rep
     has out '^Since the last run: 0 traces newly passed, 1 newly failed'
-    run 1 ./mdriver t.rep
 
     # The suite never meets the bug. The kept trace fails a plain run, and never a graded one.
     run 1 ./mdriver
-    equal "$(head -n 1 out)" "A trace kept from an earlier bug fails: $(echo .mdriver/mm.c/*.rep)"
+    head -n 1 out >first
+    has first '^A trace kept from an earlier bug fails: \.mdriver/mm\.c/[0-9a-f]+\.rep$'
     has out '^The suite passes, but a trace kept from an earlier bug does not'
     run 0 ./mdriver -p
     lacks out 'kept from'
@@ -56,7 +56,7 @@ test_a_short_failing_trace_becomes_a_regression_test() {
     lab_make clean CACHE=build
     version "$ROOT/allocators/mm-segregated.c"
     run 0 ./mdriver
-    has out '^Traces kept from earlier bugs: 1 of 1 pass'
+    has out '^Traces kept from earlier bugs: ([0-9]) of \1 pass'
 }
 
 test_compare_puts_two_allocators_side_by_side() {

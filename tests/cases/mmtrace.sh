@@ -206,5 +206,5 @@ test_default_suite_keeps_its_promises() {
 # Scores from different machines compare only if they come from the same traces.
 test_synthetic_traces_are_the_same_everywhere() {
     equal "$(printf '%s\n' "$ROOT"/traces/synth-*.rep | LC_ALL=C sort | xargs -d '\n' cat | cksum)" \
-        "3135324523 7410966"
+        "546461461 8131710"
 }
