@@ -17,7 +17,7 @@
  *   2. Runs: where a tag would cost a whole granule, a popular size gets slots without tags.
  *   3. Caches: free only pushes a block on a list, where it still looks in use. A flush frees such
  *      blocks in earnest, when that may save growing the heap.
- *   4. Finding space: the bins first, then a flush, and last of all more memory.
+ *   4. Finding space: the bins first, then a flush, and last of all more memory. The nursery.
  *   5. Refilling a quick list, with a batch of blocks or from a run.
  *   6. malloc and free.
  *   7. realloc.
@@ -45,7 +45,7 @@ enum {
     MIN_BINNED = 4 * WORD,  /* a smaller free block has no room for links, and waits to be merged */
 
     BINS = 2 * WORD,   /* where the heads of the bins begin */
-    FIRST_BLOCK = 128, /* all that an empty heap costs */
+    FIRST_BLOCK = 112, /* all that an empty heap costs */
     BIN_COUNT = (FIRST_BLOCK - WORD - BINS) / WORD,
 
     CLASS_COUNT = 32,
@@ -64,13 +64,17 @@ enum {
     MIN_GROWTH = 64,       /* plus this, so that the same is true of a tiny heap */
     TRIFLE = 256,          /* bytes that are not worth a flush, however small the heap */
     CACHE_SHARE = 32,      /* may stay on the quick lists while the heap grows */
-    MASS_SHARE = 4,        /* with this much on them, the program has ended a phase */
-    BIG_SHARE = 16,        /* a request this large is always worth a flush */
-    FRAGMENT_SHARE = 8,    /* growing with this much in the bins shows that quick lists do harm */
+    MASS_SHARE = 6,        /* with this much on them, the program has ended a phase */
+    BIG_SHARE = 32,        /* a request this large is always worth a flush */
+    FRAGMENT_SHARE = 12,   /* growing with this much in the bins shows that quick lists do harm */
     ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
-    CLOSED_FOR = 100000,   /* requests: many, since opening too soon costs growth for good */
+    CLOSED_FOR = 100000,   /* a long count, since opening too soon costs growth for good */
+    FIRST_CLOSED_FOR = 32, /* long enough to tell whether blocks die in the order of their birth */
     HOLE_SHARE = 256,      /* with more than this in the bins, filling holes beats starting runs */
-    BATCH_SHARE = 64,      /* the most for a batch, which may never be used */
+    BATCH_SHARE = 64,      /* the most for a batch or the nursery, which may never be used */
+    BATCH_FROM = 4,        /* the demand that a class needs for batches */
+    DEMAND_DECAY = 8,      /* lost in every CLASS_COUNT refills, so that rare classes get none */
+    MIN_TURNS = 16,        /* of small and large blocks: fewer may be chance */
     REPEATS = 24,          /* requests for each size, on average, before the table can pay */
     TABLE_FROM = 2048,     /* bytes of heap for each size, up to 8 of them, to afford it */
     GROWING_SHARE = 64,    /* a smaller block is cheap to move, so its growing needs no care */
@@ -100,7 +104,7 @@ struct table {
     offset_t quick[CLASS_COUNT][2]; /* by class and kind */
     offset_t runs[SLOT_CLASSES];
     uint16_t popularity[SLOT_CLASSES]; /* roughly how many slots a class has, or would have */
-    uint8_t spares[CLASS_COUNT];       /* the blocks that its next batch adds to its quick list */
+    uint8_t demand[CLASS_COUNT];       /* how often its quick list has run out of late */
     uint8_t page_map[];                /* 0 for a page outside any run */
 };
 
@@ -119,11 +123,17 @@ static struct heap {
     uint32_t table_from;   /* the least heap that can afford the table */
     int32_t until_table;   /* in small requests */
 
-    uint32_t cached;          /* the sum of n + 1 over all that is on quick lists */
-    uint32_t open_classes;    /* how many classes' quick lists take tagged blocks */
-    uint32_t until_reopening; /* in requests for closed classes */
-    offset_t pending;         /* freed blocks that are to be merged before the next search */
-    uint32_t pending_count;   /* only so that the checker can tell if the list is cut short */
+    uint32_t cached;        /* the sum of n + 1 over all that is on quick lists */
+    uint32_t open_classes;  /* how many classes' quick lists take tagged blocks */
+    uint32_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
+    uint32_t refills;       /* picks the class whose demand decays next */
+    offset_t pending;       /* freed blocks that are to be merged before the next search */
+    uint32_t pending_bytes; /* only so that the checker can tell if the list is damaged */
+
+    offset_t nursery;     /* a block in use, from which small ones are cut; or 0 */
+    uint32_t small_limit; /* the bytes that count as small beside the last large block */
+    uint32_t small_bytes; /* asked for since that block */
+    uint32_t turns;       /* of small and large blocks, since the large ones last shrank */
 
     offset_t grown_top; /* where realloc last pushed the top */
 } heap;
@@ -477,7 +487,7 @@ static inline void *take_quick(size_t n, size_t kind)
 
 static OUT_OF_LINE void merge_pending(void)
 {
-    heap.pending_count = 0;
+    heap.pending_bytes = 0;
     while (heap.pending)
         merge(offset_of(pop(&heap.pending)));
 }
@@ -490,15 +500,18 @@ static void unpin_table(void)
         adopt_table(at(relocate(block, 0)));
 }
 
-/* Empties the quick lists. This can move the table. */
+/* Empties the nursery and the quick lists. This can move the table. */
 static OUT_OF_LINE void flush(void)
 {
     struct table *table = heap.table;
+    if (heap.nursery)
+        release(heap.nursery);
+    heap.nursery = 0;
     if (!table)
         return;
     for (uint32_t n = 0; heap.cached > 0; n++) {
         if (table->quick[n][TAGGED])
-            table->spares[n] /= 2;
+            table->demand[n] /= 2;
         while (table->quick[n][TAGGED])
             merge(offset_of(take_quick(n, TAGGED)));
         while (table->quick[n][SLOT])
@@ -558,9 +571,9 @@ static IN_LINE offset_t make_space(uint32_t size)
         if (block || size <= room_in(heap.top))
             return block ? block : heap.top;
     }
-    if (RARELY(is_fragmented(size))) {
-        heap.open_classes = smaller(heap.open_classes, ALWAYS_OPEN / GRANULE);
-        heap.until_reopening = CLOSED_FOR;
+    if (RARELY(is_fragmented(size)) && heap.table) {
+        heap.open_classes = ALWAYS_OPEN / GRANULE;
+        heap.until_opening = CLOSED_FOR;
     }
     return reserve(size) ? heap.top : last_resort(size);
 }
@@ -589,16 +602,67 @@ static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
     return space ? claim(space, size) : NULL;
 }
 
+/* The same again, for when the search would only pick the first block of this bin. */
+static OUT_OF_LINE void *allocate_first_of(uint32_t bin, uint32_t size)
+{
+    return claim(*next(bin_head(bin)), size);
+}
+
 /* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
 static IN_LINE void *allocate(uint32_t size)
 {
-    if (heap.pending && *tag(heap.pending) == size) { /* so not if it follows a hole */
-        heap.pending_count--;
+    if (heap.pending) {
+        if (*tag(heap.pending) != size) /* with its flags, so one that follows a hole is merged */
+            return allocate_by_search(size);
+        heap.pending_bytes -= size;
         return pop(&heap.pending);
     }
-    if (heap.pending || heap.filled_bins >> bin_for(size))
-        return allocate_by_search(size);
-    return suits_top(size) ? claim(heap.top, size) : allocate_by_growing(size);
+    uint32_t bin = bin_for(size), filled = heap.filled_bins >> bin;
+    if (!filled)
+        return suits_top(size) ? claim(heap.top, size) : allocate_by_growing(size);
+    if (size < CANDIDATE_BYTES && (!(filled & 1) || size_of(*next(bin_head(bin))) == size))
+        return allocate_first_of(bin + __builtin_ctz(filled), size);
+    return allocate_by_search(size);
+}
+
+/* One block with room for at least one of this size, and at most `count`; or 0. */
+static IN_LINE offset_t allocate_several(uint32_t size, uint32_t count)
+{
+    offset_t space = find_space(size);
+    return space ? offset_of(claim(space, room_up_to(space, count * size) / size * size)) : 0;
+}
+
+/* A new nursery has room for a part of the turns so far, since it may never be used. */
+static OUT_OF_LINE void *allocate_from_nursery(uint32_t size)
+{
+    offset_t block = heap.nursery;
+    heap.nursery = 0;
+    if (!block || size_of(block) < size) {
+        if (block)
+            release(block);
+        uint32_t count = smaller(heap.turns / 4, heap.end / BATCH_SHARE / size);
+        if (!(block = allocate_several(size, larger(count, 1))))
+            return NULL;
+    }
+    heap.nursery = size_of(block) > size ? split(block, size) : 0;
+    return at(block);
+}
+
+/*
+ * Where small blocks take turns with large ones, the large may die together. Their holes can then
+ * merge only if the small ones were put elsewhere. Small is relative to the last large block. Most
+ * programs mix the two at random, so the counts are kept with arithmetic rather than branches.
+ */
+static IN_LINE bool belongs_in_nursery(uint32_t size)
+{
+    if (heap.pending) /* memory is being reused, not laid out */
+        return false;
+    uint32_t is_large = size > heap.small_limit - heap.small_bytes;
+    heap.turns += is_large & (heap.small_bytes > 0);
+    heap.turns *= is_large == (size > heap.small_limit);
+    heap.small_limit += is_large * (size / 8 * 5 - heap.small_limit);
+    heap.small_bytes = !is_large * (heap.small_bytes + size);
+    return RARELY(heap.turns > MIN_TURNS) && !is_large;
 }
 
 /* 5. Refilling a quick list. Each of these may flush, and so move the table. */
@@ -624,30 +688,22 @@ static bool resize_table(uint32_t page_count)
     return true;
 }
 
-/*
- * Cuts several blocks of class n at once, and returns the first. That is quicker, and it keeps
- * small blocks together, out from between large ones that may be freed.
- */
+/* Cuts several blocks of class n at once, which is quicker than one by one; returns the first. */
 static OUT_OF_LINE void *allocate_batch(uint32_t n, uint32_t count)
 {
     uint32_t size = (n + 1) * GRANULE;
-    offset_t space = find_space(size);
-    if (!space)
+    offset_t first = allocate_several(size, count), list = 0;
+    if (!first)
         return NULL;
-    count = room_up_to(space, count * size) / size;
-    char *first = claim(space, count * size);
-    heap.cached += (count - 1) * (n + 1);
-
-    offset_t list = 0;
-    for (uint32_t offset = (count - 1) * size; offset > 0; offset -= size) {
-        uint32_t *payload = (uint32_t *)(first + offset);
-        payload[-1] = size;
-        payload[0] = list;
-        list = space + offset;
+    heap.cached += (size_of(first) - size) / GRANULE;
+    for (offset_t block = first + size_of(first) - size; block > first; block -= size) {
+        *tag(block) = size;
+        *next(block) = list;
+        list = block;
     }
     heap.table->quick[n][TAGGED] = list;
-    *tag(space) = size;
-    return first;
+    *tag(first) = size;
+    return at(first);
 }
 
 /*
@@ -663,19 +719,20 @@ static inline uint32_t popular_from(uint32_t n)
 static OUT_OF_LINE void *refill_with_blocks(uint32_t n, bool fits_slot)
 {
     struct table *table = heap.table;
-    uint32_t size = (n + 1) * GRANULE, count = 1 + table->spares[n];
-    if (RARELY(n >= heap.open_classes)) {
-        if (--heap.until_reopening == 0)
-            heap.open_classes = CLASS_COUNT;
-        return allocate(size);
-    }
+    uint32_t size = (n + 1) * GRANULE, demand = table->demand[n];
     if (RARELY(last_is_growing())) /* a batch would use up the room below that block */
         return allocate(size);
-
-    table->spares[n] += count * size < heap.end / BATCH_SHARE && count <= UINT8_MAX;
-    if (fits_slot && n < SLOT_CLASSES && (table->popularity[n] += count) > popular_from(n))
-        heap.slot_classes |= 1u << n;
-    return count > 1 ? allocate_batch(n, count) : allocate(size);
+    if (n < heap.open_classes || heap.until_opening <= FIRST_CLOSED_FOR) { /* open, or nearly */
+        uint32_t count = larger(demand, BATCH_FROM + 1) - BATCH_FROM;
+        table->demand[n] += count * size < heap.end / BATCH_SHARE && demand < UINT8_MAX;
+        uint8_t *decaying = &table->demand[heap.refills++ % CLASS_COUNT];
+        *decaying -= smaller(*decaying, DEMAND_DECAY);
+        if (fits_slot && n < SLOT_CLASSES && (table->popularity[n] += count) > popular_from(n))
+            heap.slot_classes |= 1u << n;
+        if (count > 1)
+            return allocate_batch(n, count);
+    }
+    return belongs_in_nursery(size) ? allocate_from_nursery(size) : allocate(size);
 }
 
 /*
@@ -781,7 +838,8 @@ static OUT_OF_LINE void *malloc_after_making_table(size_t request)
     heap.until_table = REPEATS;
     if (heap.end > heap.table_from && has_place && resize_table(0)) {
         heap.class_limit = CLASS_LIMIT;
-        heap.open_classes = CLASS_COUNT;
+        heap.open_classes = 1; /* the least that lets mm_free take slots */
+        heap.until_opening = FIRST_CLOSED_FOR;
     }
     return mm_malloc(request);
 }
@@ -791,7 +849,10 @@ void *mm_malloc(size_t size)
     if (size >= heap.class_limit) {
         if (size < CLASS_LIMIT && RARELY(is_table_due(size)))
             return malloc_after_making_table(size);
-        return RARELY(size > MAX_REQUEST) ? NULL : allocate(size_for((uint32_t)size));
+        uint32_t tagged = size_for((uint32_t)size);
+        if (size >= CLASS_LIMIT && size <= MAX_REQUEST && belongs_in_nursery(tagged))
+            return allocate_from_nursery(tagged);
+        return RARELY(size > MAX_REQUEST) ? NULL : allocate(tagged);
     }
     size_t n = (size + WORD - 1) / GRANULE;
     size_t fits_slot = size - 1 < n * GRANULE; /* a size of 0 wraps, and does not */
@@ -801,11 +862,25 @@ void *mm_malloc(size_t size)
     return take_quick(n, kind);
 }
 
+/*
+ * Blocks that die in the order of their birth leave one moving hole, which quick lists would break
+ * up. Nearly all such blocks follow a hole, so the lists stay closed while two in three do.
+ */
+static inline void count_towards_opening(offset_t freed)
+{
+    if (*tag(freed) & PREV_FREE)
+        heap.until_opening += heap.until_opening < CLOSED_FOR;
+    else if ((heap.until_opening -= smaller(heap.until_opening, 2)) == 0)
+        heap.open_classes = CLASS_COUNT;
+}
+
 static IN_LINE void cache(void *payload, bool is_open, size_t n, size_t kind)
 {
     if (RARELY(!is_open)) {
+        heap.pending_bytes += size_of(offset_of(payload));
         push(&heap.pending, payload);
-        heap.pending_count++;
+        if (heap.until_opening)
+            count_towards_opening(heap.pending);
     } else {
         push(&heap.table->quick[n][kind], payload);
         heap.cached += n + 1;
@@ -955,12 +1030,7 @@ static bool is_inside(offset_t block, uint32_t bytes)
 static bool is_tagged_in_use(offset_t block)
 {
     return is_inside(block, GRANULE) && !page_entry(block) && !(*tag(block) & FREE) &&
-           is_inside(block, size_of(block));
-}
-
-static bool is_block_of(offset_t block, uint32_t n)
-{
-    return is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
+           size_of(block) > 0 && is_inside(block, size_of(block));
 }
 
 static bool is_slot(offset_t slot, uint32_t n)
@@ -976,11 +1046,10 @@ static void check_globals(const struct census *census)
     require(census, at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
     require(census, heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
             "the top is outside the heap");
-    if (!heap.table) {
-        require(census, !heap.class_limit && !heap.open_classes && !heap.page_count, 0,
-                "the table is missing");
+    bool uses = heap.class_limit || heap.open_classes || heap.until_opening || heap.page_count;
+    require(census, heap.table || !uses, 0, "the table is missing");
+    if (!heap.table)
         return;
-    }
     offset_t table = offset_of(heap.table);
     uint32_t size = size_for(table_bytes(heap.page_count));
     require(census, at(table) == heap.table && is_inside(table, size) && size_of(table) == size,
@@ -1068,27 +1137,25 @@ static void check_run_lists(struct census *census)
     require(census, census->listed_runs == 0, 0, "a run with free slots is on no list");
 }
 
-static void check_quick_lists(const struct census *census)
+static void check_caches(const struct census *census)
 {
-    uint32_t cached = 0;
+    uint64_t cached = 0, bytes = 0;
+    for (offset_t block = heap.pending; block; block = *next(block))
+        require(census, is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes,
+                block, "the pending list leads astray");
+    require(census, bytes == heap.pending_bytes, 0, "the pending list is cut short");
+    require(census, !heap.nursery || is_tagged_in_use(heap.nursery), heap.nursery,
+            "the nursery is not a block in use");
     for (uint32_t n = 0; heap.table && n < CLASS_COUNT; n++)
         for (enum kind kind = TAGGED; kind <= SLOT; kind++)
             for (offset_t block = heap.table->quick[n][kind]; block; block = *next(block)) {
-                require(census, kind == SLOT ? is_slot(block, n) : is_block_of(block, n), block,
+                bool is_block = is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
+                require(census, kind == SLOT ? is_slot(block, n) : is_block, block,
                         "a quick list holds something of another size");
                 cached += n + 1;
                 require(census, cached <= heap.cached, block, "a quick list is too long");
             }
     require(census, cached == heap.cached, 0, "a quick list is cut short");
-}
-
-static void check_pending(const struct census *census)
-{
-    uint32_t count = 0;
-    for (offset_t block = heap.pending; block; block = *next(block))
-        require(census, is_tagged_in_use(block) && ++count <= heap.pending_count, block,
-                "the pending list leads astray");
-    require(census, count == heap.pending_count, 0, "the pending list is cut short");
 }
 
 mm_check_result_t mm_checkheap(int lineno)
@@ -1098,7 +1165,6 @@ mm_check_result_t mm_checkheap(int lineno)
     check_blocks(&census);
     check_bins(&census);
     check_run_lists(&census);
-    check_quick_lists(&census);
-    check_pending(&census);
+    check_caches(&census);
     return MM_HEAP_SOUND;
 }

@@ -25,13 +25,20 @@ gives_empty_runs_to_other_sizes() {
 
 keeps_small_blocks_apart_from_large() {
     local small
-    for small in 20 90 200; do
+    for small in 20 90 200 700 3000; do
         awk -v small=$small 'BEGIN {
             for (i = 0; i < 4000; i++) print "a", i, i % 2 ? 6 * small : small
             for (i = 1; i < 4000; i += 2) print "f", i
             for (i = 1; i < 4000; i += 2) print "a", i, 7 * small }' >pairs.rep
         expect_utilization 0.85 pairs.rep
     done
+}
+
+keeps_them_apart_when_their_sizes_vary() {
+    awk 'BEGIN { for (i = 0; i < 3000; i++) print "a", i, (i % 2 ? 4000 : 300) + i * 37 % 600
+        for (i = 1; i < 3000; i += 2) print "f", i
+        for (i = 1; i < 3000; i += 2) print "a", i, 5000 }' >uneven.rep
+    expect_utilization 0.85 uneven.rep
 }
 
 slides_a_growing_block_back_down() {
@@ -54,7 +61,7 @@ closes_quick_lists_in_a_fragmented_heap() {
 
 costs_a_tiny_heap_little() {
     awk 'BEGIN { for (i = 0; i < 200; i++) print "a 0 1500\na 1 1500\nf 0\nf 1\na 0 3000\nf 0" }' >tiny.rep
-    expect_utilization 0.95 tiny.rep
+    expect_utilization 0.96 tiny.rep
 }
 
 # One test, so that mm.c is compiled once.
@@ -63,6 +70,7 @@ test_mm_short_cuts_save_memory() {
     spends_no_tag_on_a_popular_size
     gives_empty_runs_to_other_sizes
     keeps_small_blocks_apart_from_large
+    keeps_them_apart_when_their_sizes_vary
     slides_a_growing_block_back_down
     leaves_room_below_a_growing_block
     closes_quick_lists_in_a_fragmented_heap
@@ -98,7 +106,7 @@ near_best_fit() {
 }
 
 # Where blocks are freed at random, one early choice can move a single trace by several points
-# either way, so a family is judged by the mean of its seeds. docs/mm.md explains the queue.
+# either way, so a family is judged by the mean of its seeds.
 test_mm_is_nearly_as_tight_as_plain_best_fit() {
     local family seed program
     build allocators/mm-segregated.c
@@ -108,8 +116,12 @@ test_mm_is_nearly_as_tight_as_plain_best_fit() {
         for seed in 1 2 3 4 5 6; do
             "$ROOT/mmtrace" gen $family --count 20000 --seed $seed -o $family-$seed.rep
         done
-        near_best_fit "$([[ $family == queue ]] && echo 8 || echo 3)" $family-*.rep
+        near_best_fit 3 $family-*.rep
     done
+    for seed in 1 2 3 4 5 6; do
+        "$ROOT/mmtrace" gen queue --count 20000 --lifetime 1500 --seed $seed -o long-$seed.rep
+    done
+    near_best_fit 3 long-*.rep
     for program in "$ROOT"/traces/*.rep; do
         [[ ${program##*/} == synth-* || ${program##*/} == tiny-* ]] || near_best_fit 3 "$program"
     done
