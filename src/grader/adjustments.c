@@ -2,6 +2,7 @@
  * Reads the instructor's adjustments: points, overrides, extensions, teams, files and comments. A
  * student may have several rows. Anything unclear stops the run, as it would cost someone points.
  */
+#include <fnmatch.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -105,9 +106,19 @@ static void set_once(const struct adjustment_file *file, enum adjustment_column 
     *setting = isnan(number) ? *setting : number;
 }
 
+/* Those who work alone must not become one team, with the best of their grades. */
+static const char *team_in_row(const struct adjustment_file *file)
+{
+    static const char no_team[] =
+        "@(*([-.?_ ]|\xe2\x80\x93|\xe2\x80\x94)|?(#)n?([/.])a?(.)|no?(ne| "
+        "team)|solo|alone|individual)";
+    const char *team = cell(file, ADJUST_TEAM);
+    return fnmatch(no_team, team, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ? "" : team;
+}
+
 static void read_team(const struct adjustment_file *file, struct adjustment *adjustment)
 {
-    const char *team = cell(file, ADJUST_TEAM);
+    const char *team = team_in_row(file);
     if (*team && adjustment->team && strcasecmp(team, adjustment->team) != 0)
         refuse(file, "an earlier row puts this student in another team, %s", adjustment->team);
     if (*team)
@@ -156,7 +167,7 @@ static size_t find_student(const struct adjustment_file *file, struct lookup *st
     const char *name = cell(file, ADJUST_STUDENT);
     size_t found = lookup_any(students, name);
     bool is_mark_alone =
-        *cell(file, ADJUST_POINTS) && !*cell(file, ADJUST_TEAM) && !*cell(file, ADJUST_FILE);
+        *cell(file, ADJUST_POINTS) && !*team_in_row(file) && !*cell(file, ADJUST_FILE);
     if (!*name)
         refuse(file, "the row names no student");
     if (found == SEVERAL)
@@ -173,14 +184,22 @@ static size_t find_student(const struct adjustment_file *file, struct lookup *st
     return class->count - 1;
 }
 
+/* A stray jdoe.c, which is not in the gradebook, must not take the marks of the roster's jdoe. */
 static struct lookup list_students(const struct class *class, const struct roster *roster)
 {
-    struct lookup students = {0};
-    for (size_t i = 0; i < class->count; i++) {
-        lookup_add_record(&students, class->records[i], i);
+    struct lookup students = {0}, rows = {0};
+    for (size_t i = 0; i < class->count; i++)
         if (class->records[i]->roster_row != NOBODY)
-            lookup_add_row(&students, roster, class->records[i]->roster_row, i);
+            lookup_add_row(&rows, roster, class->records[i]->roster_row, i);
+    for (size_t i = 0; i < class->count; i++) {
+        const struct record *record = class->records[i];
+        if (record->roster_row != NOBODY)
+            lookup_add_row(&students, roster, record->roster_row, i);
+        else if (!is_on_platform(record) && lookup_any(&rows, record->name) < SEVERAL)
+            continue;
+        lookup_add_record(&students, record, i);
     }
+    lookup_free(&rows);
     return students;
 }
 
@@ -192,7 +211,7 @@ void adjustments_read(const char *path, bool teams_only, struct class *class,
     read_headings(&file);
     while (++file.row < file.csv.rows + file.csv.count) {
         check_width(&file);
-        if (teams_only && !*cell(&file, ADJUST_TEAM))
+        if (teams_only && !*team_in_row(&file))
             continue;
         size_t student = find_student(&file, &students, class, roster->csv.count > 0);
         struct adjustment *adjustment = &class->records[student]->adjustment;

@@ -127,6 +127,41 @@ void handins_add(struct handins *handins, const struct store *store, const struc
     upload_free(&upload);
 }
 
+/* Canvas's id of the file, or Autolab's version, which ends the prefix; 0 if there is none. */
+static uint64_t upload_number(const struct handin *handin)
+{
+    const char *end = strrchr(handin->prefix, '_');
+    const char *start = end ? memrchr(handin->prefix, '_', (size_t)(end - handin->prefix)) : NULL;
+    return start && !end[1] ? strtoull(start + 1, NULL, 10) : 0;
+}
+
+/* False unless the platform shows it. On Canvas, an old file can be handed in again, late. */
+static bool came_before(const struct handin *a, const struct handin *b)
+{
+    if (a->is_replacement || b->is_replacement || a->time_kind != b->time_kind)
+        return false;
+    if (a->time_kind != TIME_UNKNOWN)
+        return a->time < b->time;
+    return upload_number(a) > 0 && upload_number(a) < upload_number(b) &&
+           (a->late != LATE_YES || b->late == LATE_YES);
+}
+
+/* An older download may be given after a newer one, and must not displace its work. */
+static void handins_put_in_order(struct handins *handins, struct handin handin)
+{
+    size_t same = find_handin(handins, &handin), place = 0;
+    if (same < handins->count && came_before(&handin, &handins->list[same])) {
+        handin_free(&handin);
+        return;
+    }
+    handins_put(handins, handin);
+    while (place < handins->count - 1 && !came_before(&handin, &handins->list[place]))
+        place++;
+    memmove(handins->list + place + 1, handins->list + place,
+            (handins->count - 1 - place) * sizeof *handins->list);
+    handins->list[place] = handin;
+}
+
 /* A replacement stays in force until the student hands in something new. Frees `given`. */
 static void handins_merge(struct handins *kept, struct handins *given)
 {
@@ -134,7 +169,7 @@ static void handins_merge(struct handins *kept, struct handins *given)
     for (size_t i = 0; i < given->count; i++)
         stays &= !given->list[i].is_replacement && find_handin(kept, &given->list[i]) != NOBODY;
     for (size_t i = 0; i < given->count && !stays; i++)
-        handins_put(kept, given->list[i]);
+        handins_put_in_order(kept, given->list[i]);
     given->count = stays ? given->count : 0;
     handins_free(given);
 }
@@ -195,6 +230,11 @@ static void record_free(struct record *record)
     adjustment_free(&record->adjustment);
     row_free(&record->row);
     free(record);
+}
+
+bool is_on_platform(const struct record *record)
+{
+    return *record->id || *record->login;
 }
 
 void add_note(struct record *record, const char *format, ...)
@@ -335,6 +375,12 @@ void class_save(const struct class *class, const struct store *store)
     for (size_t i = 0; i < class->count; i++)
         if (class->records[i]->handins.count > 0)
             save_record(class->records[i], store);
+    for (size_t i = 0; i < class->merged.count; i++) {
+        char *path = store_path(store, "records", class->merged.list[i]);
+        if (!remove_tree(path))
+            fatal_errno("cannot remove %s", path);
+        free(path);
+    }
 }
 
 /* ---- This run's students among those of earlier runs ---- */
@@ -357,8 +403,7 @@ static struct known_students list_known(const struct class *class)
         const struct record *record = class->records[i];
         char *id = id_key(record->layout, record->id);
         lookup_add(&known.by_id, KEY_EXACT, id, i);
-        lookup_add_record(*record->id || *record->login ? &known.on_platform : &known.by_name,
-                          record, i);
+        lookup_add_record(is_on_platform(record) ? &known.on_platform : &known.by_name, record, i);
         free(id);
     }
     return known;
@@ -413,7 +458,7 @@ static void take_identity(struct record *record, const struct student *student)
 static void take_student(struct record *record, const struct store *store,
                          const struct student *student)
 {
-    bool replaces = is_plain(student) && (*record->id || *record->login);
+    bool replaces = is_plain(student) && is_on_platform(record);
     struct handins given = {0};
     for (size_t i = 0; i < student->attempt_count; i++) {
         struct attempt attempt = student->attempts[i];
@@ -442,6 +487,24 @@ static void take_download(struct class *class, const struct store *store)
     lookup_free(&known.by_name);
     lookup_free(&known.on_platform);
     lookup_free(&known.by_id);
+}
+
+void class_merge(struct class *class, size_t index, struct record *owner)
+{
+    struct record *record = class->records[index];
+    if (owner->is_unmeasured)
+        row_free(&owner->row);
+    owner->is_unmeasured = false;
+    owner->is_named = true;
+    struct handin handin = record->handins.list[--record->handins.count];
+    handin.is_replacement = true;
+    add_note(owner, "%s replaces what was handed in", handin.path);
+    handins_put(&owner->handins, handin);
+
+    strings_add(&class->merged, must_copy(record->file_name));
+    record_free(record);
+    memmove(class->records + index, class->records + index + 1,
+            (--class->count - index) * sizeof(struct record *));
 }
 
 /* ---- The whole ---- */
@@ -476,5 +539,6 @@ void class_free(struct class *class)
         record_free(class->records[i]);
     free(class->records);
     lookup_free(&class->file_names);
+    strings_free(&class->merged);
     submissions_free(&class->download);
 }

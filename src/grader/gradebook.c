@@ -141,6 +141,20 @@ static bool is_translated_worksheet(const struct roster *roster)
     return lists_participants(&roster->csv) && bracketed != NOBODY && maximum < bracketed;
 }
 
+/* A worksheet that was not exported with the download has the time of some other file. */
+static void set_moodle_time(struct record *record, struct handin *handin, int64_t time)
+{
+    if (handin->time_kind == TIME_UNKNOWN) {
+        handin->time = time;
+        handin->time_kind = TIME_LOCAL;
+    }
+    if (time > handin->time)
+        add_note(record, "the worksheet has a later time than this file; give a new download");
+    else if (handin > record->handins.list && handin[-1].time_kind == TIME_LOCAL &&
+             handin[-1].time >= handin->time)
+        add_note(record, "the worksheet has no new time for this new file; export it again");
+}
+
 /* The worksheet has the time of each submission, which the download lacks. */
 static void take_moodle_time(const struct roster *roster, size_t row, struct record *record)
 {
@@ -151,11 +165,22 @@ static void take_moodle_time(const struct roster *roster, size_t row, struct rec
     for (size_t i = 0; i < COUNT_OF(time_formats) && handin; i++) {
         struct tm time = {0};
         const char *end = strptime(text, time_formats[i], &time);
-        if (end && !*end && handin->time_kind == TIME_UNKNOWN) {
-            handin->time = timegm(&time);
-            handin->time_kind = TIME_LOCAL;
+        if (end && !*end) {
+            set_moodle_time(record, handin, timegm(&time));
+            return;
         }
     }
+}
+
+/* The download puts "TEAM-" before a name, so only this shows that Jean-Luc has no team. */
+static void check_moodle_team(const struct roster *roster, size_t row, struct record *record)
+{
+    const char *full_name = csv_text(&roster->csv.rows[row], 1);
+    size_t before_dash = strcspn(record->name, "-");
+    if (strcmp(record->layout, "moodle") == 0 &&
+        !ends_with(record->name + before_dash, full_name) &&
+        strncmp(record->name, full_name, before_dash + 1) == 0)
+        *record->team = '\0';
 }
 
 /* ---- Which platform's it is ---- */
@@ -526,9 +551,30 @@ static void settle_unclaimed(struct roster *roster, size_t row, struct class *cl
     index_free(&index);
 }
 
+/* Only the roster can tell that late/jdoe.c is from the download's doejane. */
+static void merge_replacements(const struct roster *roster, const struct roster_index *index,
+                               struct class *class)
+{
+    struct record **owners = must_calloc(roster->csv.count, sizeof(struct record *));
+    for (size_t i = class->count; i-- > 0;) {
+        size_t row = find_row(roster, index, class->records[i]);
+        if (row < SEVERAL && is_on_platform(class->records[i]))
+            owners[row] = class->records[i];
+    }
+    for (size_t i = class->count; i-- > 0;) {
+        const struct record *record = class->records[i];
+        bool is_file = record->is_named && !is_on_platform(record);
+        size_t row = is_file ? find_row(roster, index, record) : NOBODY;
+        if (row < SEVERAL && owners[row])
+            class_merge(class, i, owners[row]);
+    }
+    free(owners);
+}
+
 static void match_students(struct roster *roster, struct class *class)
 {
     struct roster_index index = index_rows(roster, 0, roster->csv.count);
+    merge_replacements(roster, &index, class);
     size_t matched = 0;
     for (size_t i = 0; i < class->count; i++) {
         struct record *record = class->records[i];
@@ -539,8 +585,10 @@ static void match_students(struct roster *roster, struct class *class)
                      row == NOBODY ? "this matches no row" : "this matches several rows");
         else
             claim_row(roster, row, record);
-        if (moodle_participant(roster, record))
+        if (moodle_participant(roster, record)) {
             take_moodle_time(roster, row, record);
+            check_moodle_team(roster, row, record);
+        }
     }
     if (matched == 0)
         fatal("nobody who handed in work, such as %s, is in %s; is it this class's roster?",

@@ -402,6 +402,7 @@ struct class
     size_t count;
     struct lookup file_names;
     struct submissions download; /* of this run */
+    struct strings merged;       /* the file names of records that class_merge has dropped */
 };
 
 /* Those of earlier runs, and then those of `options`' inputs. */
@@ -412,6 +413,12 @@ void class_free(struct class *class);
 
 /* Adds a student who has handed in nothing. */
 struct record *class_add(struct class *class, const char *name, const char *id, const char *login);
+
+/* Drops the record at `index`, whose last file replaces `owner`'s. Later records move down. */
+void class_merge(struct class *class, size_t index, struct record *owner);
+
+/* Whether the student has an id or a login, and is not known by a file's name alone. */
+bool is_on_platform(const struct record *record);
 
 /* Makes `record` known in `lookup` by its name, id and login. */
 void lookup_add_record(struct lookup *lookup, const struct record *record, size_t item);

@@ -2,6 +2,7 @@
  * From measurements to a student's grade: the deadline, which attempt counts, and the sum. All of
  * it is worked out anew in every run, so that a change of policy needs nothing measured again.
  */
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,15 +72,24 @@ static const char *team_of(const struct record *record)
     return record->adjustment.team ? record->adjustment.team : record->team;
 }
 
+/* Letter case does not count, but signs do: 1-11 is not 11-1. The caller frees it. */
+static char *team_key(const struct record *record)
+{
+    char *key = must_copy(team_of(record));
+    for (char *at = key; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return key;
+}
+
 static void form_teams(struct class *class)
 {
     struct lookup teams = {0};
     for (size_t i = 0; i < class->count; i++) {
         struct record *record = class->records[i];
-        char *team = must_format("team %s", team_of(record));
-        size_t first = *team_of(record) ? lookup_find(&teams, KEY_NAME, team) : NOBODY;
-        if (first == NOBODY && *team_of(record))
-            lookup_add(&teams, KEY_NAME, team, i);
+        char *team = team_key(record);
+        size_t first = lookup_find(&teams, KEY_EXACT, team);
+        if (first == NOBODY)
+            lookup_add(&teams, KEY_EXACT, team, i);
         if (first < i) {
             set_text(&record->adjustment.team, must_copy(team_of(class->records[first])));
             record->next_partner = class->records[first]->next_partner;
@@ -125,12 +135,20 @@ static void read_commits(struct record *record, const struct store *store, struc
             break;
         until = commit.time - 1 - (commit.time - 1 - due) % SECONDS_PER_DAY;
     }
-    if (count > 0)
-        handins_free(&record->handins);
+    if (count == 0)
+        return;
+
+    struct handins on_disk = record->handins;
+    const struct handin *latest = last_handin(record);
+    record->handins = (struct handins){0};
     while (count > 0) {
         handins_add(&record->handins, store, &commits[--count]);
         attempt_free(&commits[count]);
     }
+    if (latest->time_kind == TIME_UNKNOWN &&
+        strcmp(latest->hash.text, last_handin(record)->hash.text) != 0)
+        add_note(record, "%s is not committed, and was not graded", latest->path);
+    handins_free(&on_disk);
     free(commits);
 }
 

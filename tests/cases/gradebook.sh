@@ -42,6 +42,51 @@ test_canvas() {
     unzip -p grades/feedback.zip 'doejane_11_*' | cmp - grades/reports/doejane_11.txt
 }
 
+test_a_file_named_by_the_rosters_login_is_that_students() {
+    put roster.csv 'Student,ID,SIS Login ID,Section,Malloc (71)' '"Doe, Jane",11,jdoe,A,'
+    put adjust.csv student,points jdoe,3
+    put c/doejane_LATE_11_500_mm.c
+    put late/jdoe.c '%PDF'
+    grade 0 --roster roster.csv --adjust adjust.csv late/jdoe.c
+    grade 0 c
+    graded doejane empty 3.0
+    for input in late/jdoe.c '' c; do
+        grade 0 $input
+        graded doejane not-c 3.0
+        equal "$(cell doejane late) $(cell jdoe grade)" 'yes (0 rows)'
+    done
+}
+
+test_a_worksheet_of_another_time_than_the_download_is_pointed_out() {
+    local file='c/Jo Roe_7_assignsubmission_file/mm.c'
+    put roster.csv 'Identifier,Full name,Grade,Maximum Grade,Last modified (submission),Last modified (grade)' \
+        'Participant 7,Jo Roe,,100,"Monday, 30 November 2026, 9:00 PM",-'
+    put "$file"
+    grade 0 --roster roster.csv --due 2026-11-30T23:59Z c
+    lacks out 'Jo Roe: the worksheet'
+    put "$file" '%PDF'
+    grade 0 c
+    has out 'Jo Roe: the worksheet has no new time'
+    sed -i 's/Monday, 30 November/Tuesday, 1 December/' roster.csv
+    grade 0
+    has out 'Jo Roe: the worksheet has a later time'
+    grade 0 c
+    lacks out 'Jo Roe: the worksheet'
+    has out '^Graded 0 now'
+}
+
+test_a_hyphen_in_a_name_makes_no_team() {
+    put roster.csv 'Identifier,Full name,Grade,Maximum Grade,Last modified (grade)'
+    local id=0 name
+    for name in 'Jean-Luc Pi' 'Jean-Paul Sa' 'Red-Mary-Jo Roe' 'Red-Al Wu'; do
+        put "c/${name}_$((++id))_assignsubmission_file/mm.c" 'the same'
+        echo "Participant $id,${name#Red-},,100,-" >>roster.csv
+    done
+    grade 0 --roster roster.csv c
+    equal "$(cell 'Jean-Luc Pi' team)$(cell 'Jean-Paul Sa' team)" ''
+    equal "$(grep -c ',Red (' grades/grades.csv)" 2
+}
+
 test_the_column_and_its_points_are_asked_for_and_never_guessed() {
     canvas_class
     put template 'Student,ID,Section,Malloc Checkpoint (70),Malloc Lab (71),Malloc Lab 2 (72)' \

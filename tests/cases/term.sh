@@ -137,6 +137,10 @@ test_a_repository_counts_as_of_its_last_commit_before_the_deadline() {
     grade 0 --checkpoint --due $DUE c
     equal "$(sum lab-ann) $(sum lab-bob)" '0/100.0/100.0 1/100.0/90.0'
     equal "$(cell lab-ann file)" "c/lab-ann@$(git -C c/lab-ann rev-parse --short=7 HEAD~)/mm.c"
+    lacks out 'not committed'
+    put c/lab-bob/mm.c '%PDF'
+    grade 0 --checkpoint c
+    has out 'lab-bob: c/lab-bob/mm\.c is not committed, and was not graded'
 }
 
 test_adjustments_are_added_up_in_the_report_and_survive_a_regrade() {
@@ -161,6 +165,30 @@ test_adjustments_are_added_up_in_the_report_and_survive_a_regrade() {
 
     grade 0 --checkpoint --adjust none
     equal "$(sum ann) $(sum cy)" '0/100.0/100.0 1/0.0/0.0'
+}
+
+test_an_older_download_does_not_displace_later_work() {
+    for pair in 'ann_1_10_mm.c ann_1_20_mm.c' 'ann@example.edu_9_mm.c ann@example.edu_10_mm.c' \
+        'Lab_ann_attempt_2026-11-01-10-00-00_mm.c Lab_ann_attempt_2026-11-02-10-00-00_mm.c'; do
+        rm -rf old new grades
+        put "old/${pair% *}"
+        put "new/${pair#* }" '%PDF'
+        for download in new old old; do
+            grade 0 $download
+            has grades/grades.csv ',not-c,'
+        done
+    done
+}
+
+test_only_students_with_the_same_team_share_a_grade() {
+    put adjust.csv student,team
+    local teams=(- - N/A n/a None none 1-11 11-1 C C++ Red red)
+    for i in "${!teams[@]}"; do
+        put "c/s$i.c"
+        echo "s$i,${teams[i]}" >>adjust.csv
+    done
+    grade 0 --adjust adjust.csv c
+    equal "$(for i in "${!teams[@]}"; do cell "s$i" team; done | xargs)" '1-11 11-1 C C++ Red Red'
 }
 
 test_an_unclear_adjustment_stops_the_run_and_changes_nothing() {
