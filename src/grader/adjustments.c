@@ -29,6 +29,9 @@ static const char *const headings[ADJUST_COLUMNS] = {
 /* Far past any real mark or extension: a larger number is a slip, such as an id. */
 #define MAX_NUMBER 999
 
+#define DASH "@(-|\xe2\x80\x93|\xe2\x80\x94)"
+#define NO_TEAM "@(+(" DASH ")|[.?]|?(#)n?(/)a|no|none|no team|solo|alone|individual)"
+
 struct adjustment_file {
     struct csv csv;
     size_t columns[ADJUST_COLUMNS]; /* NOBODY for one that it lacks */
@@ -109,11 +112,10 @@ static void set_once(const struct adjustment_file *file, enum adjustment_column 
 /* Those who work alone must not become one team, with the best of their grades. */
 static const char *team_in_row(const struct adjustment_file *file)
 {
-    static const char no_team[] =
-        "@(*([-.?_ ]|\xe2\x80\x93|\xe2\x80\x94)|?(#)n?([/.])a?(.)|no?(ne| "
-        "team)|solo|alone|individual)";
     const char *team = cell(file, ADJUST_TEAM);
-    return fnmatch(no_team, team, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ? "" : team;
+    if (strcmp(team, "0") == 0)
+        refuse(file, "a spreadsheet may write 0 for no team; empty the cell, or rename the team");
+    return fnmatch(NO_TEAM, team, FNM_EXTMATCH | FNM_CASEFOLD) == 0 ? "" : team;
 }
 
 static void read_team(const struct adjustment_file *file, struct adjustment *adjustment)

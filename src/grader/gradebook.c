@@ -365,6 +365,8 @@ static void choose_scale(struct roster *roster, const struct grading_options *op
     const char *given = kept_option(options, KEPT_OUT_OF);
     char *text = maximum_text(roster);
     double full = full_marks(options);
+    if (!is_format(roster, MOODLE) && matches(text, "[1-9][,.][0-9][0-9][0-9]?([,.]*)"))
+        memmove(text + 1, text + 2, strlen(text + 1)); /* it separates thousands */
     bool has_maximum = parse_decimal(text, &roster->maximum) && roster->maximum > 0;
     if (is_format(roster, MOODLE) && !has_maximum)
         fatal("%s has no maximum grade; in Moodle, grade the assignment in points, not on a scale",

@@ -139,14 +139,15 @@ static void read_commits(struct record *record, const struct store *store, struc
         return;
 
     struct handins on_disk = record->handins;
-    const struct handin *latest = last_handin(record);
+    const struct handin *latest = &on_disk.list[on_disk.count - 1];
     record->handins = (struct handins){0};
     while (count > 0) {
         handins_add(&record->handins, store, &commits[--count]);
         attempt_free(&commits[count]);
     }
-    if (latest->time_kind == TIME_UNKNOWN &&
-        strcmp(latest->hash.text, last_handin(record)->hash.text) != 0)
+    const struct handin *committed = last_handin(record);
+    if (committed && latest->time_kind == TIME_UNKNOWN &&
+        strcmp(latest->hash.text, committed->hash.text) != 0)
         add_note(record, "%s is not committed, and was not graded", latest->path);
     handins_free(&on_disk);
     free(commits);

@@ -79,7 +79,7 @@ test_a_hyphen_in_a_name_makes_no_team() {
     put roster.csv 'Identifier,Full name,Grade,Maximum Grade,Last modified (grade)'
     local id=0 name
     for name in 'Jean-Luc Pi' 'Jean-Paul Sa' 'Red-Mary-Jo Roe' 'Red-Al Wu'; do
-        put "c/${name}_$((++id))_assignsubmission_file/mm.c" 'the same'
+        put "c/${name}_$((++id))_assignsubmission_file/mm.c"
         echo "Participant $id,${name#Red-},,100,-" >>roster.csv
     done
     grade 0 --roster roster.csv c
@@ -101,8 +101,11 @@ test_the_column_and_its_points_are_asked_for_and_never_guessed() {
     grade 0 --column checkpoint --out-of none
     has grades/gradebook.csv '^A,11,S,17\.5,,$'
 
+    put template 'Student,ID,Section,Malloc (7)' 'Points Possible,,,"1,000.00"' 'A,11,S,{|875.0}' 'B,12,S,{|600.0}'
+    fills --column malloc --out-of 100
+
     put template 'Student,ID,Section{|,Malloc Lab}' 'Points Possible,,{|,100}' 'A,11,S{|,87.5}' 'B,12,S{|,60.0}'
-    fills --column none
+    fills --column none --out-of none
     put other.csv Student,ID,Section A,1,S
     grade 2 --roster other.csv
     has err "is it this class's roster"

@@ -182,7 +182,7 @@ test_an_older_download_does_not_displace_later_work() {
 
 test_only_students_with_the_same_team_share_a_grade() {
     put adjust.csv student,team
-    local teams=(- - N/A n/a None none 1-11 11-1 C C++ Red red)
+    local teams=(- — N/A '#N/A' None solo 1-11 11-1 C C++ Red red)
     for i in "${!teams[@]}"; do
         put "c/s$i.c"
         echo "s$i,${teams[i]}" >>adjust.csv
@@ -209,6 +209,7 @@ test_an_unclear_adjustment_stops_the_run_and_changes_nothing() {
     refused "'5' is under no heading" student,points 1,2,5
     refused 'another grade, 70' student,grade 1,70 1,80
     refused 'there is no file gone\.c' student,file 1,gone.c
+    refused '0 for no team' student,team 1,0
     refused 'never closed' student,comment '1,"Good'
     diff -r -x work before grades
 }
