@@ -70,6 +70,8 @@ time_the_driver() {
         # shellcheck disable=SC2086
         row "${option% *}, the default suite" 3 ./mdriver $option
     done
+    row '--story, 92 requests' 3 ./mdriver --story "$small"
+    row '--compare with mm-explicit.c' 3 ./mdriver --compare lab/allocators/mm-explicit.c
     row 'a block of 50 MiB' 3 ./mdriver 50mib.rep
     row '5,000 reallocs of a block that grows to 625 KiB' 3 ./mdriver realloc.rep
 }
@@ -90,6 +92,7 @@ time_other_allocators() {
         build "lab/$file"
         row "$file" 3 ./mdriver
     done
+    row "$file, with --huge" 3 ./mdriver --huge
 }
 
 time_mmtrace() {
