@@ -56,7 +56,7 @@ CYCLES_PER_NS = 4  # sets the unit of cost, and nothing else
 QUICK_NS = 50  # a request of an allocator that searches no long list
 
 # These go so closely with other counts that a fit could leave them free of charge.
-LEAST_WEIGHTS = {"request": 2, "blocks": 0.2, "loads": 0.2, "stores": 0.2}
+MIN_WEIGHTS = {"request": 2, "blocks": 0.2, "loads": 0.2, "stores": 0.2}
 
 Point = namedtuple("Point", "allocator trace ns libc_ns cost libc_cost work")
 
@@ -101,7 +101,7 @@ def fit(points):
                    for work, cycles in rows)
 
     names = ["request", *points[0].work]
-    floors = [LEAST_WEIGHTS.get(name, 0) for name in names]
+    floors = [MIN_WEIGHTS.get(name, 0) for name in names]
     weights = [1.0] * len(names)
     for step in (1 + 0.99 ** sweep for sweep in range(600)):
         for i, floor in enumerate(floors):

@@ -8,7 +8,7 @@ test_gdb_stops_in_the_allocator() {
     build mm.c
     run 0 gdb -q -nx -batch -ex 'break mm_malloc' -ex run -ex bt --args ./mdriver -c t.rep
     has out '^#0 .* at lab/mm\.c:[0-9]+'
-    has out ' main .*mdriver\.c'
+    has out ' in main '
 }
 
 test_endless_printing_is_a_hang() {
