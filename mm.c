@@ -69,7 +69,7 @@ enum {
     FRAGMENT_SHARE = 12,   /* growing with this much in the bins shows that quick lists do harm */
     ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
     CLOSED_FOR = 100000,   /* a long count, since opening too soon costs growth for good */
-    FIRST_CLOSED_FOR = 32, /* long enough to tell whether blocks die in the order of their birth */
+    FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
     HOLE_SHARE = 256,      /* with more than this in the bins, filling holes beats starting runs */
     BATCH_SHARE = 64,      /* the most for a batch or the nursery, which may never be used */
     BATCH_FROM = 4,        /* the demand that a class needs for batches */
@@ -722,7 +722,7 @@ static OUT_OF_LINE void *refill_with_blocks(uint32_t n, bool fits_slot)
     uint32_t size = (n + 1) * GRANULE, demand = table->demand[n];
     if (RARELY(last_is_growing())) /* a batch would use up the room below that block */
         return allocate(size);
-    if (n < heap.open_classes || heap.until_opening <= FIRST_CLOSED_FOR) { /* open, or nearly */
+    if (n < heap.open_classes || heap.until_opening <= 4 * FIRST_CLOSED_FOR) { /* or near it */
         uint32_t count = larger(demand, BATCH_FROM + 1) - BATCH_FROM;
         table->demand[n] += count * size < heap.end / BATCH_SHARE && demand < UINT8_MAX;
         uint8_t *decaying = &table->demand[heap.refills++ % CLASS_COUNT];
