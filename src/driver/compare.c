@@ -197,12 +197,11 @@ static bool print_new_figures(FILE *out, const struct result *result,
     double unless_same = before->program == now->program ? INFINITY : 0;
     struct figure_change *changes = must_calloc(now->trace_count, sizeof *changes);
     size_t count = find_changes(changes, result, before, now, MIN_TRACE_SPEED_CHANGE + unless_same);
-    struct figure_change mean = {0};
-    if (is_same_test(before, now) && now->trace_count > 1)
-        mean =
-            find_change("mean", &before->whole, &now->whole, MIN_MEAN_SPEED_CHANGE + unless_same);
+    struct figure_change mean =
+        find_change("mean", &before->whole, &now->whole, MIN_MEAN_SPEED_CHANGE + unless_same);
+    bool in_mean = is_same_test(before, now) && now->trace_count > 1 && mean.size > 0;
 
-    bool any = count > 0 || mean.size > 0;
+    bool any = count > 0 || in_mean;
     if (any) {
         size_t shown =
             count < CHANGES_SHOWN || style->verbosity >= VERBOSITY_DETAIL ? count : CHANGES_SHOWN;
@@ -213,12 +212,12 @@ static bool print_new_figures(FILE *out, const struct result *result,
         table_cell(&table, "vs libc");
         for (size_t i = 0; i < shown; i++)
             add_change(&table, &changes[i]);
-        if (mean.size > 0)
+        if (in_mean)
             add_change(&table, &mean);
         table_print(out, &table, style);
         if (shown < count)
             fprintf(out, "%zu more changed less.\n", count - shown);
-        if (mean.size > 0 && !isnan(before->index + now->index))
+        if (in_mean && !isnan(before->index + now->index))
             fprintf(out, "The index went from %.0f to %.0f.\n", before->index, now->index);
     }
     free(changes);
