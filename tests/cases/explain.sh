@@ -66,6 +66,56 @@ test_a_merge_that_returns_the_old_address() {
     diagnoses stale-pointer merge -c t.rep
 }
 
+test_the_tags_at_the_ends_of_the_heap() {
+    trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
+    mutant links 's/WORD(start) = 1;/WORD(start) = 8;/'
+    diagnoses missing-prologue mm_init -c t.rep
+    has report 'did not mark the prologue as in use'
+
+    mutant links 's/WORD(HEAD(NEXT(block))) = 1;/WORD(HEAD(NEXT(block))) = 0;/'
+    diagnoses missing-prologue grow -c t.rep
+    has report 'did not mark the epilogue as in use'
+
+    mutant rover '/^static char .grow/,/^}/{/WORD(HEAD(block)) = bytes;/d}'
+    diagnoses missing-header grow -c t.rep
+}
+
+test_what_mm_init_leaves_unset() {
+    trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
+    mutant classes '/= AFTER_USED | USED;/d'
+    diagnoses missing-prologue mm_init -c t.rep
+
+    mutant rover '/^    rover = first;/d'
+    diagnoses null-pointer mm_init -c t.rep
+    has report 'mm_init does not set rover'
+}
+
+test_a_growth_that_is_too_small_for_the_request() {
+    mutant rover 's/grow(bytes > STEP ? bytes : STEP)/grow(bytes > STEP ? bytes - TAGS : STEP)/'
+    trace 'a 0 4088' 'a 1 8000' 'a 2 24'
+    diagnoses block-too-small mm_malloc -c t.rep
+    has report 'grow by only 8000 bytes, for a block of 8008'
+}
+
+test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
+    mutant links '0,/drop(NEXT(block));/s//drop(NEXT(block) - TAGS - TAGS);/'
+    trace 'a 0 24' 'a 1 24' 'f 1'
+    diagnoses wrong-word-read merge -c t.rep
+    has report 'merge passed on a pointer by which drop read'
+}
+
+test_a_block_that_is_taken_off_its_list_and_forgotten() {
+    mutant links '/bytes += BYTES(HEAD(NEXT(block)));/d'
+    diagnoses block-not-listed merge
+    has report 'took a free block off its list, but did not merge it'
+}
+
+test_the_heap_is_checked_between_the_malloc_and_the_free_of_a_realloc() {
+    mutant links 's/^        SUCC(PRED(block)) = SUCC(block);/        ;/'
+    trace 'a 0 100' 'a 1 100' 'a 2 24' 'f 0' 'r 1 900'
+    diagnoses incomplete-unlink drop -c t.rep
+}
+
 test_a_macro_is_named_with_its_use() {
     mutant rover 's/BYTES((char \*)(block)-TAGS)/BYTES((char *)(block)-TAG)/'
     diagnoses wrong-word-read merge

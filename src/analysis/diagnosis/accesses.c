@@ -131,8 +131,9 @@ bool check_copies(struct evidence *evidence)
                     name_call(evidence, evidence->call).text, old_size(evidence),
                     line_of(evidence, i));
     }
-    return is_last_call(evidence) && !evidence->is_bad_write && evidence->result &&
-           evidence->recording->fault.kind == FAULT_REALLOC_LOST && blame_lost_byte(evidence);
+    return is_last_call(evidence) && !evidence->is_midway && !evidence->is_bad_write &&
+           evidence->result && evidence->recording->fault.kind == FAULT_REALLOC_LOST &&
+           blame_lost_byte(evidence);
 }
 
 /* A size can equal the low half of a pointer, so the whole pointer must have been at hand. */
@@ -231,27 +232,149 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
                 line_of(evidence, load));
 }
 
-/* The last few words of mm_init's first piece of heap are where the first block looks for its
- * neighbour. */
-static bool check_start(struct evidence *evidence, uint32_t load)
+static bool tell_reader(struct evidence *evidence, uint32_t load)
+{
+    return tell(evidence, "During %s, line %u in %s read that word.",
+                name_call(evidence, evidence->call).text, line_of(evidence, load),
+                function_of(evidence, load));
+}
+
+/* The growth whose last few words hold what that load reads; or 0. */
+static uint32_t find_growth_ending(const struct evidence *evidence, uint32_t load, unsigned words)
+{
+    const struct event *read = &evidence->events[load];
+    struct span span = {evidence->recording->calls[evidence->recording->last_init].first, load};
+    while ((span.end = last_event(evidence, EVENT_GROW, span))) {
+        const struct event *grow = &evidence->events[span.end];
+        if (read->address >= grow->address)
+            return grow->address + grow->value - read->address - 1 < words * read->size ? span.end
+                                                                                        : 0;
+    }
+    return 0;
+}
+
+/* Whether that growth is mm_init's own small one, for what lies before the first block. */
+static bool is_start(const struct evidence *evidence, uint32_t grow)
+{
+    enum { MAX_START_BYTES = 1024 };
+    return grow && call_of(evidence->recording, grow)->stage == STAGE_INIT &&
+           evidence->events[grow].depth == 1 && evidence->events[grow].value <= MAX_START_BYTES &&
+           last_event(evidence, EVENT_GROW, (struct span){grow + 1, evidence->bad_event});
+}
+
+/*
+ * The last words of each growth are where the blocks on either side look for their neighbors. With
+ * a previous-block bit, a block has no business with any but the epilogue.
+ */
+static bool check_unset_end(struct evidence *evidence, uint32_t load)
+{
+    uintptr_t word = evidence->events[load].address;
+    uint32_t grow = find_growth_ending(evidence, load, evidence->layout->previous_used_bit ? 1 : 3);
+    if (evidence->events[load].writer || !grow)
+        return false;
+    if (is_start(evidence, grow))
+        blame(evidence, CAUSE_START_UNSET, spot_of(evidence, grow), word,
+              "does not write the word at %s, just before the first block", AT(word));
+    else if (evidence->layout->has_epilogue && find_growth_ending(evidence, load, 1))
+        blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), word,
+              "grew the heap, but did not write its new last word, at %s", AT(word));
+    else
+        return false;
+    return tell_reader(evidence, load);
+}
+
+/* Such as the head of a list, in a table before the first block. */
+static bool check_unset_start(struct evidence *evidence, uint32_t load)
 {
     const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
     const struct event *read = &evidence->events[load];
-    for (uint32_t i = init->first;
-         i < init->end && i < load && !read->writer && !evidence->layout->previous_used_bit; i++) {
-        const struct event *grow = &evidence->events[i];
-        uintptr_t end = grow->address + (uintptr_t)grow->value;
-        if (grow->kind != EVENT_GROW || grow->depth != 1 || read->address < grow->address ||
-            end - read->address - 1 >= 3 * read->size || grow->value > 1024 ||
-            !last_event(evidence, EVENT_GROW, (struct span){i + 1, load}))
+    struct span span = {init->first, init->end < load ? init->end : load};
+    uint32_t beside = last_access(evidence, EVENT_STORE, read->address - 1, span);
+    uint32_t grow = first_event(evidence, EVENT_GROW, span);
+    bool is_in_table = evidence->layout->has_tags
+                           ? read->address + 4 * read->size < evidence->layout->first_header
+                           : evidence->call <= init + 1;
+    if (read->writer || !grow || !is_in_table ||
+        read->address - HEAP_START >= evidence->events[grow].value)
+        return false;
+    blame(evidence, CAUSE_START_UNSET, spot_of(evidence, beside ? beside : grow), read->address,
+          "set up the start of the heap, but did not write the word at %s", AT(read->address));
+    return tell_reader(evidence, load);
+}
+
+/* "prologue" or "epilogue", if that load reads such a tag, and it does not say "in use". */
+static const char *name_unmarked_end(const struct evidence *evidence, uint32_t load)
+{
+    enum { LARGEST_PROLOGUE = 32 };
+    const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
+    if (read->value & 1 || read->value > LARGEST_PROLOGUE || store->kind != EVENT_STORE ||
+        store->address != read->address)
+        return NULL;
+    uint32_t top = find_growth_ending(evidence, load, 1);
+    if (read->value < 8)
+        return top && !last_event(evidence, EVENT_GROW, (struct span){top + 1, load}) ? "epilogue"
+                                                                                      : NULL;
+    uint32_t start = find_growth_ending(evidence, load, 3);
+    bool is_original = read->writer > start &&
+                       !last_event(evidence, EVENT_GROW, (struct span){start + 1, read->writer});
+    return is_original && is_start(evidence, start) && !top ? "prologue" : NULL;
+}
+
+static bool passes_with(const struct evidence *evidence, uint32_t load, uint64_t bits)
+{
+    uint64_t flipped = ~evidence->events[load].value & bits;
+    return run_experiment(evidence->recording, load, flipped, true, 0).fault.kind == FAULT_NONE;
+}
+
+static bool blame_unmarked_end(struct evidence *evidence, uint32_t load, const char *name)
+{
+    const struct event *read = &evidence->events[load];
+    blame(evidence, CAUSE_START_UNSET, spot_of(evidence, read->writer), read->address,
+          "did not mark the %s as in use", name);
+    return tell(evidence, "During %s, line %u in %s read 0x%" PRIx64 " from it, at %s.",
+                name_call(evidence, evidence->call).text, line_of(evidence, load),
+                function_of(evidence, load), read->value, AT(read->address));
+}
+
+/* A growth turns the old epilogue into a header, so no tag should be placed by its size of 0. */
+static bool check_old_epilogue(struct evidence *evidence)
+{
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    uintptr_t end = evidence->events[grow].address;
+    struct span rest = {grow, evidence->end};
+    uint32_t load = grow ? first_access(evidence, EVENT_LOAD, end - 1, rest) : 0;
+    const struct event *read = &evidence->events[load];
+    uint32_t store = load ? first_event(evidence, EVENT_STORE, (struct span){load, rest.end}) : 0;
+    if (!store || read->value > 7 || !(read->value & 1) || read->writer > grow ||
+        evidence->events[store].address + read->size != read->address ||
+        (evidence->events[store].value & ~(uint64_t)7) != evidence->events[grow].value)
+        return false;
+    blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, grow), read->address,
+          "grew the heap, but worked out the new block's footer before giving it a header");
+    return tell(evidence,
+                "Line %u read the old epilogue, whose size is 0, and so the footer went to %s.",
+                line_of(evidence, load), AT(evidence->events[store].address));
+}
+
+/* The proof is that the trace passes when the word is read as a tag that says "in use". */
+bool check_heap_ends(struct evidence *evidence)
+{
+    enum { USED = 1, PREVIOUS_USED = 2, MAX_TRIED = 3 };
+    unsigned tried = 0;
+    for (uint32_t i = evidence->call->first;
+         !evidence->layout->inverted_bits && i < evidence->end && tried < MAX_TRIED; i++) {
+        const struct event *read = &evidence->events[i];
+        if (read->kind != EVENT_LOAD || is_global(read->address))
             continue;
-        blame(evidence, CAUSE_START_UNSET, spot_of(evidence, i), read->address,
-              "does not write the word at %s, just before the first block", AT(read->address));
-        return tell(evidence, "During %s, line %u in %s read that word.",
-                    name_call(evidence, evidence->call).text, line_of(evidence, load),
-                    function_of(evidence, load));
+        const char *name = name_unmarked_end(evidence, i);
+        bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 1));
+        tried += is_missing || name;
+        if (is_missing && passes_with(evidence, i, USED | PREVIOUS_USED))
+            return check_unset_end(evidence, i);
+        if (name && passes_with(evidence, i, USED))
+            return blame_unmarked_end(evidence, i, name);
     }
-    return false;
+    return check_old_epilogue(evidence);
 }
 
 static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
@@ -259,15 +382,18 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
     const struct event *event = &evidence->events[load];
     bool is_outside = event->address < HEAP_START || event->address >= evidence->image.end;
     uint32_t store = find_late_store(evidence, load), origin = load_behind(evidence, load);
-    if (check_start(evidence, load) || (is_outside && check_stored_value(evidence, origin)))
+    if (check_unset_end(evidence, load) || check_unset_start(evidence, load) ||
+        (is_outside && check_stored_value(evidence, origin)))
         return true;
-    blame(evidence, CAUSE_WRONG_WORD_READ, spot_of(evidence, load), event->address,
-          "read %s, and took it for a tag or a link",
-          is_outside      ? "a word outside the heap"
-          : event->writer ? "the program's data"
-                          : "a word that nothing has written");
-    tell(evidence, "During %s, it read 0x%" PRIx64 " from %s.",
-         name_call(evidence, evidence->call).text, event->value, AT(event->address));
+    char *deed = must_format("read %s, and took it for a tag or a link",
+                             is_outside      ? "a word outside the heap"
+                             : event->writer ? "the program's data"
+                                             : "a word that nothing has written");
+    blame_access(evidence, CAUSE_WRONG_WORD_READ, load, event->address, deed);
+    free(deed);
+    tell(evidence, "During %s, line %u read 0x%" PRIx64 " from %s.",
+         name_call(evidence, evidence->call).text, line_of(evidence, load), event->value,
+         AT(event->address));
     if (store && !is_outside)
         tell(evidence, "Line %u writes that word, but only afterwards.", line_of(evidence, store));
     else if (origin)
@@ -336,7 +462,7 @@ bool check_globals_reset(struct evidence *evidence)
     if (!stale)
         return false;
     struct name name = name_field(evidence, evidence->events[stale].address);
-    blame(evidence, CAUSE_GLOBAL_NOT_RESET, spot_of(evidence, init + 1), 0, "does not reset %s",
+    blame(evidence, CAUSE_GLOBAL_NOT_RESET, spot_of_init(evidence), 0, "does not reset %s",
           name.text);
     return tell(evidence,
                 "The trace passes once, but the driver calls mm_init again and replays it. "

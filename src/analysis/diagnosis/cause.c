@@ -2,6 +2,7 @@
  * Finds the first call of a recording that goes wrong, and the first thing that it does wrong.
  */
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/diagnosis/diagnosis.h"
 
@@ -53,17 +54,33 @@ static void look_for_first_mistake(struct evidence *evidence)
         evidence->cause = later;
 }
 
-/* The function that grows the heap leaves it sound, though its caller has more to do. */
-static bool check_growth(struct evidence *evidence)
+/* The event at which a helper that grew the heap has returned; or 0. */
+static uint32_t end_of_growth(struct evidence *evidence)
 {
-    uint32_t end = evidence->end, grow = last_event(evidence, EVENT_GROW, this_call(evidence));
+    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
     struct spot grower = spot_of(evidence, grow);
     if (!grow || grower.depth < 2 || starts_with(place_of(evidence, grower).function, "mm_"))
+        return 0;
+    uint32_t end = span_of(evidence, grower).end;
+    return last_event(evidence, EVENT_STORE, (struct span){grow, end}) ? end : 0;
+}
+
+/* The event at which realloc's own call of mm_malloc has returned; or 0. */
+static uint32_t end_of_inner_malloc(struct evidence *evidence)
+{
+    for (uint32_t i = evidence->call->first; evidence->old && i < evidence->end; i++)
+        if (evidence->events[i].kind == EVENT_ENTER && evidence->events[i].depth == 2 &&
+            strcmp(function_of(evidence, i), "mm_malloc") == 0)
+            return span_of(evidence, spot_of(evidence, i)).end;
+    return 0;
+}
+
+static bool check_at(struct evidence *evidence, uint32_t event)
+{
+    uint32_t end = evidence->end;
+    if (!event || event >= end)
         return false;
-    struct span span = span_of(evidence, grower);
-    if (span.end >= end || !last_event(evidence, EVENT_STORE, (struct span){grow, span.end}))
-        return false;
-    rewind_to(evidence, span.end);
+    rewind_to(evidence, event);
     evidence->is_midway = true;
     if (breaks_rule(evidence))
         look_for_first_mistake(evidence);
@@ -72,10 +89,17 @@ static bool check_growth(struct evidence *evidence)
     return evidence->cause.kind;
 }
 
+/* Some functions leave the heap sound, though their callers have more to do. */
+static bool check_midway(struct evidence *evidence)
+{
+    return check_at(evidence, end_of_growth(evidence)) ||
+           check_at(evidence, end_of_inner_malloc(evidence));
+}
+
 static void examine_last_call(struct evidence *evidence)
 {
     bool is_complete = evidence->call->has_returned && !evidence->is_bad_write;
-    if (check_pointer_widths(evidence) || check_growth(evidence))
+    if (check_pointer_widths(evidence) || check_midway(evidence))
         return;
     if (is_complete)
         breaks_rule(evidence);
@@ -89,11 +113,12 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
 {
     struct evidence evidence = evidence_open(source, layout, recording);
     while (!evidence.cause.kind && next_call(&evidence)) {
-        if (evidence.call->stage == STAGE_INIT && check_globals_reset(&evidence))
+        if ((evidence.call->stage == STAGE_INIT && check_globals_reset(&evidence)) ||
+            check_heap_ends(&evidence))
             break;
         if (is_last_call(&evidence))
             examine_last_call(&evidence);
-        else if (breaks_rule(&evidence) && !replace_cause(&evidence, check_growth))
+        else if (breaks_rule(&evidence) && !replace_cause(&evidence, check_midway))
             look_for_first_mistake(&evidence);
         /* A block that is always inserted twice looks just like a list that is meant to be a
          * circle. */

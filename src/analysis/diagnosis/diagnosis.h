@@ -144,6 +144,9 @@ static inline bool is_in_call(const struct evidence *evidence, uint32_t event)
 /* Outside any accessor. */
 struct spot spot_of(struct evidence *evidence, uint32_t event);
 
+/* The start of the mm_init that began the last pass. */
+struct spot spot_of_init(struct evidence *evidence);
+
 /* Each is the spot itself if the driver called its function. */
 struct spot caller_of(struct evidence *evidence, struct spot spot);
 struct spot outermost(struct evidence *evidence, struct spot spot);
@@ -178,6 +181,15 @@ uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struc
 
 bool reads_heap(const struct evidence *evidence, struct span span);
 
+/* By its name, since it may find nothing to merge. */
+bool merges_blocks(struct evidence *evidence, struct spot spot);
+
+/* The caller, if that function has yet to touch the heap, and so goes by its arguments alone. */
+struct spot giver_of_arguments(struct evidence *evidence, struct spot spot);
+
+/* A function that changes links and no header does as it is told, so its caller is to blame. */
+struct spot outside_list_code(struct evidence *evidence, struct spot spot);
+
 /* The first load of that word, as it now stands, by a later call. */
 uint32_t later_load(const struct evidence *evidence, struct heap_word word);
 
@@ -185,6 +197,13 @@ uint32_t later_load(const struct evidence *evidence, struct heap_word word);
 bool load_matters(const struct evidence *evidence, uint32_t load, uint32_t observed);
 bool word_matters(const struct evidence *evidence, struct heap_word word);
 uint32_t load_behind(const struct evidence *evidence, uint32_t access);
+
+/* The function that worked out that access's address, if it passed it down to the one that used it.
+ */
+struct spot giver_of_address(struct evidence *evidence, uint32_t access);
+
+/* The store that gave a header's bits their values, if it was in this call; or 0. */
+uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits);
 
 /* The line that worked out a size which that event uses. */
 struct spot origin_of_size(struct evidence *evidence, uint32_t event, uint64_t size);
@@ -209,6 +228,10 @@ struct name name_field(struct evidence *evidence, uintptr_t address);
 /* Sets the cause. Its summary is the name of the spot's function, and then that text. */
 void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, uintptr_t word,
            const char *format, ...) PRINTF_LIKE(5, 6);
+
+/* For a bad access, which `deed` describes: blames whichever function chose its address. */
+void blame_access(struct evidence *evidence, enum cause_kind kind, uint32_t access, uintptr_t word,
+                  const char *deed);
 
 /* Adds a sentence to its account. Returns true, for `return tell()`. */
 bool tell(struct evidence *evidence, const char *format, ...) PRINTF_LIKE(2, 3);
@@ -251,6 +274,7 @@ bool check_copies(struct evidence *evidence);
 bool check_pointer_widths(struct evidence *evidence);
 bool check_loads(struct evidence *evidence, uint32_t observed);
 bool check_early_header_reads(struct evidence *evidence);
+bool check_heap_ends(struct evidence *evidence);
 bool check_globals_reset(struct evidence *evidence);
 
 /* If what that load read is neither a size nor an address in the heap, blames whoever stored it. */

@@ -150,6 +150,16 @@ struct spot spot_of(struct evidence *evidence, uint32_t event)
     return spot;
 }
 
+struct spot spot_of_init(struct evidence *evidence)
+{
+    const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
+    uint32_t event = init->first + 1;
+    /* Constructors run first. */
+    while (event + 1 < init->end && !is_inside(evidence, event, "mm_init"))
+        event++;
+    return spot_of(evidence, event);
+}
+
 unsigned line_of(struct evidence *evidence, uint32_t event)
 {
     return place_of(evidence, spot_of(evidence, event)).line;
@@ -256,11 +266,10 @@ bool word_matters(const struct evidence *evidence, struct heap_word word)
 }
 
 /* The change is small and leaves the flags alone, so that the same code is likely to run. */
-uint32_t load_behind(const struct evidence *evidence, uint32_t access)
+static uint32_t load_behind_in(const struct evidence *evidence, uint32_t access, struct span span)
 {
     enum { LOADS_TRIED = 12, FLIPPED = 0x40 };
     const struct event *was = &evidence->events[access];
-    struct span span = {call_of(evidence->recording, access)->first, access};
     for (int i = 0; i < LOADS_TRIED && (span.end = last_event(evidence, EVENT_LOAD, span)); i++) {
         struct experiment_result now =
             run_experiment(evidence->recording, span.end, FLIPPED, false, access);
@@ -268,6 +277,100 @@ uint32_t load_behind(const struct evidence *evidence, uint32_t access)
             return span.end;
     }
     return 0;
+}
+
+uint32_t load_behind(const struct evidence *evidence, uint32_t access)
+{
+    return load_behind_in(evidence, access,
+                          (struct span){call_of(evidence->recording, access)->first, access});
+}
+
+static bool stores_header(const struct evidence *evidence, const struct event *store)
+{
+    uintptr_t payload = store->address + evidence->layout->header_offset;
+    return store->kind == EVENT_STORE &&
+           (block_at(&evidence->before, payload) || block_at(&evidence->after, payload));
+}
+
+bool merges_blocks(struct evidence *evidence, struct spot spot)
+{
+    const char *function = place_of(evidence, spot).function;
+    return strcasestr(function, "coal") || strcasestr(function, "merge");
+}
+
+struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
+{
+    struct span before = {span_of(evidence, spot).first, spot.event};
+    bool has_begun = reads_heap(evidence, before) || last_event(evidence, EVENT_STORE, before) ||
+                     last_event(evidence, EVENT_GROW, before);
+    return has_begun || merges_blocks(evidence, spot) ||
+                   starts_with(place_of(evidence, spot).function, "mm_")
+               ? spot
+               : caller_of(evidence, spot);
+}
+
+struct spot outside_list_code(struct evidence *evidence, struct spot spot)
+{
+    for (;; spot = caller_of(evidence, spot)) {
+        struct span span = span_of(evidence, spot);
+        for (uint32_t i = span.first; i < span.end; i++)
+            if (stores_header(evidence, &evidence->events[i]))
+                return spot;
+        if (caller_of(evidence, spot).depth == spot.depth ||
+            starts_with(place_of(evidence, spot).function, "mm_") || merges_blocks(evidence, spot))
+            return spot;
+    }
+}
+
+/* Where links are offsets, every address is worked out from a global that holds the heap's start.
+ */
+static bool reads_base(const struct event *load)
+{
+    return is_global(load->address) && load->value == HEAP_START;
+}
+
+/* A replay with a changed link often goes another way, and so proves nothing. */
+static uint32_t last_load_near(const struct evidence *evidence, uintptr_t address, struct span span)
+{
+    enum { REACH = 16 };
+    while ((span.end = last_event(evidence, EVENT_LOAD, span))) {
+        const struct event *load = &evidence->events[span.end];
+        if (!reads_base(load) && address - load->value <= REACH)
+            break;
+    }
+    return span.end;
+}
+
+struct spot giver_of_address(struct evidence *evidence, uint32_t access)
+{
+    struct spot spot = spot_of(evidence, access),
+                limit = outside_list_code(evidence, giver_of_arguments(evidence, spot));
+    struct span before = {span_of(evidence, limit).first, access};
+    uintptr_t address = evidence->events[access].address;
+    const struct heap_block *block = block_around(&evidence->before, address);
+    /* A helper that is given a free block has every right to its links. */
+    if (block && !block->is_used && address - block->payload <= evidence->events[access].size)
+        return spot;
+    uint32_t grow = last_event(evidence, EVENT_GROW, before);
+    uint32_t near = last_load_near(evidence, address, before);
+    before.first = grow > near ? grow : near ? near : before.first;
+    do
+        before.end = load_behind_in(evidence, access, before);
+    while (before.end && reads_base(&evidence->events[before.end]));
+    uint32_t origin = before.end ? before.end : before.first;
+    while (spot.depth > limit.depth && span_of(evidence, spot).first > origin)
+        spot = caller_of(evidence, spot);
+    return spot;
+}
+
+uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits)
+{
+    const struct event *events = evidence->events;
+    uint32_t store = header.writer;
+    while (is_in_call(evidence, store) && events[events[store].writer].kind == EVENT_STORE &&
+           ((events[events[store].writer].value ^ header.value) & bits) == 0)
+        store = events[store].writer;
+    return is_in_call(evidence, store) && is_write(&events[store]) ? store : 0;
 }
 
 bool reads_heap(const struct evidence *evidence, struct span span)

@@ -17,28 +17,6 @@ static bool is_list(const struct heap_layout *layout)
     return layout->link_count == 1 || (layout->link_count > 1 && layout->is_doubly_linked);
 }
 
-static bool stores_header(const struct evidence *evidence, const struct event *store)
-{
-    uintptr_t payload = store->address + evidence->layout->header_offset;
-    return store->kind == EVENT_STORE &&
-           (block_at(&evidence->before, payload) || block_at(&evidence->after, payload));
-}
-
-/* A function that changes links and no header does as it is told, so its caller is to blame. */
-static struct spot outside_list_code(struct evidence *evidence, struct spot spot)
-{
-    for (;; spot = caller_of(evidence, spot)) {
-        struct span span = span_of(evidence, spot);
-        for (uint32_t i = span.first; i < span.end; i++)
-            if (stores_header(evidence, &evidence->events[i]))
-                return spot;
-        if (caller_of(evidence, spot).depth == spot.depth ||
-            starts_with(place_of(evidence, spot).function, "mm_") ||
-            strcasestr(place_of(evidence, spot).function, "coal"))
-            return spot;
-    }
-}
-
 /* The load in that span which set about taking a block off its list, or 0. */
 static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span span)
 {
@@ -59,6 +37,56 @@ static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, str
     return is_previous ? load : 0;
 }
 
+static bool is_head(const struct decoded_heap *heap, const struct heap_root *root)
+{
+    const struct heap_block *block = block_at(heap, root->target);
+    return block && block->listed_by == root->word.address;
+}
+
+static bool leads_to(const struct heap_layout *layout, const struct image *image, uintptr_t from,
+                     uintptr_t payload)
+{
+    enum { LONGEST = 1000 };
+    const struct link_format *format = &layout->links[LINK_NEXT];
+    struct heap_word word = stored_word_at(image, from);
+    uintptr_t node = link_target(format, word.value, from);
+    for (int i = 0; i < LONGEST && word.is_set && node; i++) {
+        if (node == payload || word.value == payload)
+            return word_at(image, link_address(layout, payload, LINK_NEXT), format->width).is_set;
+        word = word_at(image, link_address(layout, node, LINK_NEXT), format->width);
+        node = link_target(format, word.value, node);
+    }
+    return false;
+}
+
+/* The word that starts a list which holds that block just before that event; or 0. */
+static uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event)
+{
+    const struct decoded_heap *heaps[] = {&evidence->before, &evidence->after};
+    struct image image = image_open(evidence->recording);
+    uintptr_t found = 0;
+    image_advance(&image, event);
+    for (size_t i = 0; i < COUNT_OF(heaps); i++)
+        for (const struct heap_root *root = heaps[i]->roots;
+             root < heaps[i]->roots + heaps[i]->root_count; root++)
+            if (is_head(heaps[i], root) &&
+                leads_to(evidence->layout, &image, root->word.address, payload))
+                found = root->word.address;
+    image_close(&image);
+    return found;
+}
+
+/* The link that it left may since have been copied, by the insertion of another block. */
+static bool has_failed_to_unlink(struct evidence *evidence, struct spot unlinker,
+                                 const struct heap_block *block, uintptr_t payload)
+{
+    struct span span = span_of(evidence, unlinker);
+    return span.end <= block->header.writer &&
+           first_access(evidence, EVENT_LOAD, link_address(evidence->layout, payload, LINK_NEXT),
+                        span) &&
+           last_event(evidence, EVENT_STORE, span) && find_list(evidence, payload, span.end);
+}
+
 /* With a list for each size, a block must come off its list while it still has the old size. */
 static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
                                  struct heap_word holder)
@@ -71,7 +99,11 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
     if (!was || !load || header->writer > span_of(evidence, spot).first ||
         !size_in(evidence->layout, header->value ^ was->header.value))
         return false;
-    blame(evidence, CAUSE_STILL_LISTED, caller_of(evidence, spot), holder.address,
+    struct spot caller = caller_of(evidence, spot);
+    blame(evidence, CAUSE_STILL_LISTED,
+          header->writer < span_of(evidence, caller).first ? spot_of(evidence, header->writer)
+                                                           : caller,
+          holder.address,
           "changed the size of a free block before taking it off its list, so it stayed there");
     return tell(evidence,
                 "Line %u had changed the header of the block at %s when %s read it, and %s "
@@ -102,7 +134,8 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
     if (unlinking && blame_late_unlinking(evidence, unlinking, target, holder))
         return true;
     struct spot unlinker = spot_of(evidence, unlinking);
-    if (unlinking && holder.writer < span_of(evidence, unlinker).end)
+    if (unlinking && (holder.writer < span_of(evidence, unlinker).end ||
+                      has_failed_to_unlink(evidence, unlinker, block, target)))
         blame(evidence, CAUSE_BAD_UNLINK, unlinker, holder.address,
               "was to take a block off the free list, but the list still leads to it");
     else
@@ -124,12 +157,6 @@ static bool has_changed(const struct evidence *evidence, struct heap_word holder
            (block && is_in_call(evidence, block->header.writer));
 }
 
-static bool is_head(const struct decoded_heap *heap, const struct heap_root *root)
-{
-    const struct heap_block *block = block_at(heap, root->target);
-    return block && block->listed_by == root->word.address;
-}
-
 /* A global may well point to a block in use, such as the last one. It must not be taken for free.
  */
 static bool is_taken_for_free(const struct evidence *evidence, const struct heap_root *root)
@@ -144,7 +171,8 @@ static bool is_taken_for_free(const struct evidence *evidence, const struct heap
         const struct event *event = &evidence->events[i];
         bool is_link = event->address == link_address(layout, root->target, LINK_NEXT) ||
                        event->address == link_address(layout, root->target, layout->link_count - 1);
-        if ((is_link && event->is_in_payload) ||
+        if ((is_link &&
+             (event->is_in_payload || (evidence->is_midway && root->target == evidence->result))) ||
             (is_link && event->kind == EVENT_STORE &&
              link_target(&layout->links[LINK_NEXT], event->value, root->target) == root->target) ||
             (event->kind == EVENT_RESULT && !event->is_done && event->address == root->target))
@@ -279,26 +307,60 @@ static bool check_previous(struct evidence *evidence, const struct heap_block *b
         AT(link_target(&evidence->layout->links[LINK_PREVIOUS], link.value, block->payload)));
 }
 
-static bool blame_never_listed(struct evidence *evidence, uint32_t event, uintptr_t payload)
+/* The function that makes a block free often hands it on to another, which merges and lists it. */
+static bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload)
 {
-    blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, event),
-          payload - evidence->layout->header_offset,
+    uintptr_t header = payload - evidence->layout->header_offset;
+    struct span rest = {freed, span_of(evidence, spot_of(evidence, freed)).end};
+    uint32_t look = last_access(evidence, EVENT_LOAD, header, rest);
+    bool is_handed_on = look && spot_of(evidence, look).depth > spot_of(evidence, freed).depth &&
+                        merges_blocks(evidence, spot_of(evidence, look));
+    blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, is_handed_on ? look : freed), header,
           "left a free block that is not on any free list");
     return tell(evidence,
                 "During %s, the block at %s became free, and no link was made to lead to it.",
                 name_call(evidence, evidence->call).text, AT(payload));
 }
 
+/* The load by which a function passed a block's next link on, and so took it off its list; or 0. */
+static uint32_t find_removal(struct evidence *evidence, const struct heap_block *block)
+{
+    struct heap_word link = block->links[LINK_NEXT];
+    uint32_t load = last_access(evidence, EVENT_LOAD, link.address, this_call(evidence));
+    if (!load)
+        return 0;
+    struct span span = span_of(evidence, spot_of(evidence, load));
+    uint32_t end = span.end;
+    load = first_access(evidence, EVENT_LOAD, link.address, span);
+    if (link.writer > load && (link.value || link.writer >= end))
+        return 0;
+    for (uint32_t i = load; i < end; i++)
+        if (evidence->events[i].kind == EVENT_STORE &&
+            evidence->events[i].address != link.address &&
+            evidence->events[i].value == evidence->events[load].value)
+            return load;
+    return 0;
+}
+
 static bool blame_lost(struct evidence *evidence, const struct heap_block *block)
 {
     const struct heap_block *was = block_at(&evidence->before, block->payload);
     uint32_t linked = block->links[LINK_NEXT].is_set ? block->links[LINK_NEXT].writer : 0;
-    if (is_in_call(evidence, block->header.writer) && !is_in_call(evidence, linked)) {
+    uint32_t freed = store_of_bits(evidence, block->header,
+                                   evidence->layout->size_mask | evidence->layout->used_bit);
+    if (freed && !is_in_call(evidence, linked)) {
         uint32_t look =
             last_access(evidence, EVENT_LOAD, block->header.address, this_call(evidence));
         bool only_freed = block->payload == evidence->old && was && was->bytes == block->bytes;
-        return blame_never_listed(evidence, only_freed && look ? look : block->header.writer,
-                                  block->payload);
+        return blame_never_listed(evidence, only_freed && look ? look : freed, block->payload);
+    }
+    uint32_t removal = find_removal(evidence, block);
+    if (removal) {
+        blame(evidence, CAUSE_NOT_LISTED, outside_list_code(evidence, spot_of(evidence, removal)),
+              block->header.address,
+              "took a free block off its list, but did not merge it, use it or put it back");
+        return tell(evidence, "After %s, the block at %s is free, but no search can reach it.",
+                    name_call(evidence, evidence->call).text, AT(block->payload));
     }
     uint32_t cut = was && was->listed_by ? writer_at(&evidence->image, was->listed_by) : 0;
     uint32_t event = is_in_call(evidence, cut) && cut > linked ? cut : linked;
@@ -359,39 +421,6 @@ bool check_lists(struct evidence *evidence)
 /*
  * In the middle of a call the tags may be half written, so these go by the links alone.
  */
-
-static bool leads_to(const struct heap_layout *layout, const struct image *image, uintptr_t from,
-                     uintptr_t payload)
-{
-    enum { LONGEST = 1000 };
-    const struct link_format *format = &layout->links[LINK_NEXT];
-    struct heap_word word = stored_word_at(image, from);
-    uintptr_t node = link_target(format, word.value, from);
-    for (int i = 0; i < LONGEST && word.is_set && node; i++) {
-        if (node == payload || word.value == payload)
-            return word_at(image, link_address(layout, payload, LINK_NEXT), format->width).is_set;
-        word = word_at(image, link_address(layout, node, LINK_NEXT), format->width);
-        node = link_target(format, word.value, node);
-    }
-    return false;
-}
-
-/* The word that starts a list which holds that block just before that event; or 0. */
-static uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event)
-{
-    const struct decoded_heap *heaps[] = {&evidence->before, &evidence->after};
-    struct image image = image_open(evidence->recording);
-    uintptr_t found = 0;
-    image_advance(&image, event);
-    for (size_t i = 0; i < COUNT_OF(heaps); i++)
-        for (const struct heap_root *root = heaps[i]->roots;
-             root < heaps[i]->roots + heaps[i]->root_count; root++)
-            if (is_head(heaps[i], root) &&
-                leads_to(evidence->layout, &image, root->word.address, payload))
-                found = root->word.address;
-    image_close(&image);
-    return found;
-}
 
 /* Whether a function which sets a block's next link also makes something lead to the block. */
 static bool is_insertion(const struct evidence *evidence, struct span span, uintptr_t payload)
@@ -537,5 +566,13 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
             return blame_unset_link(evidence, other, payload, link);
         return blame_unlisted(evidence, load, payload);
     }
-    return layout->has_tags && !layout->is_doubly_linked && check_unlearned_link(evidence, load);
+    if (!layout->has_tags || layout->is_doubly_linked)
+        return false;
+    /* If free never lists a block, no links are learned at all. */
+    const struct event *read = &evidence->events[load];
+    const struct heap_block *block = block_around(&evidence->after, read->address);
+    return check_unlearned_link(evidence, load) ||
+           (layout->link_count == 0 && block && !block->is_used &&
+            block->payload != evidence->old && read->address - block->payload <= read->size &&
+            blame_unlisted(evidence, load, block->payload));
 }

@@ -76,7 +76,7 @@ static const struct {
     [CAUSE_BAD_VALUE] = {"bad-value", true, "Check how that value is worked out."},
     [CAUSE_START_UNSET] =
         {"missing-prologue", false,
-         "Write the prologue and the epilogue, each in its place, before the first block."},
+         "Set any list heads, and write a prologue and an epilogue, both marked as in use."},
     [CAUSE_UNSET_LOCAL] = {"uninitialized-local", false,
                            "Give the variable a value where it is declared."},
     [CAUSE_GLOBAL_NOT_RESET] =
@@ -185,6 +185,17 @@ void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, ui
         .summary = must_format("%s %s", place.function, text),
     };
     free(text);
+}
+
+void blame_access(struct evidence *evidence, enum cause_kind kind, uint32_t access, uintptr_t word,
+                  const char *deed)
+{
+    struct spot giver = giver_of_address(evidence, access);
+    if (giver.depth == spot_of(evidence, access).depth)
+        blame(evidence, kind, giver, word, "%s", deed);
+    else
+        blame(evidence, kind, giver, word, "passed on a pointer by which %s %s",
+              function_of(evidence, access), deed);
 }
 
 bool tell(struct evidence *evidence, const char *format, ...)

@@ -42,6 +42,23 @@ static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_
     return spot;
 }
 
+/* If the address was read from a word that is no link, it was that read which went astray. */
+static void blame_bad_address(struct evidence *evidence, uint32_t load, uintptr_t address,
+                              const char *verb)
+{
+    uintptr_t word = evidence->events[load].address;
+    const struct heap_block *block = block_around(&evidence->after, word);
+    bool is_astray =
+        load && evidence->layout->has_tags && !is_global(word) &&
+        word + 4 * evidence->layout->tag_bytes >= evidence->layout->first_header &&
+        (!block || word - block->payload > sizeof(void *) || block->is_used) &&
+        spot_of(evidence, load).depth == spot_of(evidence, evidence->bad_event).depth &&
+        span_of(evidence, spot_of(evidence, load)).end > evidence->bad_event;
+    char *deed = must_format("%s at %s, which is outside the heap", verb, AT(address));
+    blame_access(evidence, CAUSE_BAD_ADDRESS, is_astray ? load : evidence->bad_event, word, deed);
+    free(deed);
+}
+
 static void blame_wild_access(struct evidence *evidence, uintptr_t address, const char *verb)
 {
     uint32_t bad = evidence->bad_event, load = load_behind(evidence, bad);
@@ -55,16 +72,15 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
               load ? spot_of(evidence, load) : giver_of(evidence, spot, address), 0,
               "used a local pointer that was never given a value");
     else if (is_null && load && is_global(source->address) && !source->writer)
-        blame(evidence, CAUSE_NULL_POINTER, spot_of(evidence, load), 0,
-              "%s through %s, which nothing has set", verb,
+        blame(evidence, CAUSE_NULL_POINTER, spot_of_init(evidence), 0,
+              "does not set %s, so it is still NULL when it is used",
               name_field(evidence, source->address).text);
     else if (is_null)
         blame(evidence, CAUSE_NULL_POINTER,
               load ? spot_of(evidence, load) : giver_of(evidence, spot, 0), source->address,
               "used a pointer that is NULL");
     else
-        blame(evidence, CAUSE_BAD_ADDRESS, spot, source->address,
-              "%s at %s, which is outside the heap", verb, AT(address));
+        blame_bad_address(evidence, load, address, verb);
     if (!is_near(address, 0) && !is_unset_local(address))
         tell(evidence, "It happened during %s, when the heap ended at %s.",
              name_call(evidence, evidence->call).text, AT(evidence->image.end));
@@ -99,8 +115,8 @@ static void blame_payload_write(struct evidence *evidence)
     uintptr_t byte = first_payload_byte(&evidence->image, &evidence->events[evidence->bad_event]);
     uint32_t block = owner_of(&evidence->image, byte),
              load = load_behind(evidence, evidence->bad_event);
-    blame(evidence, CAUSE_PAYLOAD_WRITE, spot_of(evidence, evidence->bad_event), byte,
-          "wrote into the payload of a block that is in use");
+    blame_access(evidence, CAUSE_PAYLOAD_WRITE, evidence->bad_event, byte,
+                 "wrote into the payload of a block that is in use");
     if (block != NO_BLOCK)
         tell(evidence, "%s changed byte %" PRIuPTR " of block %" PRIu64 ", which is at %s.",
              name_call(evidence, evidence->call).text, byte - evidence->image.payloads[block],
@@ -257,6 +273,23 @@ static void blame_result(struct evidence *evidence)
     free(what);
 }
 
+/* A helper that gives up before it has changed anything objects to what it was given. */
+static void blame_stop(struct evidence *evidence)
+{
+    uint32_t quit = evidence->bad_event;
+    struct spot spot = spot_of(evidence, quit), caller = caller_of(evidence, spot);
+    struct name call = name_call(evidence, evidence->call);
+    bool is_checking = evidence->call->stage == STAGE_CHECKER;
+    if (is_checking || caller.depth == spot.depth ||
+        last_event(evidence, EVENT_STORE, span_of(evidence, spot)))
+        blame(evidence, is_checking ? CAUSE_CHECKER : CAUSE_STOPPED, spot, 0,
+              "stopped the program, during %s", call.text);
+    else
+        blame(evidence, CAUSE_STOPPED, caller, 0,
+              "called %s, which stopped the program at line %u, during %s",
+              function_of(evidence, quit), line_of(evidence, quit), call.text);
+}
+
 static bool is_readable(const struct evidence *evidence, uint64_t address)
 {
     return address - (HEAP_START - HEAP_CHUNK) <
@@ -309,9 +342,7 @@ void blame_bad_event(struct evidence *evidence)
                                                                    evidence->bad_event + 1}))),
               0, "makes calls within calls without end");
     else if (bad->kind == EVENT_QUIT)
-        blame(evidence, evidence->call->stage == STAGE_CHECKER ? CAUSE_CHECKER : CAUSE_STOPPED,
-              spot_of(evidence, evidence->bad_event), 0, "stopped the program, during %s",
-              name_call(evidence, evidence->call).text);
+        blame_stop(evidence);
     else
         blame_result(evidence);
 }

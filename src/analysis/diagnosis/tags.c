@@ -64,7 +64,7 @@ static uint64_t find_unrounded(const struct evidence *evidence, struct header_st
         return 0;
     for (uint64_t size = asked; asked % 8 && size <= asked + MAX_OVERHEAD; size += 4)
         if ((size | flags) == (value | flags) && (size & ~value) == 0 && size > store.size &&
-            (value & 7 & ~flags || room_in(layout, store.size) < asked))
+            (value & 7 & ~flags || (store.is_used && room_in(layout, store.size) < asked)))
             return size;
     return (store.size + layout->size_bias) % MM_ALIGNMENT ? store.size : 0;
 }
@@ -125,6 +125,35 @@ static bool check_fit(struct evidence *evidence, struct header_store store)
                 AT(was->payload), was->bytes, line_of(evidence, store.event), call.text);
 }
 
+/* When no block fits, the one that a growth leaves must. */
+static bool check_grown_fit(struct evidence *evidence, struct header_store store)
+{
+    uint32_t last = evidence->events[store.event].writer;
+    uint32_t made = store_of_bits(
+        evidence, (struct heap_word){.value = evidence->events[last].value, .writer = last},
+        evidence->layout->size_mask);
+    uint32_t grow =
+        last_event(evidence, EVENT_GROW, (struct span){evidence->call->first, evidence->call->end});
+    const struct event *tag = &evidence->events[made], *growth = &evidence->events[grow];
+    uint64_t size = size_in(evidence->layout, tag->value);
+    if (!grow || made < grow || tag->kind != EVENT_STORE || !is_for_request(evidence, store) ||
+        says_used(evidence->layout, tag->value) || size == 0 || size >= store.size ||
+        span_of(evidence, spot_of(evidence, made)).end > store.event)
+        return false;
+    if (!store.was && size == growth->value)
+        blame(evidence, CAUSE_BLOCK_TOO_SMALL, caller_of(evidence, spot_of(evidence, grow)),
+              tag->address, "had the heap grow by only %" PRIu64 " bytes, for a block of %" PRIu64,
+              size, store.size);
+    else
+        blame(evidence, CAUSE_WRONG_SIZE, spot_of(evidence, made), tag->address,
+              "left a free block of only %" PRIu64
+              " bytes, when the heap had grown for one of %" PRIu64,
+              size, store.size);
+    return tell(evidence, "Line %u then marked the block at %s for %s.",
+                line_of(evidence, store.event), AT(store.payload),
+                name_call(evidence, evidence->call).text);
+}
+
 static bool check_room(struct evidence *evidence, struct header_store store)
 {
     uint64_t room = room_in(evidence->layout, store.size);
@@ -166,18 +195,30 @@ static const char *judge_extent(const struct evidence *evidence, struct header_s
     return NULL;
 }
 
+/* Setting a flag in a word that held no header makes no claim about a size. */
+static bool keeps_size(const struct evidence *evidence, struct header_store store)
+{
+    const struct event *header = &evidence->events[store.event];
+    uint32_t load = last_access(evidence, EVENT_LOAD, header->address,
+                                (struct span){evidence->call->first, store.event});
+    return load && !store.was && evidence->events[load].writer == header->writer &&
+           size_in(evidence->layout, evidence->events[load].value) == store.size;
+}
+
 static bool check_extent(struct evidence *evidence, struct header_store store)
 {
     uintptr_t header = evidence->events[store.event].address;
     const char *problem = judge_extent(evidence, store);
     uint32_t load = first_access(evidence, EVENT_LOAD, header,
                                  (struct span){store.event, evidence->bad_event + 1});
-    if (!problem ||
+    if (!problem || keeps_size(evidence, store) ||
         last_event(evidence, EVENT_GROW, (struct span){store.event, evidence->call->end}) ||
         !(is_last_store(evidence, store.event) || evidence->events[load].writer == store.event))
         return false;
     struct spot origin = origin_of_size(evidence, store.event, store.size);
     struct spot spot = spot_of(evidence, store.event);
+    if (!store.is_used)
+        spot = giver_of_arguments(evidence, spot);
     blame(evidence, CAUSE_WRONG_SIZE, origin.depth == spot.depth ? origin : spot, header,
           "gave a block the wrong size, %" PRIu64 " bytes, which runs %s", store.size, problem);
     tell(evidence, "During %s, line %u put that size in the header of the block at %s.",
@@ -217,8 +258,9 @@ bool check_header_stores(struct evidence *evidence)
             event->value - HEAP_START < evidence->image.end - HEAP_START ||
             copies_payload(evidence, i))
             continue;
-        if (check_fit(evidence, store) || check_alignment(evidence, store) ||
-            check_room(evidence, store) || check_extent(evidence, store))
+        if (check_fit(evidence, store) || check_grown_fit(evidence, store) ||
+            check_alignment(evidence, store) || check_room(evidence, store) ||
+            check_extent(evidence, store))
             return true;
         expected = store.end;
     }
@@ -387,8 +429,12 @@ static bool check_used_bit(struct evidence *evidence, const struct heap_block *b
     /* The store may be the one that made the block free to begin with, as the heap grew. */
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
     bool is_unmarked = !store || (grow && store < span_of(evidence, spot_of(evidence, grow)).end);
-    struct spot spot = spot_of(
-        evidence, is_unmarked ? last_event(evidence, EVENT_STEP, this_call(evidence)) : store);
+    if (is_unmarked)
+        store = is_new_write(evidence, block->footer) &&
+                        says_used(evidence->layout, block->footer.value)
+                    ? block->footer.writer
+                    : last_event(evidence, EVENT_STEP, this_call(evidence));
+    struct spot spot = spot_of(evidence, store);
     blame(evidence, CAUSE_USED_BIT, spot, block->header.address,
           "left a block marked as free, although it is in use");
     return tell(evidence, "After %s, the header of the block at %s is 0x%" PRIx64 ".",
@@ -401,6 +447,10 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
     const struct heap_layout *layout = evidence->layout;
     uint64_t difference = block->header.value ^ block->footer.value;
     uint32_t load = later_load(evidence, block->footer);
+    /* A call that is known to go wrong may do so before it gets to read the footer. */
+    if (evidence->is_midway && block->footer.is_set && is_new_write(evidence, block->footer) &&
+        !block->is_used && size_in(layout, block->footer.value) > block->bytes)
+        return true;
     if (!block->footer.is_set || size_in(layout, difference))
         return word_matters(evidence, block->footer);
     if (!(difference & layout->used_bit) || !load)
@@ -422,12 +472,16 @@ static bool check_footer(struct evidence *evidence, const struct heap_block *blo
         !(is_new_write(evidence, header) || is_new_write(evidence, footer)) ||
         (footer.is_set && footer.value == header.value) || !has_bad_footer(evidence, block))
         return false;
+    uint32_t changed =
+        store_of_bits(evidence, header, evidence->layout->size_mask | evidence->layout->used_bit);
+    struct spot spot = spot_of(evidence, changed ? changed : header.writer);
     if (!is_new_write(evidence, header) ||
-        (is_new_write(evidence, footer) &&
-         span_of(evidence, spot_of(evidence, header.writer)).end <= footer.writer))
+        (is_new_write(evidence, footer) && footer.writer > header.writer &&
+         span_of(evidence, spot_of(evidence, footer.writer)).first !=
+             span_of(evidence, spot).first))
         return blame_overwrite(evidence, footer);
 
-    blame(evidence, CAUSE_STALE_FOOTER, spot_of(evidence, header.writer), footer.address,
+    blame(evidence, CAUSE_STALE_FOOTER, spot, footer.address,
           "changed the header of a block, but did not give it a footer to match");
     tell(evidence, "After %s, the header of the block at %s says 0x%" PRIx64 ",",
          name_call(evidence, evidence->call).text, AT(block->payload), header.value);
@@ -436,18 +490,6 @@ static bool check_footer(struct evidence *evidence, const struct heap_block *blo
     return tell(evidence, "and its footer, from line %u, %ssays 0x%" PRIx64 ".",
                 line_of(evidence, footer.writer), is_new_write(evidence, footer) ? "" : "still ",
                 footer.value);
-}
-
-/* The store that gave a header's bits their values, if it was in this call; or 0. */
-static uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header,
-                              uint64_t bits)
-{
-    const struct event *events = evidence->events;
-    uint32_t store = header.writer;
-    while (is_in_call(evidence, store) && events[events[store].writer].kind == EVENT_STORE &&
-           ((events[events[store].writer].value ^ header.value) & bits) == 0)
-        store = events[store].writer;
-    return is_in_call(evidence, store) && is_write(&events[store]) ? store : 0;
 }
 
 static bool check_previous_bit(struct evidence *evidence, const struct heap_block *block,

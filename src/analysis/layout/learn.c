@@ -193,6 +193,9 @@ static void look_for_bias(struct learner *learner, struct moment moment)
         uintptr_t low = other < moment.result ? other : moment.result;
         uint64_t bias = other + moment.result - 2 * low -
                         size_in(layout, header_of(learner, moment, low).value);
+        /* Sizes that are multiples of 16 leave room for a fourth flag. */
+        if (MM_ALIGNMENT == 16 && bias + 8 == 0 && header_of(learner, moment, low).value & 8)
+            layout->size_mask &= ~(uint64_t)8;
         if (bias <= layout->header_offset + layout->tag_bytes)
             vote(&learner->votes, (struct vote){{bias}, 1});
     }
@@ -305,7 +308,8 @@ static void learn_tags(struct learner *learner)
     struct heap_layout *layout = &learner->layout;
     layout->footers = FOOTERS_ON_ALL;
     struct vote end = hold_vote(learner, look_at_tags);
-    if (end.count > 0) {
+    /* What a growth has shown is surer than where a walk stops. */
+    if (end.count > 0 && (!layout->has_end || end.guess[0] == layout->end_bytes)) {
         layout->has_end = true;
         layout->end_bytes = (unsigned)end.guess[0];
         layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
