@@ -14,7 +14,7 @@
 }
 
 END {
-    listing = "ls " folder
+    listing = "find " folder " -type f -printf '%f\\n'" # ls fails under some versions of gVisor
     while ((listing | getline name) > 0)
         if (!(name in present))
             print folder "/" name

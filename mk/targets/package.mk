@@ -112,7 +112,7 @@ install: $(COPY_PARTS) mmtrace
 	$(Q)$(remove_installed)
 	$(Q)umask 022 && mkdir -p $(COMMANDS) $(INSTALLED) && chmod 700 $(INSTALLED)
 	$(call copy_lab,$(INSTALLED),$(if $(COURSE),$(PINNED_CONFIG),$(COURSE_CONFIG)))
-	$(Q)$(call copy,$(SOLUTIONS) docs handout traces README.md,$(INSTALLED))
+	$(Q)$(call copy,$(SOLUTIONS) docs handout traces README.md CHANGELOG.md,$(INSTALLED))
 	$(Q)[ ! -e $(THE_COURSE)/traces.txt ] || $(call copy_suite,$(INSTALLED)/traces)
 	$(Q)[ ! -e $(THE_COURSE)/assignment.md ] || cp $(THE_COURSE)/assignment.md $(INSTALLED)
 	$(Q)cp --parents mmtrace $(RECORDER) $(INSTALLED)
@@ -133,6 +133,6 @@ dist:
 	    'Run make dist in the source folder.' >&2; exit 1; }
 	$(Q)rm -rf build/malloclab
 	$(Q)$(call copy,$(MACHINERY:allocators/%=allocators) config.h mm.c bench docs handout tests traces \
-	    README.md $(notdir $(wildcard $(ROOT)CHANGELOG.md)) .ci .clang-format .clang-tidy .gitignore,build/malloclab)
+	    README.md CHANGELOG.md .ci .clang-format .clang-tidy .gitignore,build/malloclab)
 	$(Q)rm -rf build/malloclab/traces/synth-*.rep build/malloclab/tests/page/node_modules
 	$(Q)$(call archive,malloclab)

@@ -61,9 +61,13 @@ test_gvisor() {
     runsc --network=none 'do' true || return 0
     write_class
     mkdir traces && echo 'a 0 24' >traces/t.rep
+    # There a process is charged for the time that it waits, so a busy machine needs more patience.
+    put course/config.h '#define LAB_COMPILE_SECONDS 100'
+    "$ROOT/grade.sh" --course course --version >/dev/null
     # What is written in there is lost when it ends, so the results come out as an archive.
     # shellcheck disable=SC2016 # expanded by the inner shell
-    runsc --network=none 'do' sh -c '"$0" --traces traces class >&2 && tar -c grades | base64' \
+    runsc --network=none 'do' sh -c '"$0" --course course --traces traces class >&2 &&
+        tar -c grades | base64' \
         "$ROOT/grade.sh" 2>err >results || fail "it did not grade"
     base64 -d results | tar -x
     class_was_graded

@@ -283,8 +283,8 @@ void record_command(int argc, char **argv)
 {
     struct record_options recording = read_record_options(argc, argv);
     check_writable(recording.output);
-    for (char **word = recording.words; *word; word++)
-        protect_input(*word, recording.output);
+    for (int i = 0; i < recording.word_count; i++)
+        protect_input(recording.words[i], recording.output);
     const char *folder = run_recorded(recording.words);
 
     recording.transcript = transcript_start(recording.output, recording.limit);
