@@ -93,8 +93,8 @@ test_map_under_a_debugger_says_what_it_lacks() {
     [[ -z ${SANITIZE:-} ]] || return 0 # LeakSanitizer cannot run under ptrace
     build_faulty
     run 0 gdb -q -nx -batch -ex run --args ./mdriver --map -c ok.rep
-    has out 'block 1, from trace line 2'
-    has out 'words are not shown: .*debugger'
+    has out '^   2 blocks in 80 B: 40% payload'
+    has out 'blocks are not listed, .*debugger'
 }
 
 # The request, from 1, after which the most payload is live.
