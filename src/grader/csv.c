@@ -3,7 +3,6 @@
  * written back byte for byte.
  */
 #include <ctype.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,10 +17,15 @@
 
 /* ---- Encodings ---- */
 
+/* The C library's own. A toolchain from conda may put another library's <iconv.h> in its place. */
+void *iconv_open(const char *to, const char *from);
+size_t iconv(void *converter, char **in, size_t *unread, char **out, size_t *room);
+int iconv_close(void *converter);
+
 /* False if `*text` is not in the encoding `from`. */
 static bool convert(const char *from, const char *to, char **text, size_t *length)
 {
-    iconv_t converter = iconv_open(to, from);
+    void *converter = iconv_open(to, from);
     if ((intptr_t)converter == -1)
         fatal_errno("cannot convert %s to %s", from, to);
     size_t unread = *length, room = 2 * *length;

@@ -236,6 +236,7 @@ test_other_systems_get_one_line() {
 }
 
 test_the_labs_own_code_is_rebuilt_by_content() {
+    unset SANITIZE # which would add names of its own
     cp -r "$ROOT"/{Makefile,config.h,mk} .
     mkdir -p editions src/util
     cp "$ROOT/editions/2015.h" editions
