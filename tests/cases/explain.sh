@@ -78,6 +78,9 @@ test_the_tags_at_the_ends_of_the_heap() {
 
     mutant rover '/^static char .grow/,/^}/{/WORD(HEAD(block)) = bytes;/d}'
     diagnoses missing-header grow -c t.rep
+
+    mutant rover 's/WORD(HEAD(NEXT(block))) = 1;/WORD(HEAD(block)) = 1;/'
+    diagnoses wrong-size grow -c t.rep
 }
 
 test_what_mm_init_leaves_unset() {
@@ -95,6 +98,12 @@ test_a_growth_that_is_too_small_for_the_request() {
     trace 'a 0 4088' 'a 1 8000' 'a 2 24'
     diagnoses block-too-small mm_malloc -c t.rep
     has report 'grow by only 8000 bytes, for a block of 8008'
+}
+
+test_a_growth_by_a_size_that_was_never_set() {
+    mutant rover 's/block = grow(bytes > STEP.*/{ unsigned more; if (size == 1) more = 16; block = grow(more); }/'
+    trace 'a 0 4088' 'a 1 8000' 'a 2 24'
+    diagnoses uninitialized-local mm_malloc -c t.rep
 }
 
 test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {

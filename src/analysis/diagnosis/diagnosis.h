@@ -184,7 +184,8 @@ bool reads_heap(const struct evidence *evidence, struct span span);
 /* By its name, since it may find nothing to merge. */
 bool merges_blocks(struct evidence *evidence, struct spot spot);
 
-/* The caller, if that function has yet to touch the heap, and so goes by its arguments alone. */
+/* The caller, if that function has touched no other word of the heap, and so goes by its arguments
+ * alone. */
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot);
 
 /* A function that changes links and no header does as it is told, so its caller is to blame. */

@@ -301,8 +301,14 @@ bool merges_blocks(struct evidence *evidence, struct spot spot)
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
 {
     struct span before = {span_of(evidence, spot).first, spot.event};
-    bool has_begun = reads_heap(evidence, before) || last_event(evidence, EVENT_STORE, before) ||
-                     last_event(evidence, EVENT_GROW, before);
+    bool has_begun = false;
+    for (uint32_t i = before.first; i < before.end; i++) {
+        const struct event *event = &evidence->events[i];
+        /* Reading a header to keep its flags is part of writing it. */
+        has_begun |= is_write(event) || event->kind == EVENT_GROW ||
+                     (event->kind == EVENT_LOAD && !is_global(event->address) &&
+                      event->address != evidence->events[spot.event].address);
+    }
     return has_begun || merges_blocks(evidence, spot) ||
                    starts_with(place_of(evidence, spot).function, "mm_")
                ? spot

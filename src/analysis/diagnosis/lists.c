@@ -125,7 +125,9 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
                        target == evidence->before.stop.address + evidence->layout->header_offset;
 
     if (!block || !is_in_call(evidence, block->header.writer) || (is_merged && !was_a_block)) {
-        if (!is_in_call(evidence, holder.writer))
+        /* What lies past the last block may be a list's sentinel. */
+        if (!is_in_call(evidence, holder.writer) ||
+            (!evidence->layout->has_end && target > evidence->after.stop.address))
             return false;
         blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, holder.writer), holder.address,
               "made the free list lead to %s, where no free block starts", AT(target));
@@ -500,7 +502,8 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
                                  (struct span){evidence->call->first, load});
     const struct heap_block *was = block_at(&evidence->before, payload);
     if (was && !was->is_used && !freed) {
-        blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, was->header.writer),
+        blame(evidence, CAUSE_NOT_LISTED,
+              giver_of_arguments(evidence, spot_of(evidence, was->header.writer)),
               evidence->events[load].address, "left a free block without setting its links");
         return tell(evidence, "That was during %s. Line %u then read a link of that block, at %s.",
                     name_call(evidence, call_of(evidence->recording, was->header.writer)).text,

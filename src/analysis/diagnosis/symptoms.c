@@ -23,6 +23,13 @@ static bool is_unset_local(uint64_t value)
     return is_near(value, bytes * UNSET_BYTE) || is_near(value, bytes * CLANG_UNSET_BYTE);
 }
 
+static bool is_unset_size(uint32_t size)
+{
+    const uint32_t bytes = UINT32_MAX / 0xFF;
+    return is_near(size, (uint32_t)(bytes * UNSET_BYTE)) ||
+           is_near(size, (uint32_t)(bytes * CLANG_UNSET_BYTE));
+}
+
 /* A pointer that a function neither loaded nor changed was given to it. mm_free must take any. */
 static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_t address)
 {
@@ -171,6 +178,16 @@ static void blame_loop(struct evidence *evidence)
 static void blame_growth(struct evidence *evidence, uint32_t grow)
 {
     const struct event *event = &evidence->events[grow];
+    struct spot spot = spot_of(evidence, grow);
+    /* It may have been cut to an int. */
+    if (is_unset_size((uint32_t)event->value)) {
+        blame(evidence, CAUSE_UNSET_LOCAL,
+              starts_with(function_of(evidence, grow), "mm_") ? spot : caller_of(evidence, spot), 0,
+              "had the heap grow by a size that was never given a value");
+        tell(evidence, "During %s, line %u passed it to mem_sbrk.",
+             name_call(evidence, evidence->call).text, line_of(evidence, grow));
+        return;
+    }
     blame(evidence, CAUSE_BAD_GROWTH, origin_of_size(evidence, grow, event->value), 0,
           "worked out a growth of %" PRId64 " bytes, which mem_sbrk refused",
           (int64_t)event->value);

@@ -399,8 +399,17 @@ static bool check_walk(struct evidence *evidence)
     if (is_new_write(evidence, heap->stop) &&
         block_at(&evidence->before, heap->stop.address + layout->header_offset))
         return blame_overwrite(evidence, heap->stop);
-    if (last && is_new_write(evidence, last->header)) {
-        blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, last->header.writer), heap->stop.address,
+    uint32_t sized = store_of_bits(evidence, heap->stop, layout->size_mask);
+    if (grow && sized > grow &&
+        heap->stop.address + layout->header_offset == evidence->events[grow].address) {
+        blame(evidence, CAUSE_WRONG_SIZE, spot_of(evidence, sized), heap->stop.address,
+              "left the size %" PRIu64 " in the header of the %" PRIu64
+              " bytes that the heap grew by",
+              size_in(layout, heap->stop.value), evidence->events[grow].value);
+    } else if (last && is_new_write(evidence, last->header)) {
+        struct spot spot = spot_of(evidence, last->header.writer);
+        blame(evidence, CAUSE_NO_HEADER, last->is_used ? spot : giver_of_arguments(evidence, spot),
+              heap->stop.address,
               "gave a block the size %" PRIu64 ", but no block starts where that one ends",
               last->bytes);
     } else if (grow && !last && evidence->call->stage == STAGE_INIT) {
