@@ -40,7 +40,8 @@ struct effort {
     double cpu_seconds; /* no further round starts that would end after this, settled or not */
 };
 
-static const struct effort usual_effort = {1, 0.015, 0.025, 0.7};
+/* A student is waiting, and 3% of speed is worth about half a point. */
+static const struct effort usual_effort = {1, 0.03, 0.05, 0.5};
 static const struct effort graded_effort = {3, 0.004, 0.01, LAB_TIMING_SECONDS};
 
 /* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
