@@ -41,7 +41,7 @@ struct effort {
 };
 
 /* A student is waiting, and 3% of speed is worth about half a point. */
-static const struct effort usual_effort = {1, 0.03, 0.05, 0.5};
+static const struct effort usual_effort = {1, 0.03, 0.05, 0.3};
 static const struct effort graded_effort = {3, 0.004, 0.01, LAB_TIMING_SECONDS};
 
 /* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
