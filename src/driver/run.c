@@ -124,8 +124,6 @@ static void test_huge(const struct run *run, struct result *result)
     }
     struct run sparse = *run;
     make_sparse(&sparse);
-    sparse.settings.cost = sparse.settings.latency = false;
-    sparse.settings.failure_folder = NULL;
     struct suite suite = {0};
     suite_add_huge(&suite);
     struct result huge = result_new(run->info, suite.traces, suite.count);

@@ -225,12 +225,9 @@ static bool lacks_points(const struct result *result, int part)
 
 static bool has_realloc(const struct result *result)
 {
-    for (size_t i = 0; i < result->trace_count; i++) {
-        const struct trace *trace = result->traces[i].trace;
-        for (uint32_t request = 0; request < trace->count; request++)
-            if (trace->requests[request].kind == REQUEST_REALLOC)
-                return true;
-    }
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (has_reallocs(result->traces[i].trace))
+            return true;
     return false;
 }
 
