@@ -2,6 +2,7 @@
  * Gives a running worker its tasks, watches it, and collects what it leaves.
  */
 #include <errno.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -150,13 +151,40 @@ static int64_t tick_ns(const struct worker *worker)
     return worker->hang_ns && worker->hang_ns / 4 < TICK_NS ? worker->hang_ns / 4 : TICK_NS;
 }
 
+static uint64_t resident_bytes(const struct worker *worker)
+{
+    char *path = must_format("/proc/%ld/statm", (long)worker->pid);
+    char *sizes = read_file(path, 4096, NULL);
+    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
+    uint64_t pages = resident ? strtoull(resident, NULL, 10) : 0;
+    free(sizes);
+    free(path);
+    return pages * (uint64_t)getpagesize();
+}
+
+/*
+ * More than a call that ends has any use for: it may compare every pair of blocks, touch all of its
+ * memory afresh, take as long as all the calls before it, and still have a margin.
+ */
+static double longest_useful_seconds(const struct worker *worker, bool has_hung)
+{
+    const double margin = has_hung ? 0.02 : 0.6, per_pair = 5e-9, per_byte = 2e-9;
+    double blocks = worker->seen.request == NO_BLOCK ? 0 : worker->seen.request;
+    return margin + per_pair * blocks * blocks + per_byte * (double)resident_bytes(worker) +
+           seconds_of(worker->seen_at_cpu_ns);
+}
+
 static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
 {
     if (stage == STAGE_DRIVER || worker->trusted)
         return ns_of(DRIVER_HANG_SECONDS);
     if (worker->hang_ns)
         return worker->hang_ns;
-    return ns_of(worker->supervisor->has_hung[stage] ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS);
+    bool has_hung = worker->supervisor->has_hung[stage];
+    double limit = has_hung ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS;
+    if (worker->gives_up_early)
+        limit = fmin(limit, ceil(100 * longest_useful_seconds(worker, has_hung)) / 100);
+    return ns_of(limit);
 }
 
 /*
@@ -191,13 +219,8 @@ static void watch_for_hang(struct worker *worker)
 static void watch_sparse_heap(struct worker *worker)
 {
     enum { MAX_RESIDENT_BYTES = 512 << 20 };
-    char *path = must_format("/proc/%ld/statm", (long)worker->pid);
-    char *sizes = read_file(path, 4096, NULL);
-    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
-    if (resident && strtoull(resident, NULL, 10) > MAX_RESIDENT_BYTES / (size_t)getpagesize())
+    if (resident_bytes(worker) > MAX_RESIDENT_BYTES)
         cut_short(worker, FAULT_NOT_SPARSE, MAX_RESIDENT_BYTES);
-    free(sizes);
-    free(path);
 }
 
 static bool is_out_of_time(const struct worker *worker)

@@ -104,6 +104,7 @@ struct worker {
     struct output output; /* what the allocator has printed */
     struct shared shared; /* the worker can write anything here, at any time */
     int64_t hang_ns;      /* set this to replace config.h's limit on one call */
+    bool gives_up_early;  /* or this, to lower it to what the heap's size could call for */
 
     /* The rest is for supervise.c and launch.c. */
     struct supervisor *supervisor;

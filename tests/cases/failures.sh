@@ -74,8 +74,8 @@ test_hangs_and_a_slow_allocator_after_one() {
     core=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
     FAULT=loop run 1 taskset -c "$core" ./mdriver --json t.rep again.rep ok.rep
     equal "$(json traces.0.error.kind) $(json traces.0.error.line)" "hang 3"
-    has <(json traces.0.error.message) 'after 5 s'
-    has <(json traces.1.error.message) 'after 0.3 s'
+    has <(json traces.0.error.message) 'after [01]\.[0-9]+ s'
+    has <(json traces.1.error.message) 'after 0\.[0-3][0-9]* s'
     equal "$(json traces.2.valid)" true
 }
 

@@ -10,6 +10,13 @@ test_a_cycle_in_the_free_list() {
     has report 'went into an endless loop, at line [0-9]+ in find_fit'
 }
 
+test_a_graded_run_gives_a_call_all_the_time_that_it_is_promised() {
+    build tests/allocators/faulty.c
+    trace 'a 0 8' 'a 1 77'
+    FAULT=loop run 1 ./mdriver -p --json t.rep
+    has <(json traces.0.error.message) 'after 5 s'
+}
+
 test_a_checker_that_hangs() {
     build "$STUDENT"
     trace 'a 0 100' 'a 1 100' 'f 0'
