@@ -81,22 +81,17 @@ static void allow_harmless_calls(struct filter *filter)
                       &(struct condition){.argument = 2, .value = harmless_advice[i]}, 1, ALLOW);
 }
 
-static bool install(struct filter *filter, uint32_t default_verdict)
-{
-    return filter_install(filter, default_verdict);
-}
-
 bool confine(enum confinement confinement)
 {
     struct filter filter;
     start_filter(&filter);
     if (confinement == CONFINE_FULLY) {
         allow_harmless_calls(&filter);
-        return install(&filter, REFUSE);
+        return filter_install(&filter, REFUSE);
     }
     filter_add(&filter, signal_calls, COUNT_OF(signal_calls), REFUSE);
     filter_add(&filter, process_calls, COUNT_OF(process_calls), REFUSE);
-    return install(&filter, ALLOW);
+    return filter_install(&filter, ALLOW);
 }
 
 /*
@@ -119,7 +114,7 @@ void confine_and_exec(const char *program)
     start_filter(&filter);
     allow_harmless_calls(&filter);
     filter_add_if(&filter, SYS_execve, conditions, COUNT_OF(conditions), ALLOW);
-    if (install(&filter, REFUSE))
+    if (filter_install(&filter, REFUSE))
         syscall(SYS_execve, program, arguments, environment, (unsigned long)password[0],
                 (unsigned long)password[1], (unsigned long)password[2]);
 }

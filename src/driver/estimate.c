@@ -12,41 +12,36 @@ void add_sample(struct quickest *quickest, double ns)
     quickest->best = fmin(quickest->best, ns);
 }
 
-static double log_ratio(const struct timings *timing_run)
+struct estimate {
+    double ns, error; /* the second as a fraction of the first */
+};
+
+static int by_best(const void *a, const void *b)
 {
-    return log(timing_run->libc.best / timing_run->allocator.best);
+    double first = ((const struct quickest *)a)->best, second = ((const struct quickest *)b)->best;
+    return (first > second) - (first < second);
 }
 
-static int by_ratio(const void *a, const void *b)
+/*
+ * Not the very quickest of many, since a kernel that subtracts stolen time sometimes charges too
+ * little. When the next quickest are far behind, a still quicker one was probably missed.
+ */
+static struct estimate estimate_side(struct quickest *runs, unsigned count)
 {
-    return (log_ratio(a) > log_ratio(b)) - (log_ratio(a) < log_ratio(b));
+    qsort(runs, count, sizeof *runs, by_best);
+    double behind = count > 1 ? runs[count / 2].best : runs[0].second;
+    return (struct estimate){
+        .ns = runs[count / 4].best,
+        .error = isfinite(behind) ? log(behind / runs[0].best) / sqrt(count) : NAN,
+    };
 }
 
-/* When the two quickest samples are far apart, a still quicker one was probably missed. */
-static double gap_within(const struct timings *timing_run)
+void estimate_speed(struct timings *timings, struct speed *speed)
 {
-    double gap = hypot(log(timing_run->allocator.second / timing_run->allocator.best),
-                       log(timing_run->libc.second / timing_run->libc.best));
-    return isfinite(gap) ? gap : NAN;
-}
+    struct estimate allocator = estimate_side(timings->allocator, timings->count);
+    struct estimate libc = estimate_side(timings->libc, timings->count);
 
-static double scatter_between(const struct timings *timing_runs, unsigned count)
-{
-    double mean = 0, squares = 0;
-    for (unsigned i = 0; i < count; i++)
-        mean += log_ratio(&timing_runs[i]) / count;
-    for (unsigned i = 0; i < count; i++)
-        squares += pow(log_ratio(&timing_runs[i]) - mean, 2);
-    return sqrt(squares / (count - 1));
-}
-
-void estimate_speed(struct timings *timing_runs, unsigned count, struct speed *speed)
-{
-    qsort(timing_runs, count, sizeof *timing_runs, by_ratio);
-    const struct timings *low = &timing_runs[(count - 1) / 2], *high = &timing_runs[count / 2];
-    double scatter = count > 1 ? scatter_between(timing_runs, count) : gap_within(low);
-
-    speed->seconds = sqrt(low->allocator.best * high->allocator.best) / NS_PER_SECOND;
-    speed->libc_seconds = sqrt(low->libc.best * high->libc.best) / NS_PER_SECOND;
-    speed->uncertainty = scatter / sqrt(count);
+    speed->seconds = allocator.ns / NS_PER_SECOND;
+    speed->libc_seconds = libc.ns / NS_PER_SECOND;
+    speed->uncertainty = hypot(allocator.error, libc.error);
 }

@@ -17,40 +17,36 @@
  */
 struct plan {
     unsigned libc_warm_ups, samples;
-    unsigned later_runs; /* in each round after the first */
 };
 
 /* A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. */
 static struct plan plan_for(const struct trace *trace)
 {
     enum { SMALL_TRACE = 25000 };
-    return trace->count < SMALL_TRACE ? (struct plan){2, 3, 3} : (struct plan){1, 2, 1};
+    return trace->count < SMALL_TRACE ? (struct plan){2, 3} : (struct plan){1, 2};
 }
 
-enum { MAX_TIMING_RUNS = 9 };
-
-/* The traces share this much CPU time for a round. A pass that overruns its share needs no other.
- */
+/* The traces share this much CPU time in a round. A pass that overruns its share is the last. */
 #define ROUND_SECONDS 0.8
 
 struct effort {
-    unsigned min_rounds;
     double settled;     /* the uncertainty of the mean speed at which to stop */
     double noisy;       /* and above which the report says that it did not settle */
     double cpu_seconds; /* no further round starts that would end after this, settled or not */
 };
 
 /* A student is waiting, and 3% of speed is worth about half a point. */
-static const struct effort usual_effort = {1, 0.03, 0.05, 0.3};
-static const struct effort graded_effort = {3, 0.004, 0.01, LAB_TIMING_SECONDS};
+static const struct effort usual_effort = {0.03, 0.05, 0.3};
+
+/* A machine drifts from second to second, which no one round shows, so this never stops early. */
+static const struct effort graded_effort = {-1, 0.015, LAB_TIMING_SECONDS};
 
 /* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
 #define SETTLED_POINTS 0.4
 
 struct timing_record {
     struct trace_result *result;
-    struct timings timing_runs[MAX_TIMING_RUNS];
-    unsigned count;
+    struct timings timings;
     int64_t timing_run_ns; /* the CPU time that the last one took */
 };
 
@@ -75,9 +71,9 @@ static int64_t budget_left_ns(const struct schedule *schedule)
 }
 
 /* The allocator gets at least one sample, and no more than fit in `share_ns`. */
-static struct timings take_samples(struct timing_run *timing_run, int64_t share_ns)
+static void take_samples(struct timing_run *timing_run, int64_t share_ns,
+                         struct quickest *allocator, struct quickest *libc)
 {
-    struct timings timings = {NO_SAMPLES, NO_SAMPLES};
     struct plan plan = plan_for(timing_run->result->trace);
     const struct supervisor *account = &timing_run->run->supervisor;
     int64_t before = account->cpu_used_ns;
@@ -87,13 +83,12 @@ static struct timings take_samples(struct timing_run *timing_run, int64_t share_
         sample_libc(timing_run);
     for (unsigned i = 1; i <= plan.samples && counts_as_passed(timing_run->result); i++) {
         double ns;
-        add_sample(&timings.libc, sample_libc(timing_run));
+        add_sample(libc, sample_libc(timing_run));
         if (going && (going = sample_allocator(timing_run, &ns)))
-            add_sample(&timings.allocator, ns);
+            add_sample(allocator, ns);
         int64_t used = account->cpu_used_ns - before + worker_cpu_ns(timing_run->allocator);
         going = going && used / i * (i + 1) < share_ns;
     }
-    return timings;
 }
 
 /*
@@ -101,12 +96,12 @@ static struct timings take_samples(struct timing_run *timing_run, int64_t share_
  * stand-in. The limit of -s can fall anywhere, and a made-up speed would be a wrong score.
  */
 static void use_checked_time(const struct run *run, struct trace_result *result,
-                             struct timings *timings)
+                             struct quickest *allocator)
 {
     if (run->supervisor.limits.deadline_ns && now_ns() >= run->supervisor.limits.deadline_ns)
         record_failure(run, result, fault_of_kind(FAULT_TIMEOUT), 0);
     else
-        add_sample(&timings->allocator, (double)result->checked_ns);
+        add_sample(allocator, (double)result->checked_ns);
 }
 
 static void time_once(const struct schedule *schedule, struct timing_record *record,
@@ -115,20 +110,23 @@ static void time_once(const struct schedule *schedule, struct timing_record *rec
     struct trace_result *result = record->result;
     int64_t before = spent_ns(schedule);
     struct timing_run timing_run = timing_run_open(schedule->run, result, schedule->by_cpu_time);
-    struct timings timings = take_samples(&timing_run, share_ns);
-    bool timed_out = timing_run.allocator->fault.kind == FAULT_TIMEOUT;
+    struct timings *timings = &record->timings;
+    struct quickest allocator = NO_SAMPLES, libc = NO_SAMPLES;
 
+    take_samples(&timing_run, share_ns, &allocator, &libc);
+    bool timed_out = timing_run.allocator->fault.kind == FAULT_TIMEOUT;
     result->speed.passes += timing_run.passes;
     timing_run_close(&timing_run);
     record->timing_run_ns = spent_ns(schedule) - before;
-    if (timed_out && record->count > 0)
+    if (timed_out && timings->count > 0)
         return;
     if (timed_out)
-        use_checked_time(schedule->run, result, &timings);
+        use_checked_time(schedule->run, result, &allocator);
     if (!counts_as_passed(result))
         return;
-    record->timing_runs[record->count++] = timings;
-    estimate_speed(record->timing_runs, record->count, &result->speed);
+    timings->allocator[timings->count] = allocator;
+    timings->libc[timings->count++] = libc;
+    estimate_speed(timings, &result->speed);
 }
 
 static void first_round(const struct schedule *schedule)
@@ -143,8 +141,8 @@ static void first_round(const struct schedule *schedule)
 static bool deserves_another(const struct schedule *schedule, const struct timing_record *record)
 {
     const struct trace_result *result = record->result;
-    bool was_cut = result->speed.passes < plan_for(result->trace).samples * record->count;
-    return counts_as_passed(result) && !was_cut && record->count < MAX_TIMING_RUNS &&
+    bool was_cut = result->speed.passes < plan_for(result->trace).samples * record->timings.count;
+    return counts_as_passed(result) && !was_cut &&
            record->timing_run_ns < budget_left_ns(schedule) &&
            record->timing_run_ns < run_time_left_ns(schedule->run) &&
            counts_towards(schedule->result, result, WEIGHT_SPEED);
@@ -155,8 +153,7 @@ static void later_round(const struct schedule *schedule)
     for (size_t i = 0; i < schedule->count; i++) {
         report_progress(schedule->run, "timing again", (double)i / (double)schedule->count);
         struct timing_record *record = &schedule->records[i];
-        for (unsigned n = plan_for(record->result->trace).later_runs;
-             n > 0 && deserves_another(schedule, record); n--)
+        if (deserves_another(schedule, record))
             time_once(schedule, record, ns_of(LAB_TIMING_SECONDS));
     }
 }
@@ -197,8 +194,8 @@ static bool is_enough(const struct schedule *schedule, unsigned rounds)
     if (has_settled_grade(schedule))
         return true;
     int64_t after_another_ns = spent_ns(schedule) / rounds * (rounds + 1);
-    return rounds >= effort->min_rounds && (scores->speed_uncertainty <= effort->settled ||
-                                            after_another_ns > ns_of(effort->cpu_seconds));
+    return scores->speed_uncertainty <= effort->settled ||
+           after_another_ns > ns_of(effort->cpu_seconds);
 }
 
 static int by_checked_time(const void *a, const void *b)

@@ -62,9 +62,9 @@ double sample_libc(struct timing_run *timing_run);
 bool sample_allocator(struct timing_run *timing_run, double *ns);
 
 /*
- * From noisy timings to one figure. Noise only ever adds time, so a timing run's figure is its
- * quickest sample. Timing runs differ both ways, by where the kernel put their memory, so a trace's
- * figure is its median timing run.
+ * From noisy timings to one figure. Noise only adds time, so a timing run's figure is its quickest
+ * sample. A busy moment can outlast several timing runs, and slows the two sides unequally, so each
+ * side's figure is the lower quartile of its own.
  */
 
 /* The two quickest samples so far, in nanoseconds a pass. Start with NO_SAMPLES. */
@@ -76,12 +76,14 @@ struct quickest {
 
 void add_sample(struct quickest *quickest, double ns);
 
+enum { MAX_TIMING_RUNS = 12 };
+
 struct timings {
-    struct quickest allocator, libc;
+    struct quickest allocator[MAX_TIMING_RUNS], libc[MAX_TIMING_RUNS];
+    unsigned count;
 };
 
-/* Fills in all of `speed` but its passes. Reorders `timing_runs`, of which there is at least one.
- */
-void estimate_speed(struct timings *timing_runs, unsigned count, struct speed *speed);
+/* Fills in all of `speed` but its passes. Reorders the timing runs, of which there must be one. */
+void estimate_speed(struct timings *timings, struct speed *speed);
 
 #endif

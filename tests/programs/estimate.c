@@ -21,26 +21,21 @@ static const struct example {
     {"one sample says nothing of its error", {{{100}, {200, 200}}}, 100, 200, NAN},
     {"the gap on one side is the error", {{{110, 300, 100}, {200, 200}}}, 100, 200, 0.09531},
     {"gaps on both sides add as squares", {{{100, 110}, {220, 200}}}, 100, 200, 0.13479},
-    {"two runs give their geometric mean",
-     {{{100, 100}, {900, 900}}, {{400, 400}, {100, 100}}},
-     200,
-     300,
-     1.79176},
-    {"three runs give their scatter",
-     {{{100}, {121}}, {{100}, {100}}, {{100}, {110}}},
+    {"each side keeps its own quickest run",
+     {{{100, 100}, {220, 220}}, {{110, 110}, {200, 200}}},
      100,
-     110,
-     0.05503},
-    {"a slow moment slows both sides, and is no error",
-     {{{300, 300}, {600, 600}}, {{75, 75}, {150, 150}}},
-     150,
-     300,
+     200,
+     0.09531},
+    {"a busy spell over half of the runs drops out",
+     {{{150}, {400}}, {{150}, {400}}, {{100}, {200}}, {{100}, {200}}, {{100}, {200}}},
+     100,
+     200,
      0},
-    {"the median is by ratio, and ignores a wild run",
-     {{{10}, {1000}}, {{300}, {330}}, {{100}, {100}}},
-     300,
-     330,
-     1.51942},
+    {"one run that was charged too little drops out",
+     {{{10}, {200}}, {{100}, {200}}, {{100}, {200}}, {{100}, {200}}},
+     100,
+     200,
+     1.15129},
 };
 
 static struct quickest quickest_of(const double samples[MAX_SAMPLES])
@@ -58,13 +53,13 @@ static bool is_near(double got, double expected)
 
 static bool holds(const struct example *example)
 {
-    struct timings runs[MAX_RUNS];
+    struct timings timings = {0};
     struct speed speed = {0};
-    unsigned count = 0;
-    for (; count < MAX_RUNS && example->runs[count].libc[0] > 0; count++)
-        runs[count] = (struct timings){quickest_of(example->runs[count].allocator),
-                                       quickest_of(example->runs[count].libc)};
-    estimate_speed(runs, count, &speed);
+    for (unsigned i = 0; i < MAX_RUNS && example->runs[i].libc[0] > 0; i++) {
+        timings.allocator[i] = quickest_of(example->runs[i].allocator);
+        timings.libc[timings.count++] = quickest_of(example->runs[i].libc);
+    }
+    estimate_speed(&timings, &speed);
 
     double allocator_ns = speed.seconds * NS_PER_SECOND;
     double libc_ns = speed.libc_seconds * NS_PER_SECOND;
