@@ -74,9 +74,12 @@ static struct command start_command(const struct build_options *options, enum bu
 
     command_add_words(&command, compiler->command);
     add_dialect(&command, compiler);
-    command_add_words(&command, options->product == PRODUCT_TRIAL ? "-O0" : "-g");
-    if (options->product != PRODUCT_TRIAL)
+    if (options->product == PRODUCT_TRIAL) {
+        command_add(&command, "-O0");
+    } else {
+        command_add(&command, options->lines_only ? "-g1" : "-g");
         command_add_words(&command, options->debug ? "-O0 -g3" : build_rows[build].optimization);
+    }
     command_add_words(&command, options->product == PRODUCT_LIBRARY ? "-fPIC -fvisibility=hidden"
                                                                     : "-fno-pie");
     /* A section for each, so that the linker can drop what nothing uses. */

@@ -55,6 +55,7 @@ struct build_options {
     const char *note;     /* on the settings, to show now and when the file fails; or NULL */
     const char *make;     /* for build_info */
     bool debug;           /* never scored, and keeps the code that nothing calls */
+    bool lines_only;      /* no debugger will ask for a variable, which saves a fifth of the time */
     bool settings_chosen; /* by make, for this file: no course requires mm_realloc of it */
     enum product product;
     char *const *flags;          /* the user's own, for the compiler; ends with NULL */

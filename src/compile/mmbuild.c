@@ -16,7 +16,7 @@
 /* clang-format off */
 enum setting {
     SOURCE, FOLDER, HOME, CC, OBJCOPY, OBJDUMP, EDITION, ALIGNMENT, COURSE, SUPPLIED, FIT, NOTE,
-    MAKE, DEBUG, CHOSEN, LIBRARY, IF_CHANGED, CHOOSE, BITS, ANY_CC, SETTING_COUNT
+    MAKE, DEBUG, LINES_ONLY, CHOSEN, LIBRARY, IF_CHANGED, CHOOSE, BITS, ANY_CC, SETTING_COUNT
 };
 /* clang-format on */
 
@@ -36,6 +36,7 @@ static const struct option setting_names[] = {
     {"note", required_argument, NULL, NOTE},
     {"make", required_argument, NULL, MAKE},
     {"debug", no_argument, NULL, DEBUG},
+    {"lines-only", no_argument, NULL, LINES_ONLY},
     {"chosen", no_argument, NULL, CHOSEN},
     {"library", no_argument, NULL, LIBRARY},
     {"if-changed", required_argument, NULL, IF_CHANGED}, /* what to print if it does build */
@@ -81,6 +82,7 @@ static struct build_options make_options(const char **given)
         .note = given[NOTE],
         .make = given[MAKE],
         .debug = given[DEBUG] != NULL,
+        .lines_only = given[LINES_ONLY] != NULL,
         .settings_chosen = given[CHOSEN] != NULL,
         .product = given[LIBRARY] ? PRODUCT_LIBRARY : PRODUCT_DRIVER,
     };

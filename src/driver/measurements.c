@@ -97,23 +97,22 @@ struct scores score_figures(double utilization, double speed)
 
 enum { SMALLEST_HEADER = 4 };
 
-static double block_bytes(uint64_t size, uint64_t header)
+static uint64_t block_bytes(uint64_t size, uint64_t header)
 {
-    uint64_t bytes = (size + header + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT;
-    return size ? (double)bytes : 0;
+    return size ? (size + header + MM_ALIGNMENT - 1) / MM_ALIGNMENT * MM_ALIGNMENT : 0;
 }
 
 /* The heap that an allocator would need if it left no holes, or if it filled none. */
 static double ideal_heap_bytes(const struct trace *trace, uint64_t header, bool reuses)
 {
-    double used = 0, peak = 0;
+    uint64_t used = 0, peak = 0;
     for (const struct request *at = trace->requests; at < trace->requests + trace->count; at++) {
         if (at->origin != NO_BLOCK && reuses)
             used -= block_bytes(trace->requests[at->origin].size, header);
         used += block_bytes(at->size, header);
-        peak = fmax(peak, used);
+        peak = used > peak ? used : peak;
     }
-    return peak;
+    return (double)peak;
 }
 
 static double ideal_utilization(const struct trace *traces, size_t count, uint64_t header,

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -82,9 +83,13 @@ static struct fault audit_payloads(const struct worker *worker, const struct tra
     unsigned char *heap = pages_map(heap_bytes);
     struct expected *blocks = expect_blocks(trace, done);
     struct fault fault = {.request = done - 1, .heap_bytes = heap_bytes};
-    bool readable = copy_heap(worker->pid, heap, heap_bytes);
+    uint32_t first = 0;
 
-    for (uint32_t i = 0; readable && i < done && !fault.kind; i++) {
+    while (first < done && !blocks[first].live)
+        first++;
+    (void)madvise(heap, heap_bytes, MADV_HUGEPAGE); /* advice only */
+    bool has_payloads = first < done && copy_heap(worker->pid, heap, heap_bytes);
+    for (uint32_t i = first; has_payloads && i < done && !fault.kind; i++) {
         size_t offset = layout[i] - HEAP_START, size = (size_t)trace->requests[i].size;
         if (!blocks[i].live)
             continue;

@@ -49,7 +49,7 @@ static struct command build_command(const struct course *course)
     add_lines(&command, course->build_options);
     if (*course->supplied)
         command_add(&command, "--supplied=supplied");
-    command_add_words(&command, "--home lab --source mm.c --folder build --");
+    command_add_words(&command, "--lines-only --home lab --source mm.c --folder build --");
     command_add_words(&command, "tools/worker.o tools/ignored_calls.o -static -lm -o worker");
     return command;
 }
