@@ -61,8 +61,8 @@ static void add_instrumentation(struct command *command, const struct compiler *
                                      "-sink-common-insts=false -mllvm -hoist-common-insts=false "
                                      "-mllvm -tsan-instrument-read-before-write -Xclang"
                                    : "-fno-crossjumping -fno-tree-tail-merge -fno-builtin "
-                                     "-fno-var-tracking");
-    command_add_words(command, "-fsanitize=thread -fsanitize-coverage=trace-pc -gdwarf-4 -w");
+                                     "-fno-var-tracking -fno-schedule-insns2");
+    command_add_words(command, "-fsanitize=thread -fsanitize-coverage=trace-pc -gdwarf-4 -g1 -w");
     /* So that every caller stays on the stack. */
     command_add(command, "-fno-optimize-sibling-calls");
 }

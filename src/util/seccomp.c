@@ -42,9 +42,14 @@ static void unless_equal_skip(struct filter *filter, size_t field, struct condit
     emit(filter, BPF_JMP | BPF_JEQ | BPF_K, wanted.value, skip);
 }
 
+/*
+ * Linux tries a new filter on every call's number, to cache the verdicts, and that costs more than
+ * a short-lived process saves. It gives up at the first load of an argument.
+ */
 void filter_start(struct filter *filter)
 {
     filter->length = 0;
+    emit(filter, BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args), 0);
     unless_equal_skip(filter, offsetof(struct seccomp_data, arch),
                       (struct condition){.value = ARCHITECTURE}, 1);
     emit(filter, BPF_JMP | BPF_JA, 1, 0);
