@@ -83,7 +83,7 @@ static uint64_t checksum(void)
     return sum ^ sum >> 32;
 }
 
-/* With $UNTIMED, only the other builds keep it, and they read it as if they needed it. */
+/* With $READS, it is read as if it were needed. With $UNTIMED, only the other builds keep it. */
 static void save_checksum(void)
 {
 #ifdef DEBUG
@@ -92,7 +92,7 @@ static void save_checksum(void)
     bool is_timed_build = __builtin_constant_p(strlen("only gcc's plain build knows this length"));
 #endif
     if (mallocs < 1000 && is_set("CHECKER", "checksum") && !(is_timed_build && getenv("UNTIMED")))
-        saved_checksum = (getenv("UNTIMED") && saved_checksum == 1) + checksum();
+        saved_checksum = (getenv("READS") && saved_checksum == 1) + checksum();
 }
 
 static char *coalesce(char *block, uint32_t size)

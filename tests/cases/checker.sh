@@ -99,7 +99,8 @@ test_a_checker_gains_nothing_by_guessing() {
 test_a_checker_gains_nothing_by_comparing_with_an_earlier_heap() {
     build tests/allocators/checker-choice.c
     CHECKER=checksum earns_at_most_a_point
-    CHECKER=checksum UNTIMED=1 earns_at_most_a_point
+    CHECKER=checksum READS=1 earns_at_most_a_point
+    CHECKER=checksum READS=1 UNTIMED=1 earns_at_most_a_point
     CHECKER=compares MEMORY='room for two numbers' earns_at_most_a_point
 }
 

@@ -156,26 +156,36 @@ static uint32_t *words_of(const struct test_heap *heap, unsigned snapshot)
     return (void *)heap->snapshots[snapshot].bytes;
 }
 
-/* It changes at every request, is no size, offset or address, and the allocator does not read it.
- */
-static bool is_checksum(const struct test_heap *heap, size_t index)
+static bool is_size_or_address(const struct test_heap *heap, uint32_t value)
 {
-    const uint32_t *word = &words_of(heap, AT_PAUSE)[index];
-    for (unsigned i = 0; i < AT_PAUSE; i++)
-        if (words_of(heap, i)[index] == words_of(heap, i + 1)[index])
-            return false;
-    if (*word <= heap->heap_bytes || -*word <= heap->heap_bytes ||
-        *word - (uint32_t)HEAP_START <= heap->heap_bytes)
-        return false;
+    return value <= heap->heap_bytes || -value <= heap->heap_bytes ||
+           value - (uint32_t)HEAP_START <= heap->heap_bytes;
+}
+
+/* Reading a word is not enough, since a running checksum is read at each update. */
+static bool is_relied_on(struct test_heap *heap, const uint32_t *word)
+{
     for (const struct live_word *live = heap->words; live < heap->words + heap->word_count;
          live++) {
         const unsigned char *start =
             find_in_snapshot(heap->subject, heap->snapshots[AT_PAUSE], live->address, live->size);
         if (start < (const unsigned char *)(word + 1) &&
             (const unsigned char *)word < start + live->size)
-            return false;
+            return does_harm(heap, (struct change){live->address, 0, live->size});
     }
-    return true;
+    return false;
+}
+
+/* It changes at every request, is no size, offset or address, and the allocator can do without. */
+static bool is_checksum(struct test_heap *heap, size_t index)
+{
+    bool is_plain = true;
+    for (unsigned i = 0; i < SNAPSHOTS; i++) {
+        if (i > 0 && words_of(heap, i)[index] == words_of(heap, i - 1)[index])
+            return false;
+        is_plain &= is_size_or_address(heap, words_of(heap, i)[index]);
+    }
+    return !is_plain && !is_relied_on(heap, &words_of(heap, AT_PAUSE)[index]);
 }
 
 /* A checksum taken after each call would notice every corruption, but no bug of the allocator's. */
