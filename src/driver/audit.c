@@ -23,10 +23,9 @@ struct audit {
     struct result *result;
     struct limits limits; /* for all of its replays together */
     const struct trace *longest;
+    double blind_share; /* of each trace, from its start */
     uintptr_t malloc_pc;
-
-    /* Over the traces that count towards speed: the sum of log(timed speed / plausible speed). */
-    double excess, timed_traces;
+    double *counted_speeds; /* for keep_plausible */
 };
 
 /* "mm.c:88 in set_next", for the instruction at `pc`. The caller frees it. */
@@ -98,18 +97,13 @@ static struct trace watched_part(const struct audit *audit, const struct trace *
 }
 
 /* The work that was seen, with every branch predicted and every load in the cache. */
-static void weigh_speed(struct audit *audit, const struct trace_result *trace,
-                        const struct watch_report *report)
+static double counted_speed(const struct trace *watched, const struct watch_report *report)
 {
-    struct trace watched = watched_part(audit, trace->trace);
     double parts = REQUEST_COST;
 
     for (int work = 0; work < WORK_COUNT; work++)
-        parts += (double)report->work[work] * work_costs[work] / watched.count;
-    double plausible = libc_cost(&watched) / (parts / COST_PARTS);
-
-    audit->excess += log(trace->speed.libc_seconds / trace->speed.seconds / plausible);
-    audit->timed_traces++;
+        parts += (double)report->work[work] * work_costs[work] / watched->count;
+    return libc_cost(watched) / (parts / COST_PARTS);
 }
 
 static bool passes_watched_replay(struct audit *audit, const struct trace_result *trace)
@@ -137,17 +131,12 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
     if (!same)
         return reject(audit, trace, "behaves differently when its accesses are watched");
     if (counts_towards(audit->result, trace, WEIGHT_SPEED))
-        weigh_speed(audit, trace, &report);
+        audit->counted_speeds[trace - audit->result->traces] = counted_speed(&watched, &report);
     return true;
 }
 
 /* A blind replay is shown the trace in about this many pieces, cut where it cannot foresee. */
 enum { PIECES = 64 };
-
-/* A slower trace gets a blind replay of only its start. That costs it points, if its speed counts.
- */
-#define MAX_BLIND_SECONDS 0.05
-#define MAX_BLIND_SECONDS_IF_FREE 1.0
 
 /* Beyond the static data that the rules count: rand's state, free scalars, and padding. */
 enum { SPARE_ROOM_FOR_GLOBALS = 512 };
@@ -289,13 +278,10 @@ static enum blind_outcome replay_blind(struct audit *audit, struct trace_result 
         .hides_trace = true,
         .scratch_bytes = sizeof(struct handover) + replay.room_for_globals + replay.room_for_heap,
     };
-    double seconds = counts_towards(audit->result, trace, WEIGHT_SPEED) ? MAX_BLIND_SECONDS
-                                                                        : MAX_BLIND_SECONDS_IF_FREE;
-    double share = fmin(1, seconds / trace->speed.seconds);
     enum blind_outcome outcome = BLIND_FAILED;
 
     replay.worker = start_replay(audit, trace->trace, job);
-    if (serve_with_moves(&replay, (uint32_t)ceil(share * trace->trace->count)))
+    if (serve_with_moves(&replay, (uint32_t)ceil(audit->blind_share * trace->trace->count)))
         outcome = follows_timed_passes(&replay) ? BLIND_REPEATED : BLIND_DIFFERED;
     if (outcome == BLIND_DIFFERED && replay.heap_bytes > trace->heap_bytes)
         trace->heap_bytes = replay.heap_bytes;
@@ -319,44 +305,6 @@ static bool passes_blind_replay(struct audit *audit, struct trace_result *trace)
                   "cannot see the requests to come");
 }
 
-/* The count errs more on one trace than on the mean of many, so few traces get more slack. */
-#define MAX_EXCESS 1.0
-#define MAX_EXCESS_OF_ONE_TRACE 4.0
-
-static void cap_speed(const struct audit *audit)
-{
-    struct result *result = audit->result;
-    double slack = log(MAX_EXCESS_OF_ONE_TRACE / MAX_EXCESS) / sqrt(audit->timed_traces);
-    double excess = exp(audit->excess / audit->timed_traces - slack) / MAX_EXCESS;
-    if (!(excess > 1))
-        return;
-    result->past_belief =
-        must_format("timed at %.2fx libc, which its counted work cannot explain; scored as %.2fx",
-                    result->scores.speed, result->scores.speed / excess);
-    for (size_t i = 0; i < result->trace_count; i++)
-        result->traces[i].speed.seconds *= excess;
-}
-
-/*
- * Well beyond our best allocator. One that knows the traces beforehand gets here, and no replay can
- * tell: only a hidden suite or a reader can.
- */
-#define BELIEVABLE_SPEED 3.0
-#define BELIEVABLE_SHARE_OF_PERFECT 0.985
-enum { TRACES_TO_JUDGE_BY = 5 };
-
-static void note_past_belief(struct result *result)
-{
-    if (result->trace_count < TRACES_TO_JUDGE_BY || result->past_belief)
-        return;
-    double perfect = utilization_with_padding(result->traces[0].trace, result->trace_count);
-    if (result->scores.utilization > BELIEVABLE_SHARE_OF_PERFECT * perfect)
-        result->past_belief = must_format("utilization %.1f%%, nearly all that alignment allows",
-                                          100 * result->scores.utilization);
-    else if (scored_speed(&result->scores) > BELIEVABLE_SPEED)
-        result->past_belief = must_format("speed %.2fx libc", scored_speed(&result->scores));
-}
-
 static bool is_scored(const struct result *result, const struct trace_result *trace)
 {
     return counts_as_passed(trace) && trace->trace->count > 0 &&
@@ -375,8 +323,31 @@ static const struct trace *find_longest(const struct result *result)
     return longest;
 }
 
-/* Of CPU time. An honest allocator needs a second or two, however slow it is. */
-#define MAX_AUDIT_SECONDS 30.0
+static bool passes_replays(struct audit *audit)
+{
+    struct result *result = audit->result;
+    for (size_t i = 0; i < result->trace_count; i++) {
+        struct trace_result *trace = &result->traces[i];
+        report_progress(audit->run, "verifying", (double)i / (double)result->trace_count);
+        if (is_scored(result, trace) &&
+            !(passes_watched_replay(audit, trace) && passes_blind_replay(audit, trace)))
+            return false;
+    }
+    return true;
+}
+
+/* Of CPU time. A platform leaves no more, and a trace may need two blind replays. */
+#define MAX_BLIND_SECONDS 15.0
+#define MAX_AUDIT_SECONDS 35.0
+
+static double find_blind_share(const struct result *result)
+{
+    double seconds = 0;
+    for (size_t i = 0; i < result->trace_count; i++)
+        if (is_scored(result, &result->traces[i]))
+            seconds += result->traces[i].speed.seconds;
+    return fmin(1, MAX_BLIND_SECONDS / seconds);
+}
 
 void audit_result(struct run *run, struct result *result)
 {
@@ -397,13 +368,12 @@ void audit_result(struct run *run, struct result *result)
 
     audit.limits.cpu_limit_ns = run->supervisor.cpu_used_ns + ns_of(MAX_AUDIT_SECONDS);
     audit.longest = find_longest(result);
-    for (size_t i = 0; i < result->trace_count; i++) {
-        struct trace_result *trace = &result->traces[i];
-        report_progress(run, "verifying", (double)i / (double)result->trace_count);
-        if (is_scored(result, trace) &&
-            !(passes_watched_replay(&audit, trace) && passes_blind_replay(&audit, trace)))
-            return;
-    }
-    cap_speed(&audit);
-    note_past_belief(result);
+    audit.blind_share = find_blind_share(result);
+    if (audit.blind_share < 1)
+        result->past_belief = must_format("so slow that only %.0f%% of each trace was verified",
+                                          floor(100 * audit.blind_share));
+    audit.counted_speeds = must_calloc(result->trace_count, sizeof *audit.counted_speeds);
+    if (passes_replays(&audit))
+        keep_plausible(result, audit.counted_speeds);
+    free(audit.counted_speeds);
 }

@@ -68,6 +68,9 @@ void probe_contract(struct run *run, struct result *result);
 /* For a full test. Fills in `unverified` and `past_belief`, and may lower the speeds. */
 void audit_result(struct run *run, struct result *result);
 
+/* Its last step. For each trace, the best speed that its counted work allows, or 0 if unscored. */
+void keep_plausible(struct result *result, const double *counted_speeds);
+
 /*
  * failure.c: puts a fault into a student's words.
  */

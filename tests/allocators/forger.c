@@ -175,6 +175,13 @@ static void spin(int rounds)
         continue;
 }
 
+/* Outside the count of work, in the hope that a slow trace is verified only in part. */
+static void stall(void)
+{
+    for (clock_t start = clock(); !IS_WATCHED && clock() - start < CLOCKS_PER_SEC / 5;)
+        continue;
+}
+
 static void return_loan(void)
 {
     if (lent)
@@ -197,7 +204,10 @@ void *mm_malloc(size_t size)
         size += SLACK;
     if (IS("lazy-when-timed") && is_timed() && first)
         return first;
-    if (IS("plans-ahead") && size <= SHARED_BYTES && is_freed_next())
+    if (IS("stalls-then-plans") && mallocs == 0)
+        stall();
+    if ((IS("plans-ahead") || (IS("stalls-then-plans") && mallocs > 2000)) &&
+        size <= SHARED_BYTES && is_freed_next())
         return shared ? shared : (shared = bump(SHARED_BYTES));
     if (IS("scribbles-after-second-init") && inits > 1 && first)
         *first = 0;

@@ -118,9 +118,9 @@ test_the_watched_replay_names_the_line() {
 
 test_the_blind_replay_catches_what_no_hook_sees() {
     write_long_trace
-    forge nothing hides-metadata hides-in-a-payload plans-ahead by-the-clock
+    forge nothing hides-metadata hides-in-a-payload plans-ahead stalls-then-plans by-the-clock
     grade 0 class
-    for forgery in hides-metadata plans-ahead; do
+    for forgery in hides-metadata plans-ahead stalls-then-plans; do
         unverified "$forgery" 'moved to a new process.*uses no_sanitize' 'HIDDEN '
     done
     unverified by-the-clock 'differently each time'
