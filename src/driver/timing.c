@@ -19,10 +19,15 @@ struct plan {
     unsigned libc_warm_ups, samples;
 };
 
-/* A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. */
-static struct plan plan_for(const struct trace *trace)
+/*
+ * A small trace weighs as much in the mean as a large one, and is both noisier and cheaper. A speed
+ * that is only shown is not worth a wait, but a very short trace's first sample is always cold.
+ */
+static struct plan plan_for(const struct trace *trace, bool is_scored)
 {
     enum { SMALL_TRACE = 25000 };
+    if (!is_scored && !is_too_short_to_time(trace))
+        return (struct plan){2, 1};
     return trace->count < SMALL_TRACE ? (struct plan){2, 3} : (struct plan){1, 2};
 }
 
@@ -36,7 +41,7 @@ struct effort {
 };
 
 /* A student is waiting, and 3% of speed is worth about half a point. */
-static const struct effort usual_effort = {0.03, 0.05, 0.3};
+static const struct effort usual_effort = {0.03, 0.05, 0.2};
 
 /* A machine drifts from second to second, which no one round shows, so this never stops early. */
 static const struct effort graded_effort = {-1, 0.015, LAB_TIMING_SECONDS};
@@ -46,6 +51,7 @@ static const struct effort graded_effort = {-1, 0.015, LAB_TIMING_SECONDS};
 
 struct timing_record {
     struct trace_result *result;
+    bool is_scored; /* for its speed */
     struct timings timings;
     int64_t timing_run_ns; /* the CPU time that the last one took */
 };
@@ -71,10 +77,9 @@ static int64_t budget_left_ns(const struct schedule *schedule)
 }
 
 /* The allocator gets at least one sample, and no more than fit in `share_ns`. */
-static void take_samples(struct timing_run *timing_run, int64_t share_ns,
+static void take_samples(struct timing_run *timing_run, struct plan plan, int64_t share_ns,
                          struct quickest *allocator, struct quickest *libc)
 {
-    struct plan plan = plan_for(timing_run->result->trace);
     const struct supervisor *account = &timing_run->run->supervisor;
     int64_t before = account->cpu_used_ns;
     bool going = true;
@@ -113,7 +118,8 @@ static void time_once(const struct schedule *schedule, struct timing_record *rec
     struct timings *timings = &record->timings;
     struct quickest allocator = NO_SAMPLES, libc = NO_SAMPLES;
 
-    take_samples(&timing_run, share_ns, &allocator, &libc);
+    take_samples(&timing_run, plan_for(result->trace, record->is_scored), share_ns, &allocator,
+                 &libc);
     bool timed_out = timing_run.allocator->fault.kind == FAULT_TIMEOUT;
     result->speed.passes += timing_run.passes;
     timing_run_close(&timing_run);
@@ -129,31 +135,23 @@ static void time_once(const struct schedule *schedule, struct timing_record *rec
     estimate_speed(timings, &result->speed);
 }
 
-/* The grader has a class to get through, and takes one sample of a speed that is only shown. */
-static bool is_worth_repeating(const struct schedule *schedule, const struct trace_result *trace)
-{
-    return !schedule->run->supervisor.program ||
-           counts_towards(schedule->result, trace, WEIGHT_SPEED);
-}
-
 static void first_round(const struct schedule *schedule)
 {
     for (size_t i = 0; i < schedule->count; i++) {
-        struct timing_record *record = &schedule->records[i];
         int64_t share_ns = ns_of(ROUND_SECONDS) / (int64_t)schedule->count;
         report_progress(schedule->run, "timing", (double)i / (double)schedule->count);
-        time_once(schedule, record, is_worth_repeating(schedule, record->result) ? share_ns : 0);
+        time_once(schedule, &schedule->records[i], share_ns);
     }
 }
 
 static bool deserves_another(const struct schedule *schedule, const struct timing_record *record)
 {
     const struct trace_result *result = record->result;
-    bool was_cut = result->speed.passes < plan_for(result->trace).samples * record->timings.count;
-    return counts_as_passed(result) && !was_cut &&
+    bool was_cut =
+        result->speed.passes < plan_for(result->trace, true).samples * record->timings.count;
+    return record->is_scored && counts_as_passed(result) && !was_cut &&
            record->timing_run_ns < budget_left_ns(schedule) &&
-           record->timing_run_ns < run_time_left_ns(schedule->run) &&
-           counts_towards(schedule->result, result, WEIGHT_SPEED);
+           record->timing_run_ns < run_time_left_ns(schedule->run);
 }
 
 static void later_round(const struct schedule *schedule)
@@ -239,9 +237,10 @@ void time_traces(struct run *run, struct result *result)
     };
     result->libc = libc_name();
     result->emulated = is_emulated();
-    for (size_t i = 0; i < result->trace_count; i++)
-        if (counts_as_passed(&result->traces[i]) && result->traces[i].trace->count > 0)
-            schedule.records[schedule.count++].result = &result->traces[i];
+    for (struct trace_result *t = result->traces; t < result->traces + result->trace_count; t++)
+        if (counts_as_passed(t) && t->trace->count > 0)
+            schedule.records[schedule.count++] =
+                (struct timing_record){t, .is_scored = counts_towards(result, t, WEIGHT_SPEED)};
     /* Quick traces go first, so that if time runs out, it is on the slow ones. */
     qsort(schedule.records, schedule.count, sizeof *schedule.records, by_checked_time);
 
