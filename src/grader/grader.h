@@ -437,7 +437,7 @@ struct handin *own_handin(const struct record *record);
 char *handin_text(const struct store *store, const struct handin *handin, size_t *length);
 
 /*
- * gradebook.c: a platform's roster comes in, and goes back with the grades in it.
+ * roster.c reads a platform's roster, and gradebook.c gives it back with the grades in it.
  */
 
 struct roster {
@@ -448,6 +448,11 @@ struct roster {
     double maximum, scale; /* that column's points, or NAN; and what it gets for one of ours */
     bool has_decimal_comma;
     struct record **records; /* by row; NULL for a row that is no student's */
+
+    size_t place;              /* of the grades in the gradebook: `column`, or the new one */
+    const char *new_heading;   /* a format, for the assignment's name */
+    size_t first_staff_column; /* before it, a cell may hold what a student typed */
+    bool stops_at_maximum;     /* Moodle passes over a higher grade in silence */
 };
 
 /* Reads the roster, gives each row its student, and adds to the class those who are absent. */
@@ -459,6 +464,9 @@ void lookup_add_row(struct lookup *lookup, const struct roster *roster, size_t r
 
 /* The participant's number, if the roster is Moodle's and has the student; or NULL. */
 const char *moodle_participant(const struct roster *roster, const struct record *record);
+
+/* Whether it is Canvas's row of the points possible. */
+bool is_points_row(const struct csv_row *row);
 
 void print_roster_line(FILE *out, const struct roster *roster);
 void publish_gradebook(struct store *store, const struct roster *roster,

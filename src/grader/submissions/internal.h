@@ -28,7 +28,7 @@ struct buffer {
  */
 int inflate(struct slice *in, struct buffer *out);
 
-/* ---- files.c ---- */
+/* ---- archive.c ---- */
 
 enum entry_kind {
     ENTRY_FILE,
@@ -56,6 +56,21 @@ struct entry {
     bool is_mapped;
     const char *repository;
 };
+
+/* Entries whose names are still whole paths. */
+struct members {
+    struct entry *list;
+    size_t count, limit;
+};
+
+/* These return 0, EFBIG at the limit of what they add to, or EBADMSG. */
+int add_member(struct members *members, struct entry member);
+int list_archive(struct slice archive, struct members *members); /* a zip or a tar file */
+int gunzip(struct slice gzip, struct buffer *out);
+
+bool is_gzip(struct slice file);
+
+/* ---- files.c ---- */
 
 /* What is left of the limits on the archives of one attempt, or of one download. */
 struct archive_limits {

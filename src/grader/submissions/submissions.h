@@ -5,7 +5,8 @@
  *     layout.c      decides on one layout for a download, and so whose each of its entries is
  *     students.c    gathers the entries into students and attempts
  *     attempt.c     picks the one file of an attempt that is to be graded, and reads it
- *     files.c       lists and reads folders, archives and commits; inflate.c decompresses
+ *     files.c       lists and reads folders, archives and commits
+ *     archive.c     knows zip, tar and gzip; inflate.c decompresses
  *
  * Nothing here writes to the disk or follows a student's link: archives are read in memory.
  * A string is "" where it is unknown, never NULL, and may hold any bytes.
