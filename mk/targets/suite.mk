@@ -23,3 +23,6 @@ SYNTH_words := phases --count 24000 --lifetime 8000 --sizes 3-8,3-12,24,24 --wei
 GENERATED_TRACES := $(sort $(patsubst SYNTH_%,$(ROOT)traces/synth-%.rep,$(filter SYNTH_%,$(.VARIABLES))))
 
 all: $(GENERATED_TRACES)
+
+# A driver that was built without them would score on half of the suite.
+mdriver: | $(filter-out $(wildcard $(GENERATED_TRACES)),$(GENERATED_TRACES))

@@ -7,7 +7,7 @@ test_a_fresh_lab_generates_its_whole_suite_first() {
     copy_lab lab
     cp "$ROOT/mk/targets/suite.mk" lab/mk/targets
     rm lab/traces/synth-*.rep
-    for target in grader autolab gradescope; do
+    for target in mdriver grader autolab gradescope; do
         run 0 make -n -C lab "$target"
         has out 'gen .* -o traces/synth-mix\.rep'
     done
