@@ -6,6 +6,7 @@ source "$ROOT/tests/grade_lib.sh"
 test_a_fresh_lab_generates_its_whole_suite_first() {
     copy_lab lab
     cp "$ROOT/mk/targets/suite.mk" lab/mk/targets
+    cp "$ROOT/mdriver.c" lab
     rm lab/traces/synth-*.rep
     for target in mdriver grader autolab gradescope; do
         run 0 make -n -C lab "$target"
