@@ -22,13 +22,14 @@ enum { LINK_NEXT, LINK_PREVIOUS, MAX_LINKS };
 
 enum { MAX_CONSTANTS = 8 };
 
-/* A link that is not 0 leads to the payload at base + value * scale. */
+/* A link that is not `none` leads to the payload at base + value * scale. */
 struct link_format {
     int offset; /* from the payload of the block that holds it */
     unsigned width;
     uint64_t base; /* small for a pointer, and near the heap's start for an offset */
     unsigned scale;
     bool is_relative; /* the value has a sign, and counts from the block that holds it */
+    uint64_t none;    /* 0, unless that is a block's offset */
 };
 
 struct heap_layout {

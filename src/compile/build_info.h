@@ -11,6 +11,12 @@
 
 enum rule { RULE_WARNINGS, RULE_STATIC_DATA, RULE_FOREIGN_MEMORY, RULE_DRIVER_CALL, RULE_COUNT };
 
+/* A warning of a variable that may be used unset, or without a name, of a missing return. */
+struct unset_value {
+    uint32_t line;
+    char variable[60];
+};
+
 struct build_info {
     _Alignas(8) uint64_t static_bytes;
     uint8_t debug;       /* built for a debugger, so not to be scored */
@@ -29,6 +35,8 @@ struct build_info {
     char source[4096]; /* the file, as it was named */
     char course[4096]; /* the course's folder, as an absolute path; or "" */
     char home[4096];   /* the folder that holds traces/ */
+
+    struct unset_value unset_values[8]; /* up to the first with line 0 */
 };
 
 /* A file that has changed since the running program was built, or NULL. The caller frees it. */

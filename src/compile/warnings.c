@@ -188,9 +188,39 @@ static void count_warnings(struct object *object, const struct text *text, char 
     free(functions.list);
 }
 
+/* A diagnosis needs these for a failure that only the optimized build has. */
+static void note_unset_values(const char *messages, const char *source, struct build_info *info)
+{
+    char *copy = must_copy(messages);
+    size_t count = 0;
+    for (char *rest = copy, *line;
+         count < COUNT_OF(info->unset_values) && (line = strsep(&rest, "\n"));) {
+        regmatch_t parts[4];
+        bool is_variable = strstr(line, "uninitialized]") &&
+                           matches(line, "warning: (variable )?[^A-Za-z_]+(\\w+)", parts);
+        bool is_return = strstr(line, "end of non-void") ||
+                         strstr(line, "does not return a value") ||
+                         strstr(line, "no return statement");
+        struct position position =
+            is_variable || is_return ? read_message(line, "warning: ") : (struct position){0};
+        if (position.file)
+            follow_expansions(&position, rest);
+        if (position.file && strcmp(file_name(position.file), file_name(source)) == 0) {
+            struct unset_value *unset = &info->unset_values[count++];
+            unset->line = position.line;
+            if (is_variable)
+                snprintf(unset->variable, sizeof unset->variable, "%.*s",
+                         (int)(parts[2].rm_eo - parts[2].rm_so), line + parts[2].rm_so);
+        }
+        free(position.file);
+    }
+    free(copy);
+}
+
 void check_warnings(struct object *object, const struct unit *unit, const char *messages,
                     struct build_info *info)
 {
+    note_unset_values(messages, unit->source, info);
     if (!object->options->header->edition->forbids_warnings)
         return;
     enum renumbering renumbering = find_renumbering(unit->source);

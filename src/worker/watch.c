@@ -27,7 +27,7 @@ enum { MAX_DETAILS = 1 << 18, DETAILS_KEPT = 1 << 15 };
 /* A copy of a small struct is a few stores, and not a payload on the move. */
 enum { MAX_STORE_BYTES = 32 };
 
-enum { FRAMES_WATCHED = 16, FRAME_WORDS = 48 };
+enum { FRAMES_WATCHED = 16, FRAME_WORDS = 128 };
 
 /* At 32 bits, the bottom of a frame holds the arguments of each hook in turn. */
 enum { ARGUMENT_WORDS = sizeof(void *) == 4 ? 4 : 0 };

@@ -367,9 +367,10 @@ bool check_heap_ends(struct evidence *evidence)
         if (read->kind != EVENT_LOAD || is_global(read->address))
             continue;
         const char *name = name_unmarked_end(evidence, i);
-        bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 1));
+        bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 3));
         tried += is_missing || name;
-        if (is_missing && passes_with(evidence, i, USED | PREVIOUS_USED))
+        if (is_missing && (passes_with(evidence, i, USED | PREVIOUS_USED) ||
+                           passes_with(evidence, i, 2 * read->size | USED)))
             return check_unset_end(evidence, i);
         if (name && passes_with(evidence, i, USED))
             return blame_unmarked_end(evidence, i, name);
@@ -401,6 +402,23 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
     return true;
 }
 
+/*
+ * Some files work by the zeros that a new heap starts with, and any other value would break them.
+ * Such a word explains a broken rule only if a prologue's tag in its place changes the failure.
+ */
+static bool explains_event(struct evidence *evidence, uint32_t load, uint32_t observed)
+{
+    const struct event *read = &evidence->events[load];
+    if (observed == evidence->bad_event || read->writer || read->value ||
+        read->address - HEAP_START >= evidence->layout->first_header - HEAP_START)
+        return changes_outcome(evidence, load, UINT64_MAX, observed);
+    if (!is_start(evidence, find_growth_ending(evidence, load, 4)))
+        return false;
+    const struct fault *was = &evidence->recording->fault;
+    struct fault now = run_experiment(evidence->recording, load, 2 * read->size + 1, true, 0).fault;
+    return now.kind != FAULT_TIMEOUT && (now.kind != was->kind || now.request != was->request);
+}
+
 /* Many a sound allocator reads a word before it knows whether it needs it. */
 bool check_loads(struct evidence *evidence, uint32_t observed)
 {
@@ -415,7 +433,7 @@ bool check_loads(struct evidence *evidence, uint32_t observed)
             next->address == load->address)
             continue;
         tried++;
-        if (load_matters(evidence, i, observed))
+        if (explains_event(evidence, i, observed))
             return check_unset_link(evidence, i) || blame_wrong_word(evidence, i);
     }
     return false;

@@ -2,7 +2,6 @@
  * Finds the first call of a recording that goes wrong, and the first thing that it does wrong.
  */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/diagnosis/diagnosis.h"
 
@@ -54,46 +53,71 @@ static void look_for_first_mistake(struct evidence *evidence)
         evidence->cause = later;
 }
 
-/* The event at which a helper that grew the heap has returned; or 0. */
-static uint32_t end_of_growth(struct evidence *evidence)
+/* These leave the whole heap sound, though their callers have more to do. */
+static bool is_whole_operation(struct evidence *evidence, struct spot helper)
 {
-    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
-    struct spot grower = spot_of(evidence, grow);
-    if (!grow || grower.depth < 2 || starts_with(place_of(evidence, grower).function, "mm_"))
-        return 0;
-    uint32_t end = span_of(evidence, grower).end;
-    return last_event(evidence, EVENT_STORE, (struct span){grow, end}) ? end : 0;
+    struct span span = span_of(evidence, helper);
+    uint32_t grow = last_event(evidence, EVENT_GROW, span);
+    return (grow && last_event(evidence, EVENT_STORE, (struct span){grow, span.end})) ||
+           merges_blocks(evidence, helper) || is_interface(evidence, helper);
 }
 
-/* The event at which realloc's own call of mm_malloc has returned; or 0. */
-static uint32_t end_of_inner_malloc(struct evidence *evidence)
+static bool check_return(struct evidence *evidence, struct spot helper, uint32_t event)
 {
-    for (uint32_t i = evidence->call->first; evidence->old && i < evidence->end; i++)
-        if (evidence->events[i].kind == EVENT_ENTER && evidence->events[i].depth == 2 &&
-            strcmp(function_of(evidence, i), "mm_malloc") == 0)
-            return span_of(evidence, spot_of(evidence, i)).end;
-    return 0;
-}
-
-static bool check_at(struct evidence *evidence, uint32_t event)
-{
-    uint32_t end = evidence->end;
-    if (!event || event >= end)
-        return false;
     rewind_to(evidence, event);
-    evidence->is_midway = true;
-    if (breaks_rule(evidence))
+    if (is_whole_operation(evidence, helper) ? breaks_rule(evidence) : check_link_pairs(evidence))
         look_for_first_mistake(evidence);
-    evidence->is_midway = false;
-    rewind_to(evidence, end);
     return evidence->cause.kind;
 }
 
-/* Some functions leave the heap sound, though their callers have more to do. */
+/*
+ * The rest of a call may crash on what a helper has left, or cover it up. So the rules are also
+ * checked each time that a helper which has stored something returns.
+ */
 static bool check_midway(struct evidence *evidence)
 {
-    return check_at(evidence, end_of_growth(evidence)) ||
-           check_at(evidence, end_of_inner_malloc(evidence));
+    enum { MAX_RETURNS = 24 };
+    uint32_t end = evidence->end, stored = 0, returns = 0;
+    evidence->is_midway = true;
+    for (uint32_t i = evidence->call->first + 1;
+         i < end && returns < MAX_RETURNS && !evidence->cause.kind; i++) {
+        const struct event *event = &evidence->events[i];
+        if (stored && event->depth > 0 && event->depth < event[-1].depth) {
+            struct spot helper = spot_of(evidence, i - 1);
+            if (helper.depth > event->depth && span_of(evidence, helper).first < stored) {
+                check_return(evidence, helper, i);
+                returns++;
+            }
+        }
+        stored = event->kind == EVENT_STORE ? i : stored;
+    }
+    evidence->is_midway = false;
+    if (returns > 0)
+        rewind_to(evidence, end);
+    return evidence->cause.kind;
+}
+
+static bool check_unset_warning(struct evidence *evidence)
+{
+    return check_warnings_of(evidence, CAUSE_UNSET_LOCAL, this_call(evidence));
+}
+
+static bool check_return_warning(struct evidence *evidence)
+{
+    return check_warnings_of(evidence, CAUSE_NO_RETURN, this_call(evidence));
+}
+
+/* A value that was never set, or that came from no word of memory, may have been warned of. */
+static void blame_symptom(struct evidence *evidence)
+{
+    blame_bad_event(evidence);
+    enum cause_kind kind = evidence->cause.kind;
+    if (kind == CAUSE_UNSET_LOCAL)
+        replace_cause(evidence, check_unset_warning);
+    else if ((kind == CAUSE_BAD_ADDRESS && !evidence->cause.word) ||
+             (evidence->recording->fault.kind == FAULT_OUTSIDE_HEAP &&
+              evidence->result < HEAP_START))
+        replace_cause(evidence, check_return_warning);
 }
 
 static void examine_last_call(struct evidence *evidence)
@@ -105,21 +129,35 @@ static void examine_last_call(struct evidence *evidence)
         breaks_rule(evidence);
     look_for_first_mistake(evidence);
     if (!evidence->cause.kind)
-        blame_bad_event(evidence);
+        blame_symptom(evidence);
+}
+
+static void examine_earlier_call(struct evidence *evidence)
+{
+    /* Each look midway costs a walk, so a long trace gets them only where it is seen to break. */
+    enum { SHORT = 40 };
+    if (breaks_rule(evidence)) {
+        if (!replace_cause(evidence, check_midway))
+            look_for_first_mistake(evidence);
+    } else if (evidence->recording->call_count <= SHORT) {
+        check_midway(evidence);
+    }
 }
 
 struct cause find_cause(struct source *source, const struct heap_layout *layout,
                         const struct recording *recording)
 {
     struct evidence evidence = evidence_open(source, layout, recording);
+    /* A checker objects to a wrong word whatever it is changed to, so no replay can test it. */
+    evidence.trusts_rules = recording->fault.stage == STAGE_CHECKER;
     while (!evidence.cause.kind && next_call(&evidence)) {
         if ((evidence.call->stage == STAGE_INIT && check_globals_reset(&evidence)) ||
             check_heap_ends(&evidence))
             break;
         if (is_last_call(&evidence))
             examine_last_call(&evidence);
-        else if (breaks_rule(&evidence) && !replace_cause(&evidence, check_midway))
-            look_for_first_mistake(&evidence);
+        else
+            examine_earlier_call(&evidence);
         /* A block that is always inserted twice looks just like a list that is meant to be a
          * circle. */
         if (!evidence.cause.kind && recording->fault.kind == FAULT_HANG)

@@ -33,6 +33,7 @@ struct diagnosis {
     struct trace shortest; /* its path is NULL if there is none */
     struct recording recording;
     struct cause cause;
+    unsigned traces; /* that were found to have this cause */
 };
 
 struct explainer {
@@ -56,7 +57,7 @@ static void diagnosis_open(struct diagnosis *diagnosis, struct run *run,
 {
     const struct failure *failure = &result->failure;
     struct replay replay = usual_replay(run, 0);
-    *diagnosis = (struct diagnosis){.result = result, .prefix = *result->trace};
+    *diagnosis = (struct diagnosis){.result = result, .prefix = *result->trace, .traces = 1};
     replay.pass = (enum replayed_pass)failure->timed_pass;
     if (replay.pass == PASS_TIMED) {
         replay.job = (struct job){.level = CHECK_PLACEMENT, .unguarded = true};
@@ -75,7 +76,7 @@ static void diagnosis_close(struct diagnosis *diagnosis)
     trace_free(&diagnosis->shortest);
 }
 
-/* False, leaving the cause as it was, if the unoptimized build does not fail on that trace. */
+/* False, leaving the cause as it was, if the unoptimized build shows none on that trace. */
 static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
                     const struct trace *trace)
 {
@@ -87,6 +88,9 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
     if (!is_other && recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
         recording.fault.kind != FAULT_TAMPERED)
         cause = find_cause(&explainer->source, &explainer->rules, &recording);
+    else if (trace == &diagnosis->shortest && !diagnosis->cause.kind &&
+             (is_other || recording.fault.kind == FAULT_NONE))
+        cause = find_undefined(&explainer->source, &recording, &diagnosis->result->failure.fault);
     if (!cause.kind) {
         recording_free(&recording);
         return false;
@@ -200,8 +204,7 @@ static bool is_same_cause(const struct cause *a, const struct cause *b)
            a->place.line == b->place.line;
 }
 
-static const struct diagnosis *find_same(const struct explainer *explainer,
-                                         const struct cause *cause)
+static struct diagnosis *find_same(const struct explainer *explainer, const struct cause *cause)
 {
     for (size_t i = 0; i < explainer->count; i++)
         if (is_same_cause(&explainer->distinct[i].cause, cause))
@@ -369,13 +372,14 @@ static void explain(struct explainer *explainer, struct trace_result *trace)
     }
     name_cause(diagnosis);
 
-    const struct diagnosis *same = find_same(explainer, &diagnosis->cause);
+    struct diagnosis *same = find_same(explainer, &diagnosis->cause);
     if (!same) {
         write_explanation(explainer, diagnosis);
         explainer->count++;
         return;
     }
     const struct failure *first = &same->result->failure;
+    same->traces++;
     trace->failure.same_as = same->result->name;
     if (first->reproducer && strcmp(first->kind, trace->failure.kind) == 0)
         trace->failure.reproducer = must_copy(first->reproducer);
@@ -411,14 +415,39 @@ static struct trace_result *easiest_left(const struct explainer *explainer)
     return easiest;
 }
 
-/* A mistake comes before a symptom, and then the one that takes the fewest requests to see. */
-static uint64_t rank_of(const struct diagnosis *diagnosis)
+static unsigned doubt_of(const struct diagnosis *diagnosis)
 {
     enum cause_kind kind = diagnosis->cause.kind;
-    unsigned doubt =
-        is_symptom(kind) + (kind >= CAUSE_CHECKER) + (diagnosis->result->outcome != OUTCOME_FAILED);
-    return (uint64_t)doubt << 32 |
-           (diagnosis->shortest.path ? diagnosis->shortest.count : UINT32_MAX);
+    return is_symptom(kind) + (kind == CAUSE_WRONG_WORD_READ) + 2 * (kind >= CAUSE_CHECKER) +
+           (diagnosis->result->outcome != OUTCOME_FAILED);
+}
+
+/* One mistake may show in several ways, and a function is likelier the more traces lead to it. */
+static unsigned count_votes(const struct explainer *explainer, const struct diagnosis *diagnosis)
+{
+    const char *function = diagnosis->result->failure.function;
+    unsigned votes = 0;
+    for (const struct diagnosis *other = explainer->distinct;
+         function && other < explainer->distinct + explainer->count; other++)
+        if (other->result->failure.function && doubt_of(other) <= doubt_of(diagnosis) &&
+            strcmp(other->result->failure.function, function) == 0)
+            votes += other->traces;
+    return votes;
+}
+
+static uint32_t length_of(const struct diagnosis *diagnosis)
+{
+    return diagnosis->shortest.path ? diagnosis->shortest.count : UINT32_MAX;
+}
+
+/* A mistake comes before a symptom; then the votes count, and then how few requests show it. */
+static bool comes_before(const struct explainer *explainer, const struct diagnosis *a,
+                         const struct diagnosis *b)
+{
+    unsigned votes_a = count_votes(explainer, a), votes_b = count_votes(explainer, b);
+    if (doubt_of(a) != doubt_of(b))
+        return doubt_of(a) < doubt_of(b);
+    return votes_a != votes_b ? votes_a > votes_b : length_of(a) < length_of(b);
 }
 
 void explain_failures(struct run *run, struct result *result)
@@ -440,7 +469,8 @@ void explain_failures(struct run *run, struct result *result)
     }
     const struct diagnosis *first = explainer.distinct;
     for (size_t i = 0; i < explainer.count; i++)
-        first = rank_of(&explainer.distinct[i]) < rank_of(first) ? &explainer.distinct[i] : first;
+        if (comes_before(&explainer, &explainer.distinct[i], first))
+            first = &explainer.distinct[i];
     if (explainer.count > 0)
         first->result->failure.is_first = true;
 

@@ -18,6 +18,7 @@ enum cause_kind {
     CAUSE_SIZE_CUT,
     CAUSE_NO_ROOM_FOR_LINKS,
     CAUSE_WRONG_SIZE,
+    CAUSE_BAD_MERGE,
     CAUSE_BAD_FIT,
     CAUSE_NO_HEADER,
     CAUSE_NO_EPILOGUE,
@@ -41,8 +42,10 @@ enum cause_kind {
     CAUSE_BAD_VALUE,
     CAUSE_START_UNSET,
     CAUSE_UNSET_LOCAL,
+    CAUSE_NO_RETURN,
     CAUSE_GLOBAL_NOT_RESET,
     CAUSE_COPY_TOO_LONG,
+    CAUSE_COPY_OVERLAPS,
     CAUSE_NOT_COPIED,
     CAUSE_WRITTEN_BEFORE_COPY,
     CAUSE_UNALIGNED_BLOCK,
@@ -181,6 +184,12 @@ uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struc
 
 bool reads_heap(const struct evidence *evidence, struct span span);
 
+/* Whether that function's name holds one of those words, as in "coal|merge". */
+bool is_named(struct evidence *evidence, struct spot spot, const char *words);
+
+/* One of the functions that the driver calls, whoever has called it now. */
+bool is_interface(struct evidence *evidence, struct spot spot);
+
 /* By its name, since it may find nothing to merge. */
 bool merges_blocks(struct evidence *evidence, struct spot spot);
 
@@ -195,7 +204,8 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot);
 uint32_t later_load(const struct evidence *evidence, struct heap_word word);
 
 /* These three replay the trace with one value changed, so no coincidence can mislead them. */
-bool load_matters(const struct evidence *evidence, uint32_t load, uint32_t observed);
+bool changes_outcome(const struct evidence *evidence, uint32_t load, uint64_t flipped,
+                     uint32_t observed);
 bool word_matters(const struct evidence *evidence, struct heap_word word);
 uint32_t load_behind(const struct evidence *evidence, uint32_t access);
 
@@ -205,6 +215,9 @@ struct spot giver_of_address(struct evidence *evidence, uint32_t access);
 
 /* The store that gave a header's bits their values, if it was in this call; or 0. */
 uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits);
+
+/* The store in this call that first had that one's value, which later ones only copied. */
+uint32_t store_of_value(const struct evidence *evidence, uint32_t store);
 
 /* The line that worked out a size which that event uses. */
 struct spot origin_of_size(struct evidence *evidence, uint32_t event, uint64_t size);
@@ -267,6 +280,7 @@ bool check_tags(struct evidence *evidence);
 /* lists.c. Likewise the first two; `load` read a word that the allocator had not set. */
 bool check_list_operations(struct evidence *evidence);
 bool check_unset_link(struct evidence *evidence, uint32_t load);
+bool check_link_pairs(struct evidence *evidence);
 bool check_lists(struct evidence *evidence);
 bool check_lost_blocks(struct evidence *evidence);
 
@@ -280,6 +294,13 @@ bool check_globals_reset(struct evidence *evidence);
 
 /* If what that load read is neither a size nor an address in the heap, blames whoever stored it. */
 bool check_stored_value(struct evidence *evidence, uint32_t load);
+
+/* undefined.c. If the compiler warns of that kind of mistake in a function that runs in `span`. */
+bool check_warnings_of(struct evidence *evidence, enum cause_kind kind, struct span span);
+
+/* For a recording that passes, although the optimized build ends in `fault` at its last request. */
+struct cause find_undefined(struct source *source, const struct recording *recording,
+                            const struct fault *fault);
 
 /* symptoms.c: says what the bad event itself is. It always sets the cause. */
 void blame_bad_event(struct evidence *evidence);

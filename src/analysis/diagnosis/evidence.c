@@ -95,10 +95,12 @@ bool next_call(struct evidence *evidence)
 
 void rewind_to(struct evidence *evidence, uint32_t event)
 {
-    image_close(&evidence->image);
+    if (event < evidence->image.next) {
+        image_close(&evidence->image);
+        evidence->image = image_open(evidence->recording);
+    }
     decoded_heap_free(&evidence->after);
     evidence->end = event;
-    evidence->image = image_open(evidence->recording);
     image_advance(&evidence->image, event);
     evidence->after = decode_heap(evidence->layout, &evidence->image);
 }
@@ -242,27 +244,22 @@ uint32_t later_load(const struct evidence *evidence, struct heap_word word)
     return load && evidence->events[load].writer < evidence->end ? load : 0;
 }
 
-static bool changes_outcome(const struct evidence *evidence, uint32_t load, bool is_lasting,
-                            uint32_t observed)
+bool changes_outcome(const struct evidence *evidence, uint32_t load, uint64_t flipped,
+                     uint32_t observed)
 {
     const struct event *was = &evidence->events[observed];
     struct experiment_result now =
-        run_experiment(evidence->recording, load, UINT64_MAX, is_lasting, observed);
+        run_experiment(evidence->recording, load, flipped, true, observed);
     return now.fault.kind != FAULT_TIMEOUT &&
            (!now.is_reached || now.event.address != was->address || now.event.value != was->value ||
             now.event.size != was->size || now.event.is_done != was->is_done);
-}
-
-bool load_matters(const struct evidence *evidence, uint32_t load, uint32_t observed)
-{
-    return changes_outcome(evidence, load, false, observed);
 }
 
 bool word_matters(const struct evidence *evidence, struct heap_word word)
 {
     uint32_t load = later_load(evidence, word);
     return evidence->trusts_rules ||
-           (load && changes_outcome(evidence, load, true, evidence->bad_event));
+           (load && changes_outcome(evidence, load, UINT64_MAX, evidence->bad_event));
 }
 
 /* The change is small and leaves the flags alone, so that the same code is likely to run. */
@@ -292,10 +289,27 @@ static bool stores_header(const struct evidence *evidence, const struct event *s
            (block_at(&evidence->before, payload) || block_at(&evidence->after, payload));
 }
 
-bool merges_blocks(struct evidence *evidence, struct spot spot)
+bool is_named(struct evidence *evidence, struct spot spot, const char *words)
 {
     const char *function = place_of(evidence, spot).function;
-    return strcasestr(function, "coal") || strcasestr(function, "merge");
+    for (size_t length; *words; words += length + (words[length] == '|')) {
+        length = strcspn(words, "|");
+        for (const char *at = function; *at; at++)
+            if (strncasecmp(at, words, length) == 0)
+                return true;
+    }
+    return false;
+}
+
+bool is_interface(struct evidence *evidence, struct spot spot)
+{
+    return is_named(evidence, spot, "mm_init|mm_malloc|mm_calloc|mm_realloc") ||
+           strcmp(place_of(evidence, spot).function, "mm_free") == 0;
+}
+
+bool merges_blocks(struct evidence *evidence, struct spot spot)
+{
+    return is_named(evidence, spot, "coal|merge");
 }
 
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
@@ -309,8 +323,7 @@ struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
                      (event->kind == EVENT_LOAD && !is_global(event->address) &&
                       event->address != evidence->events[spot.event].address);
     }
-    return has_begun || merges_blocks(evidence, spot) ||
-                   starts_with(place_of(evidence, spot).function, "mm_")
+    return has_begun || merges_blocks(evidence, spot) || is_interface(evidence, spot)
                ? spot
                : caller_of(evidence, spot);
 }
@@ -322,8 +335,8 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot)
         for (uint32_t i = span.first; i < span.end; i++)
             if (stores_header(evidence, &evidence->events[i]))
                 return spot;
-        if (caller_of(evidence, spot).depth == spot.depth ||
-            starts_with(place_of(evidence, spot).function, "mm_") || merges_blocks(evidence, spot))
+        if (caller_of(evidence, spot).depth == spot.depth || is_interface(evidence, spot) ||
+            merges_blocks(evidence, spot))
             return spot;
     }
 }
@@ -377,6 +390,18 @@ uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header,
            ((events[events[store].writer].value ^ header.value) & bits) == 0)
         store = events[store].writer;
     return is_in_call(evidence, store) && is_write(&events[store]) ? store : 0;
+}
+
+uint32_t store_of_value(const struct evidence *evidence, uint32_t store)
+{
+    const struct event *events = evidence->events;
+    for (uint32_t i = store; i-- > evidence->call->first;)
+        if (events[i].kind == EVENT_LOAD && events[i].value == events[store].value &&
+            is_in_call(evidence, events[i].writer) &&
+            events[events[i].writer].kind == EVENT_STORE &&
+            events[events[i].writer].value == events[store].value)
+            i = store = events[i].writer;
+    return store;
 }
 
 bool reads_heap(const struct evidence *evidence, struct span span)

@@ -17,24 +17,48 @@ static bool is_list(const struct heap_layout *layout)
     return layout->link_count == 1 || (layout->link_count > 1 && layout->is_doubly_linked);
 }
 
-/* The load in that span which set about taking a block off its list, or 0. */
-static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span span)
+/* Whether a function that reads a link which it did not set goes on to change a list by it. */
+static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pass_on)
+{
+    const struct event *read = &evidence->events[load];
+    struct span span = span_of(evidence, spot_of(evidence, load));
+    for (uint32_t i = load; read->writer < span.first && i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_STORE &&
+            evidence->events[i].address != read->address &&
+            (!must_pass_on || evidence->events[i].value == read->value))
+            return true;
+    return !must_pass_on && is_named(evidence, spot_of(evidence, load), "remov|delet|unlink");
+}
+
+/*
+ * The load in that span which set about taking a block off its list, or 0. A search reads the next
+ * link too, and a function that prints reads both, but they store nothing.
+ */
+static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span whole)
 {
     const struct heap_layout *layout = evidence->layout;
-    unsigned link = layout->is_doubly_linked ? LINK_PREVIOUS : LINK_NEXT;
-    uint32_t load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, link), span);
-    if (!load && link == LINK_PREVIOUS)
-        load = last_access(evidence, EVENT_LOAD, link_address(layout, payload, LINK_NEXT), span);
-    if (!load)
-        return 0;
-    /* A search reads the next link too, but it stores nothing. */
-    struct span rest = {load, span_of(evidence, spot_of(evidence, load)).end};
-    bool is_previous = evidence->events[load].address != link_address(layout, payload, LINK_NEXT);
-    for (uint32_t i = rest.first; i < rest.end && !is_previous; i++)
-        if (evidence->events[i].kind == EVENT_STORE &&
-            evidence->events[i].value == evidence->events[load].value)
-            return load;
-    return is_previous ? load : 0;
+    for (unsigned link = layout->is_doubly_linked ? LINK_PREVIOUS : LINK_NEXT;; link--) {
+        uintptr_t address = link_address(layout, payload, link);
+        for (struct span span = whole;
+             (span.end = last_access(evidence, EVENT_LOAD, address, span));)
+            if (acts_on_link(evidence, span.end, link == LINK_NEXT))
+                return span.end;
+        if (link == LINK_NEXT)
+            return 0;
+    }
+}
+
+/* The store that made a block reach over `target`. Later ones may have marked or split it. */
+static uint32_t store_of_merge(const struct evidence *evidence, const struct heap_block *block,
+                               uintptr_t target)
+{
+    const struct event *events = evidence->events;
+    uint32_t store = block->header.writer;
+    for (uint32_t last; is_in_call(evidence, last = events[store].writer) &&
+                        events[last].kind == EVENT_STORE && block->payload != target &&
+                        block->payload + size_in(evidence->layout, events[last].value) > target;)
+        store = last;
+    return store;
 }
 
 static bool is_head(const struct decoded_heap *heap, const struct heap_root *root)
@@ -93,10 +117,16 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
 {
     const struct heap_block *was = block_at(&evidence->before, payload);
     struct spot spot = spot_of(evidence, unlinking);
-    uint32_t load = first_access(evidence, EVENT_LOAD, payload - evidence->layout->header_offset,
-                                 span_of(evidence, spot));
+    struct span span = span_of(evidence, spot);
+    uintptr_t address = payload - evidence->layout->header_offset;
+    uint32_t load = first_access(evidence, EVENT_LOAD, address, span);
+    /* If it never looks at the list that holds the block, its caller may have chosen the list. */
+    if (!load && !block_around(&evidence->after, holder.address) &&
+        !first_access(evidence, EVENT_LOAD, holder.address, span))
+        load = last_access(evidence, EVENT_LOAD, address,
+                           (struct span){evidence->call->first, span.first});
     const struct event *header = &evidence->events[load];
-    if (!was || !load || header->writer > span_of(evidence, spot).first ||
+    if (!was || !load || header->writer > span.first ||
         !size_in(evidence->layout, header->value ^ was->header.value))
         return false;
     struct spot caller = caller_of(evidence, spot);
@@ -106,7 +136,7 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
           holder.address,
           "changed the size of a free block before taking it off its list, so it stayed there");
     return tell(evidence,
-                "Line %u had changed the header of the block at %s when %s read it, and %s "
+                "Line %u had changed the header of the block at %s before %s ran, and %s "
                 "still leads to the block.",
                 line_of(evidence, header->writer), AT(payload), function_of(evidence, unlinking),
                 name_field(evidence, holder.address).text);
@@ -129,9 +159,11 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
         if (!is_in_call(evidence, holder.writer) ||
             (!evidence->layout->has_end && target > evidence->after.stop.address))
             return false;
-        blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, holder.writer), holder.address,
+        uint32_t store = store_of_value(evidence, holder.writer);
+        blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, store), holder.address,
               "made the free list lead to %s, where no free block starts", AT(target));
-        return tell(evidence, "During %s, it stored that in %s.", call.text, name.text);
+        return tell(evidence, "During %s, it stored that in %s.", call.text,
+                    name_field(evidence, evidence->events[store].address).text);
     }
     if (unlinking && blame_late_unlinking(evidence, unlinking, target, holder))
         return true;
@@ -141,7 +173,8 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
         blame(evidence, CAUSE_BAD_UNLINK, unlinker, holder.address,
               "was to take a block off the free list, but the list still leads to it");
     else
-        blame(evidence, CAUSE_STILL_LISTED, spot_of(evidence, block->header.writer), holder.address,
+        blame(evidence, CAUSE_STILL_LISTED,
+              spot_of(evidence, store_of_merge(evidence, block, target)), holder.address,
               "%s, but left it on the free list",
               is_merged ? "merged a free block" : "marked a block as in use");
     if (is_merged)
@@ -221,9 +254,9 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
         return blame_stale_entry(evidence, root->word, root->target);
 
     struct name name = name_field(evidence, root->word.address);
-    blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, block->header.writer),
-          root->word.address, "merged two blocks, and left %s pointing inside the merged block",
-          name.text);
+    blame(evidence, CAUSE_STALE_POINTER,
+          spot_of(evidence, store_of_merge(evidence, block, root->target)), root->word.address,
+          "merged two blocks, and left %s pointing inside the merged block", name.text);
     return tell(evidence,
                 "%s joined the block at %s to the one at %s, but %s still points to %s, "
                 "where no block starts any more.",
@@ -251,6 +284,20 @@ static bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintpt
                 AT(payload));
 }
 
+static bool check_loop(struct evidence *evidence, const struct heap_block *block)
+{
+    struct heap_word link = block->links[LINK_NEXT];
+    const struct heap_block *next = block_at(&evidence->after, block->targets[LINK_NEXT]);
+    if (evidence->layout->is_circular || !next || !is_in_call(evidence, link.writer) ||
+        !leads_back(&evidence->after, block) || !word_matters(evidence, link))
+        return false;
+    blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address,
+          "closed the free list into a loop");
+    return tell(evidence, "During %s, it made %s lead back to the block at %s.",
+                name_call(evidence, evidence->call).text, name_field(evidence, link.address).text,
+                AT(next->payload));
+}
+
 static bool check_next(struct evidence *evidence, const struct heap_block *block)
 {
     const struct heap_layout *layout = evidence->layout;
@@ -270,23 +317,25 @@ static bool check_next(struct evidence *evidence, const struct heap_block *block
         !link.is_set ||
         (target && !is_global(target) &&
          (target < HEAP_START - HEAP_CHUNK || target > evidence->after.end + HEAP_CHUNK));
-    bool is_cycle = is_new && !layout->is_circular && leads_back(&evidence->after, block);
-    if (!is_new || !(is_wild || is_cycle) || !word_matters(evidence, link))
+    if (!is_new || !is_wild || !word_matters(evidence, link))
         return false;
-    blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address, "%s",
-          is_cycle ? "closed the free list into a loop"
-                   : "left something in a link that is not the address of a block");
+    blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address,
+          "left something in a link that is not the address of a block");
     return tell(evidence, "After %s, %s holds 0x%" PRIx64 ".",
                 name_call(evidence, evidence->call).text, name_field(evidence, link.address).text,
                 link.value);
 }
 
-/* Whichever of the two links was stored last, its function has done only half of the job. */
-static bool check_previous(struct evidence *evidence, const struct heap_block *block)
+/*
+ * `from` is the link or root that leads to the block. Whichever of the two was stored last, its
+ * function has done only half of the job.
+ */
+static bool check_previous(struct evidence *evidence, uintptr_t from,
+                           const struct heap_block *block)
 {
-    const struct heap_block *before = block_around(&evidence->after, block->listed_by);
+    const struct heap_block *before = block_around(&evidence->after, from);
     struct heap_word link = block->links[LINK_PREVIOUS];
-    uint32_t listing = writer_at(&evidence->image, block->listed_by);
+    uint32_t listing = writer_at(&evidence->image, from);
     uint32_t last = link.is_set && link.writer > listing ? link.writer : listing;
     uintptr_t target = block->targets[LINK_PREVIOUS];
     const struct heap_block *named = block_at(&evidence->after, target);
@@ -302,10 +351,9 @@ static bool check_previous(struct evidence *evidence, const struct heap_block *b
           last == listing ? "changed the free list, but did not update a previous link to match"
                           : "set a previous link that does not match the free list");
     return tell(
-        evidence,
-        "After %s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
-        name_call(evidence, evidence->call).text, name_field(evidence, block->listed_by).text,
-        AT(block->payload), line_of(evidence, link.writer),
+        evidence, "%s %s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
+        evidence->is_midway ? "Partway through" : "After", name_call(evidence, evidence->call).text,
+        name_field(evidence, from).text, AT(block->payload), line_of(evidence, link.writer),
         AT(link_target(&evidence->layout->links[LINK_PREVIOUS], link.value, block->payload)));
 }
 
@@ -398,6 +446,22 @@ static bool has_usual_links(const struct evidence *evidence, const struct heap_b
     return block->listed_by && block->bytes >= room_for_links(evidence->layout);
 }
 
+/* These hold between list operations, even while tags are half written. */
+bool check_link_pairs(struct evidence *evidence)
+{
+    const struct decoded_heap *heap = &evidence->after;
+    for (size_t i = 0; is_list(evidence->layout) && i < heap->block_count; i++) {
+        const struct heap_block *block = &heap->blocks[i];
+        const struct heap_block *next = block_at(heap, block->targets[LINK_NEXT]);
+        if (has_usual_links(evidence, block) && next && has_usual_links(evidence, next) &&
+            (check_loop(evidence, block) ||
+             (evidence->layout->is_doubly_linked &&
+              check_previous(evidence, block->links[LINK_NEXT].address, next))))
+            return true;
+    }
+    return false;
+}
+
 bool check_lists(struct evidence *evidence)
 {
     const struct decoded_heap *heap = &evidence->after;
@@ -411,12 +475,14 @@ bool check_lists(struct evidence *evidence)
     for (size_t i = 0; i < heap->block_count; i++)
         if (has_usual_links(evidence, &heap->blocks[i]) && check_next(evidence, &heap->blocks[i]))
             return true;
-    if (check_lost_blocks(evidence))
+    if (check_lost_blocks(evidence) || check_link_pairs(evidence))
         return true;
-    for (size_t i = 0; evidence->layout->is_doubly_linked && i < heap->block_count; i++)
-        if (has_usual_links(evidence, &heap->blocks[i]) &&
-            check_previous(evidence, &heap->blocks[i]))
+    for (size_t i = 0; evidence->layout->is_doubly_linked && i < heap->block_count; i++) {
+        const struct heap_block *block = &heap->blocks[i];
+        if (has_usual_links(evidence, block) && !block_around(heap, block->listed_by) &&
+            check_previous(evidence, block->listed_by, block))
             return true;
+    }
     return false;
 }
 

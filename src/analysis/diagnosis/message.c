@@ -23,6 +23,8 @@ static const struct {
     [CAUSE_WRONG_SIZE] =
         {"wrong-size", true,
          "Check which sizes go into that one, and which block the header belongs to."},
+    [CAUSE_BAD_MERGE] = {"bad-merge", true,
+                         "Merge only with a neighbour that is free. Check the test that decides."},
     [CAUSE_BAD_FIT] =
         {"bad-fit", false,
          "A block fits if it is free, and its size is at least the size that is needed."},
@@ -79,6 +81,9 @@ static const struct {
          "Set any list heads, and write a prologue and an epilogue, both marked as in use."},
     [CAUSE_UNSET_LOCAL] = {"uninitialized-local", false,
                            "Give the variable a value where it is declared."},
+    [CAUSE_NO_RETURN] = {"missing-return", false, "Return a value on every path."},
+    [CAUSE_COPY_OVERLAPS] = {"copy-overlaps", false,
+                             "Use memmove when the old and the new payload can overlap."},
     [CAUSE_GLOBAL_NOT_RESET] =
         {"global-not-reset", false,
          "mm_init must set every global, since it gets an empty heap each time."},
@@ -250,7 +255,7 @@ void tell_consequence(struct evidence *evidence)
 {
     const struct call *last = call_of(evidence->recording, evidence->bad_event);
     enum cause_kind kind = evidence->cause.kind;
-    if (is_symptom(kind) || kind == CAUSE_UNSET_LOCAL ||
+    if (is_symptom(kind) || kind == CAUSE_UNSET_LOCAL || kind == CAUSE_NO_RETURN ||
         (last == evidence->call && evidence->recording->fault.kind == FAULT_REALLOC_LOST))
         return;
     uint32_t later = last->request - evidence->call->request;

@@ -52,21 +52,52 @@ static bool is_last_store(const struct evidence *evidence, uint32_t store)
                         (struct span){store + 1, evidence->end});
 }
 
-/* The low bits of a size that was not rounded look like flags, but they are the request's own. */
+/* Low bits may be flags, so they count as size only if the request or a variable had them too. */
+static bool was_worked_out(const struct evidence *evidence, uint32_t until, uint64_t size)
+{
+    for (uint32_t i = evidence->call->first; i < until; i++)
+        if (evidence->events[i].kind == EVENT_LOCAL && evidence->events[i].value == size)
+            return true;
+    return evidence->request && evidence->request->size == size;
+}
+
+/* Or if the next tag was placed by them. */
+static bool places_next_tag(const struct evidence *evidence, uint32_t header, uint64_t size)
+{
+    const struct event *tag = &evidence->events[header];
+    uintptr_t end = tag->address + (uintptr_t)size + evidence->layout->size_bias;
+    for (uint32_t i = header + 1; i < evidence->call->end; i++) {
+        const struct event *store = &evidence->events[i];
+        if (store->kind == EVENT_STORE && store->size == tag->size &&
+            (store->address == end || (store->address + store->size == end && size > store->size &&
+                                       store->value == tag->value)))
+            return true;
+    }
+    return false;
+}
+
+/* The size in that header, if it is not a multiple of the alignment; or 0. */
 static uint64_t find_unrounded(const struct evidence *evidence, struct header_store store)
 {
     const struct heap_layout *layout = evidence->layout;
     uint64_t flags = layout->used_bit | layout->previous_used_bit;
-    uint64_t value = evidence->events[store.event].value;
+    uint64_t value = evidence->events[store.event].value, coarse = value & ~(7 | flags);
     uint64_t asked = evidence->request ? evidence->request->size : 0;
     if (store.was && size_in(layout, store.was->header.value) == store.size &&
         !is_for_request(evidence, store))
         return 0;
-    for (uint64_t size = asked; asked % 8 && size <= asked + MAX_OVERHEAD; size += 4)
-        if ((size | flags) == (value | flags) && (size & ~value) == 0 && size > store.size &&
-            (value & 7 & ~flags || (store.is_used && room_in(layout, store.size) < asked)))
+    for (uint64_t size = coarse + 1; size < coarse + 8; size++)
+        if (size - asked <= MAX_OVERHEAD && (size | flags) == (value | flags) &&
+            (size & ~value) == 0 &&
+            (value & 7 & ~flags || (store.is_used && room_in(layout, coarse) < asked)) &&
+            was_worked_out(evidence, store.event, size) &&
+            (size == asked || !was_worked_out(evidence, store.event, coarse)))
             return size;
-    return (store.size + layout->size_bias) % MM_ALIGNMENT ? store.size : 0;
+    if (value & 4 & ~flags && places_next_tag(evidence, store.event, coarse + 4))
+        return coarse + 4;
+    bool is_size = coarse == store.size || (was_worked_out(evidence, store.event, coarse) &&
+                                            places_next_tag(evidence, store.event, coarse));
+    return is_size && (coarse + layout->size_bias) % MM_ALIGNMENT ? coarse : 0;
 }
 
 static bool check_alignment(struct evidence *evidence, struct header_store store)
@@ -109,14 +140,20 @@ static bool check_fit(struct evidence *evidence, struct header_store store)
     bool is_short =
         room < evidence->request->size && (has_worked_out_enough(evidence, store.event) ||
                                            (allocates && store.size >= evidence->request->size));
+    bool is_outgrown = allocates && store.size > size_in(evidence->layout, was->header.value) &&
+                       was_worked_out(evidence, look, store.size);
     bool merges = !allocates && store.end >= evidence->old;
-    if (!look || merges || !(is_short || is_live(evidence, was)))
+    if (!look || merges || !(is_short || is_outgrown || is_live(evidence, was)))
         return false;
 
     struct name call = name_call(evidence, evidence->call);
     if (is_live(evidence, was))
         blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
               "chose a block that is already in use");
+    else if (!is_short)
+        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+              "chose a free block that is smaller than the %" PRIu64 " bytes it was to find",
+              store.size);
     else
         blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
               "chose a free block that is too small: %s got one with room for %" PRIu64, call.text,
@@ -140,10 +177,10 @@ static bool check_grown_fit(struct evidence *evidence, struct header_store store
         says_used(evidence->layout, tag->value) || size == 0 || size >= store.size ||
         span_of(evidence, spot_of(evidence, made)).end > store.event)
         return false;
-    if (!store.was && size == growth->value)
+    if (size == growth->value + (store.was && !store.was->is_used ? store.was->bytes : 0))
         blame(evidence, CAUSE_BLOCK_TOO_SMALL, caller_of(evidence, spot_of(evidence, grow)),
               tag->address, "had the heap grow by only %" PRIu64 " bytes, for a block of %" PRIu64,
-              size, store.size);
+              growth->value, store.size);
     else
         blame(evidence, CAUSE_WRONG_SIZE, spot_of(evidence, made), tag->address,
               "left a free block of only %" PRIu64
@@ -428,6 +465,24 @@ static bool check_walk(struct evidence *evidence)
                 call.text, AT(heap->stop.address), AT(heap->end));
 }
 
+/* The function that was to mark a block: the last to store anything, unless it only keeps lists. */
+static struct spot find_marker(struct evidence *evidence, const struct heap_block *block,
+                               uint32_t grow)
+{
+    struct span rest = this_call(evidence);
+    if (is_new_write(evidence, block->footer) && says_used(evidence->layout, block->footer.value))
+        return spot_of(evidence, block->footer.writer);
+    rest.first = grow ? span_of(evidence, spot_of(evidence, grow)).end : rest.first;
+    uint32_t store = last_event(evidence, EVENT_STORE, rest);
+    if (!store)
+        return spot_of(evidence, last_event(evidence, EVENT_STEP, this_call(evidence)));
+    struct spot spot = spot_of(evidence, store), helper = spot;
+    while (caller_of(evidence, helper).depth < helper.depth && !is_interface(evidence, helper) &&
+           !is_interface(evidence, caller_of(evidence, helper)))
+        helper = caller_of(evidence, helper);
+    return helper.depth < spot.depth ? helper : outside_list_code(evidence, spot);
+}
+
 static bool check_used_bit(struct evidence *evidence, const struct heap_block *block)
 {
     uint32_t store = is_new_write(evidence, block->header) ? block->header.writer : 0;
@@ -438,12 +493,7 @@ static bool check_used_bit(struct evidence *evidence, const struct heap_block *b
     /* The store may be the one that made the block free to begin with, as the heap grew. */
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
     bool is_unmarked = !store || (grow && store < span_of(evidence, spot_of(evidence, grow)).end);
-    if (is_unmarked)
-        store = is_new_write(evidence, block->footer) &&
-                        says_used(evidence->layout, block->footer.value)
-                    ? block->footer.writer
-                    : last_event(evidence, EVENT_STEP, this_call(evidence));
-    struct spot spot = spot_of(evidence, store);
+    struct spot spot = is_unmarked ? find_marker(evidence, block, grow) : spot_of(evidence, store);
     blame(evidence, CAUSE_USED_BIT, spot, block->header.address,
           "left a block marked as free, although it is in use");
     return tell(evidence, "After %s, the header of the block at %s is 0x%" PRIx64 ".",
@@ -458,7 +508,7 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
     uint32_t load = later_load(evidence, block->footer);
     /* A call that is known to go wrong may do so before it gets to read the footer. */
     if (evidence->is_midway && block->footer.is_set && is_new_write(evidence, block->footer) &&
-        !block->is_used && size_in(layout, block->footer.value) > block->bytes)
+        !block->is_used && size_in(layout, difference))
         return true;
     if (!block->footer.is_set || size_in(layout, difference))
         return word_matters(evidence, block->footer);
@@ -537,6 +587,35 @@ static bool check_first_block(struct evidence *evidence, const struct heap_block
                 name_call(evidence, evidence->call).text, first->header.value);
 }
 
+/* A word before the first block may hold anything, so it takes a footer to prove a merge. */
+static bool check_prologue(struct evidence *evidence)
+{
+    enum { LARGEST_PROLOGUE = 32 };
+    const struct heap_layout *layout = evidence->layout;
+    for (uint32_t i = evidence->call->first; i < evidence->end; i++) {
+        const struct event *tag = &evidence->events[i];
+        uint64_t size = size_in(layout, tag->value), gap = layout->first_header - tag->address;
+        if (tag->kind != EVENT_STORE || tag->size != layout->tag_bytes ||
+            gap - 1 >= LARGEST_PROLOGUE || says_used(layout, tag->value) || size <= gap ||
+            size > evidence->image.end - tag->address)
+            continue;
+        struct heap_word footer =
+            stored_word_at(&evidence->image, tag->address + (uintptr_t)size - layout->tag_bytes);
+        bool has_footer = is_in_call(evidence, footer.writer) && footer.value == tag->value &&
+                          size > gap + LARGEST_PROLOGUE;
+        bool was_a_tag = says_used(layout, evidence->events[tag->writer].value) || !tag->writer;
+        if (!was_a_tag || !(has_footer || merges_blocks(evidence, spot_of(evidence, i))))
+            continue;
+        blame(evidence, CAUSE_BAD_MERGE, spot_of(evidence, i), tag->address,
+              "merged a free block with the prologue, which is never free");
+        return tell(evidence,
+                    "During %s, line %u stored the size %" PRIu64 " at %s, before the first block.",
+                    name_call(evidence, evidence->call).text, line_of(evidence, i), size,
+                    AT(tag->address));
+    }
+    return false;
+}
+
 static bool check_result(struct evidence *evidence)
 {
     const struct heap_block *block = block_around(&evidence->after, evidence->result);
@@ -579,7 +658,8 @@ bool check_tags(struct evidence *evidence)
     for (uint32_t i = 0; i < evidence->image.live_count; i++)
         if (check_live_block(evidence, evidence->image.live[i]))
             return true;
-    if (check_small_blocks(evidence, false) || check_result(evidence) || check_walk(evidence) ||
+    if (check_prologue(evidence) || check_small_blocks(evidence, false) || check_result(evidence) ||
+        check_walk(evidence) ||
         (heap->block_count > 0 && check_first_block(evidence, heap->blocks)))
         return true;
     for (size_t i = 0; i < heap->block_count; i++) {

@@ -12,7 +12,7 @@ enum { MAX_TABLE_BYTES = 1 << 14 };
 
 uintptr_t link_target(const struct link_format *format, uint64_t value, uintptr_t holder)
 {
-    if (value == 0)
+    if (value == format->none || (value == 0 && format->base < HEAP_START / 2))
         return 0;
     if (format->is_relative && format->width == sizeof(int32_t))
         value = (uint64_t)(int32_t)value;

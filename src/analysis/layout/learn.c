@@ -48,9 +48,10 @@ struct learner {
     unsigned results;
     unsigned with_footer[2], blocks[2]; /* free, and in use */
     unsigned after[2], with_bit[2][3];  /* by whether the block before is in use */
-    unsigned ends, ends_set;
+    unsigned ends_set;
     unsigned link_loads[MAX_LINKS], links_set[MAX_LINKS], links_returned[MAX_LINKS];
     unsigned listed, open_ends;
+    uint64_t odd_end; /* a link's value that can only mean "none" */
 };
 
 /*
@@ -134,24 +135,58 @@ static void look_for_header(struct learner *learner, struct moment moment)
     }
 }
 
-/* With no block to go by: a tag, just where the heap grew, that gives the size of that growth. */
-static bool learn_from_growth(struct heap_layout *layout, const struct recording *recording)
+/* A tag, just where the heap grew, that gives the size of that growth; or 0. */
+static uint32_t find_grown_header(const struct recording *recording)
 {
     const struct event *grow = NULL;
-    for (const struct event *event = recording->events;
-         event < recording->events + recording->event_count; event++) {
+    for (uint32_t i = 0; i < recording->event_count; i++) {
+        const struct event *event = &recording->events[i];
         grow = event->kind == EVENT_GROW ? event : grow;
-        if (!grow || event->kind != EVENT_STORE || event->size < 4 ||
-            (event->value & ~(uint64_t)7) != grow->value ||
-            event->address + event->size != grow->address)
-            continue;
-        layout->tag_bytes = layout->header_offset = layout->end_bytes = (unsigned)event->size;
-        layout->first_header = event->address;
-        layout->used_bit = 1;
-        layout->has_end = layout->has_epilogue = true;
-        return true;
+        if (grow && event->kind == EVENT_STORE && event->size >= 4 && grow->value > 0 &&
+            (event->value & ~(uint64_t)7) == grow->value &&
+            event->address + event->size == grow->address)
+            return i;
     }
-    return false;
+    return 0;
+}
+
+/* The tag of size 0 that ends a heap which holds no block yet; or 0. */
+static uint32_t find_first_epilogue(const struct recording *recording)
+{
+    const struct event *start = NULL;
+    uint32_t found = 0;
+    for (uint32_t i = 0; i < recording->event_count; i++) {
+        const struct event *event = &recording->events[i];
+        if (event->kind == EVENT_GROW && start)
+            return found;
+        start = event->kind == EVENT_GROW ? event : start;
+        if (start && event->kind == EVENT_STORE && event->size >= 4 && (event->value | 6) == 7 &&
+            event->address + event->size == start->address + start->value)
+            found = i;
+    }
+    return 0;
+}
+
+/* Nearly all files start as the textbook does, and a bug seldom hides both of these signs. */
+static struct heap_layout learn_from_growth(const struct learner *learner)
+{
+    const struct recording *recording = &learner->recordings[0];
+    uint32_t header = find_grown_header(recording), epilogue = find_first_epilogue(recording);
+    /* If blocks were handed out and no header was found, this design only starts that way. */
+    if (!header && (!epilogue || learner->results > 0))
+        return (struct heap_layout){.has_tags = false};
+    const struct event *tag = &recording->events[header ? header : epilogue];
+    return (struct heap_layout){
+        .has_tags = true,
+        .tag_bytes = (unsigned)tag->size,
+        .header_offset = (unsigned)tag->size,
+        .size_mask = ~(uint64_t)7,
+        .used_bit = 1,
+        .first_header = tag->address,
+        .end_bytes = (unsigned)tag->size,
+        .has_end = true,
+        .has_epilogue = epilogue || recording->events[tag->writer].kind == EVENT_STORE,
+    };
 }
 
 static struct heap_word header_of(const struct learner *learner, struct moment moment,
@@ -193,9 +228,6 @@ static void look_for_bias(struct learner *learner, struct moment moment)
         uintptr_t low = other < moment.result ? other : moment.result;
         uint64_t bias = other + moment.result - 2 * low -
                         size_in(layout, header_of(learner, moment, low).value);
-        /* Sizes that are multiples of 16 leave room for a fourth flag. */
-        if (MM_ALIGNMENT == 16 && bias + 8 == 0 && header_of(learner, moment, low).value & 8)
-            layout->size_mask &= ~(uint64_t)8;
         if (bias <= layout->header_offset + layout->tag_bytes)
             vote(&learner->votes, (struct vote){{bias}, 1});
     }
@@ -215,35 +247,72 @@ static void look_below_first(struct learner *learner, struct moment moment)
     }
 }
 
-static bool learn_headers(struct learner *learner)
+/* A bug may merge the prologue into the first block, but no block had been made there before. */
+static bool is_in_prologue(const struct learner *learner, uintptr_t header, uintptr_t first_grown)
+{
+    const struct recording *recording = &learner->recordings[0];
+    for (uint32_t i = 0, growths = 0; i < recording->event_count && growths < 2; i++) {
+        const struct event *event = &recording->events[i];
+        growths += event->kind == EVENT_GROW;
+        if (event->kind == EVENT_STORE && event->address >= header &&
+            event->address < first_grown && !says_used(&learner->layout, event->value) &&
+            event->address + size_in(&learner->layout, event->value) == first_grown)
+            return false;
+    }
+    return first_grown - header <= LINK_REACH;
+}
+
+/* Sizes that are multiples of 16 leave room for a fourth flag, unless a bug has used that bit. */
+static bool has_room_for_fourth_flag(const struct learner *learner)
+{
+    for (size_t i = 0; i < PROBE_TRACES; i++) {
+        const struct recording *recording = &learner->recordings[i];
+        uint32_t header = find_grown_header(recording);
+        if (recording->fault.kind == FAULT_MISALIGNED ||
+            (header && recording->events[header].value & 8))
+            return false;
+    }
+    return MM_ALIGNMENT == 16 && learner->layout.size_bias % 16 == 0;
+}
+
+static bool learn_from_blocks(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
     struct vote header = hold_vote(learner, look_for_header);
-    layout->size_mask = ~(uint64_t)7;
     if (header.count == 0 || header.count < learner->results)
-        return learn_from_growth(layout, &learner->recordings[0]);
+        return false;
     layout->header_offset = (unsigned)header.guess[0];
     layout->tag_bytes = (unsigned)header.guess[1];
 
     struct vote used = hold_vote(learner, look_for_used_bit);
     layout->used_bit = used.guess[0];
     layout->inverted_bits = used.guess[1];
-    layout->size_mask &= ~layout->used_bit;
+    layout->size_mask = ~(7 | layout->used_bit);
     layout->size_bias = (unsigned)hold_vote(learner, look_for_bias).guess[0];
+    if (has_room_for_fourth_flag(learner))
+        layout->size_mask &= ~(uint64_t)8;
     hold_vote(learner, look_below_first);
-    struct heap_layout grown = {.size_mask = ~(uint64_t)7};
-    bool has_grown = learn_from_growth(&grown, &learner->recordings[0]);
-    if (2 * used.count < learner->results || !layout->used_bit) {
+    return layout->used_bit && 2 * used.count >= learner->results;
+}
+
+static void learn_headers(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    bool has_blocks = learn_from_blocks(learner);
+    struct heap_layout grown = learn_from_growth(learner);
+    if (!has_blocks) {
         *layout = grown;
-        return has_grown;
+        return;
     }
+    layout->has_tags = true;
     /* A bug may keep every walk from reaching the end. */
-    if (has_grown && grown.header_offset == layout->header_offset &&
-        grown.first_header == layout->first_header) {
-        layout->has_end = layout->has_epilogue = true;
+    if (grown.header_offset == layout->header_offset &&
+        is_in_prologue(learner, layout->first_header, grown.first_header)) {
+        layout->first_header = grown.first_header;
         layout->end_bytes = grown.end_bytes;
+        layout->has_end = true;
+        layout->has_epilogue = grown.has_epilogue;
     }
-    return true;
 }
 
 static void look_at_tags(struct learner *learner, struct moment moment)
@@ -258,10 +327,10 @@ static void look_at_tags(struct learner *learner, struct moment moment)
         learner->with_footer[block->is_used] +=
             block->footer.is_set &&
             size_in(layout, block->footer.value) == size_in(layout, block->header.value);
-        for (int bit = 0; block > heap->blocks && bit < 3; bit++)
-            learner->with_bit[block[-1].is_used][bit] += block->header.value >> bit & 1;
-        if (block > heap->blocks)
-            learner->after[block[-1].is_used]++;
+        bool follows_used = block == heap->blocks || block[-1].is_used;
+        for (int bit = 0; bit < 3; bit++)
+            learner->with_bit[follows_used][bit] += block->header.value >> bit & 1;
+        learner->after[follows_used]++;
     }
     const struct heap_block *block = moment.request ? block_at(heap, moment.result) : NULL;
     if (block && moment.request->size == 1)
@@ -272,7 +341,6 @@ static void look_at_tags(struct learner *learner, struct moment moment)
 
     if (heap->block_count > 0 && heap->end - heap->stop.address <= END_REACH) {
         vote(&learner->votes, (struct vote){{heap->end - heap->stop.address}, 1});
-        learner->ends++;
         learner->ends_set += heap->stop.is_set;
     }
 }
@@ -312,7 +380,7 @@ static void learn_tags(struct learner *learner)
     if (end.count > 0 && (!layout->has_end || end.guess[0] == layout->end_bytes)) {
         layout->has_end = true;
         layout->end_bytes = (unsigned)end.guess[0];
-        layout->has_epilogue = layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
+        layout->has_epilogue |= layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
     }
     if (share(learner->with_footer[true], learner->blocks[true]) < 0.5)
         layout->footers = share(learner->with_footer[false], learner->blocks[false]) >= 0.2
@@ -337,7 +405,7 @@ static void vote_for_formats(struct learner *learner, struct heap_word word, uin
     static const unsigned scales[] = {1, 4, 8, 16};
     uint64_t offset = (uint64_t)((int64_t)word.address - (int64_t)holder);
     for (size_t i = 0; i < 2 * COUNT_OF(scales); i++) {
-        struct link_format format = {0, (unsigned)width, 0, scales[i / 2], i % 2};
+        struct link_format format = {0, (unsigned)width, 0, scales[i / 2], i % 2, 0};
         uintptr_t base = target - link_target(&format, word.value, holder);
         bool is_small = base + LINK_REACH / 2 <= LINK_REACH;
         bool is_pointer = is_small && i == 0;
@@ -365,6 +433,9 @@ static void look_for_links(struct learner *learner, struct moment moment)
             uint64_t width = width_of(moment.image, word);
             if (width < 4 || word.writer < moment.call->first)
                 continue;
+            if (!block->is_used && address == block->payload &&
+                (word.value == 1 || word.value == UINT64_MAX >> (64 - 8 * width)))
+                learner->odd_end = word.value;
             if (word.value == 0 || word.value - HEAP_START < moment.heap->end - HEAP_START ||
                 is_global((uintptr_t)word.value))
                 vote(&learner->votes,
@@ -379,8 +450,12 @@ static void look_for_links(struct learner *learner, struct moment moment)
 
 static struct link_format format_of(struct vote vote)
 {
-    return (struct link_format){(int)vote.guess[0], (unsigned)vote.guess[1], vote.guess[2],
-                                vote.guess[3] % STYLE_RELATIVE, vote.guess[3] & STYLE_RELATIVE};
+    return (struct link_format){(int)vote.guess[0],
+                                (unsigned)vote.guess[1],
+                                vote.guess[2],
+                                vote.guess[3] % STYLE_RELATIVE,
+                                vote.guess[3] & STYLE_RELATIVE,
+                                0};
 }
 
 static bool has_stored_at(const struct votes *votes, int offset, unsigned width)
@@ -419,6 +494,7 @@ static void learn_links(struct learner *learner)
     if ((best = winner(votes)).count >= ENOUGH)
         *second = format_of(best);
     layout->link_count += has_stored_at(votes, second->offset, second->width);
+    layout->links[0].none = second->none = learner->odd_end;
 }
 
 static void look_at_links(struct learner *learner, struct moment moment)
@@ -495,7 +571,7 @@ static void learn_lists(struct learner *learner)
     hold_vote(learner, look_at_links);
     unsigned rarer = learner->links_set[1] < learner->links_set[0];
     layout->is_doubly_linked =
-        layout->link_count == 2 && 3 * learner->links_returned[rarer] >= learner->links_set[rarer];
+        layout->link_count == 2 && (learner->links_returned[rarer] || !learner->links_set[rarer]);
     if (layout->link_count == 2) {
         unsigned in_order = count_listed(learner);
         swap_links(layout);
@@ -561,7 +637,7 @@ struct heap_layout learn_layout(struct run *run)
         learner.recordings[i] = record(&replay, &learner.traces[i]);
         keep_orderly_calls(&learner.recordings[i]);
     }
-    learner.layout.has_tags = learn_headers(&learner);
+    learn_headers(&learner);
     if (learner.layout.has_tags) {
         learn_tags(&learner);
         learn_links(&learner);

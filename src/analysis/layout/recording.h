@@ -193,6 +193,7 @@ struct source {
     char *text, *code; /* the second without comments */
     size_t *line_starts;
     size_t line_count;
+    struct id_map accessor_lines; /* what is_accessor has answered */
 };
 
 void source_free(struct source *source);

@@ -18,6 +18,7 @@ void source_free(struct source *source)
     free_places(source->places, source->count);
     free(source->pcs);
     id_map_free(&source->indexes);
+    id_map_free(&source->accessor_lines);
     free_symbols(&source->symbols);
     free(source->text);
     free(source->code);
@@ -187,18 +188,11 @@ static struct function_size measure_function(const struct source *source, struct
     return open;
 }
 
-/* A longer one, such as a function that packs and writes both tags, is known by its many callers.
- */
-bool is_accessor(struct source *source, struct place place)
+/* A longer one, such as one that packs and writes both tags, is known by its many callers. */
+static bool looks_like_accessor(const struct source *source, struct place place)
 {
     enum { SHORT = 2, LONGER = 6, MANY_MENTIONS = 5 };
     static const char *const verbs[] = {"get", "set", "put", "read", "write", "pack", "mark"};
-    if (starts_with(place.function, "mm_"))
-        return false;
-    /* What a header supplies, if the submission's own text is at hand, is not the student's to fix.
-     */
-    if (!can_quote(source, place))
-        return source->text && ends_with(place.file, ".h");
     struct function_size size = measure_function(source, place);
     bool has_verb = false;
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
@@ -206,6 +200,20 @@ bool is_accessor(struct source *source, struct place place)
     return size.loops == 0 &&
            ((size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
             (size.statements <= LONGER && has_verb && size.mentions >= MANY_MENTIONS));
+}
+
+bool is_accessor(struct source *source, struct place place)
+{
+    enum { UNKNOWN, NO, YES };
+    if (starts_with(place.function, "mm_"))
+        return false;
+    /* What a header supplies is not the student's to fix, if their own text is at hand. */
+    if (!can_quote(source, place))
+        return source->text && ends_with(place.file, ".h");
+    uint32_t *answer = id_map_at(&source->accessor_lines, place.line);
+    if (*answer == UNKNOWN)
+        *answer = looks_like_accessor(source, place) ? YES : NO;
+    return *answer == YES;
 }
 
 struct place outside_accessors(struct source *source, const struct recording *recording,
