@@ -14,7 +14,7 @@
 
 /*
  * The basic blocks that a call may run before it counts as endless: enough to walk every block
- * many times over, and to copy the request's bytes one by one.
+ * many times over, to copy the request's bytes one by one, and to carve new memory into blocks.
  */
 enum { STEPS_PER_CALL = 20000, STEPS_PER_BLOCK = 100, STEPS_PER_BYTE = 4, MAX_BYTES = 1 << 20 };
 
@@ -320,6 +320,9 @@ static void on_call(uintptr_t pc)
 static void on_grow(intptr_t increment, uintptr_t pc)
 {
     catch_up(call_stack()->depth, pc, false);
+    if (mem_heapsize() < MAX_BYTES)
+        watch.steps_left +=
+            STEPS_PER_BYTE * smaller((uint64_t)increment, MAX_BYTES - mem_heapsize());
     add_here(
         (struct event){(uint64_t)increment, 0, HEAP_START + mem_heapsize(), .kind = EVENT_GROW},
         pc);
@@ -344,6 +347,7 @@ static void begin_call(enum stage stage, uint32_t request)
     add((struct event){request, stage, .kind = EVENT_CALL}, 0, 0);
     uint64_t bytes = stage == STAGE_REQUEST ? watch.session->shared.steps[request].size : 0;
     watch.steps_left = STEPS_PER_CALL + (uint64_t)STEPS_PER_BLOCK * watch.served +
+                       smaller(mem_heapsize(), MAX_BYTES) / 8 +
                        STEPS_PER_BYTE * smaller(bytes, MAX_BYTES);
     scrub_stack();
 }

@@ -404,26 +404,23 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
 
 /*
  * Some files work by the zeros that a new heap starts with, and any other value would break them.
- * Such a word explains a broken rule only if a prologue's tag in its place changes the failure.
+ * Such a word explains an event only if a prologue's tag in its place changes the failure.
  */
 static bool explains_event(struct evidence *evidence, uint32_t load, uint32_t observed)
 {
     const struct event *read = &evidence->events[load];
-    if (observed == evidence->bad_event || read->writer || read->value ||
+    if (!evidence->layout->has_tags || read->writer || read->value ||
         read->address - HEAP_START >= evidence->layout->first_header - HEAP_START)
         return changes_outcome(evidence, load, UINT64_MAX, observed);
-    if (!is_start(evidence, find_growth_ending(evidence, load, 4)))
-        return false;
-    const struct fault *was = &evidence->recording->fault;
-    struct fault now = run_experiment(evidence->recording, load, 2 * read->size + 1, true, 0).fault;
-    return now.kind != FAULT_TIMEOUT && (now.kind != was->kind || now.request != was->request);
+    return is_start(evidence, find_growth_ending(evidence, load, 4)) &&
+           mending_helps(evidence, load, 2 * read->size + 1);
 }
 
 /* Many a sound allocator reads a word before it knows whether it needs it. */
 bool check_loads(struct evidence *evidence, uint32_t observed)
 {
     unsigned tried = 0;
-    for (uint32_t i = evidence->call->first; i < observed && tried < MAX_EXPERIMENTS; i++) {
+    for (uint32_t i = evidence->start; i < observed && tried < MAX_EXPERIMENTS; i++) {
         const struct event *load = &evidence->events[i];
         if (!is_unset(evidence, load))
             continue;
@@ -433,8 +430,13 @@ bool check_loads(struct evidence *evidence, uint32_t observed)
             next->address == load->address)
             continue;
         tried++;
-        if (explains_event(evidence, i, observed))
-            return check_unset_link(evidence, i) || blame_wrong_word(evidence, i);
+        if (!explains_event(evidence, i, observed))
+            continue;
+        uint32_t end = evidence->end;
+        rewind_to(evidence, i);
+        bool is_link = check_unset_link(evidence, i);
+        rewind_to(evidence, end);
+        return is_link || blame_wrong_word(evidence, i);
     }
     return false;
 }

@@ -46,8 +46,15 @@ static void look_for_first_mistake(struct evidence *evidence)
 {
     replace_cause(evidence, check_operations);
     struct cause later = evidence->cause;
+    uint32_t observed = later.kind ? later.spot.event : evidence->bad_event;
+    /* A wrong size is blamed on the line that works it out, but it is the store that shows it. */
+    if (later.kind == CAUSE_WRONG_SIZE) {
+        uint32_t store =
+            first_access(evidence, EVENT_STORE, later.word, (struct span){observed, evidence->end});
+        observed = store ? store : observed;
+    }
     evidence->cause = (struct cause){0};
-    if (check_loads(evidence, later.kind ? later.spot.event : evidence->bad_event))
+    if (check_loads(evidence, observed))
         cause_free(&later);
     else
         evidence->cause = later;
@@ -62,17 +69,19 @@ static bool is_whole_operation(struct evidence *evidence, struct spot helper)
            merges_blocks(evidence, helper) || is_interface(evidence, helper);
 }
 
-static bool check_return(struct evidence *evidence, struct spot helper, uint32_t event)
+static void check_return(struct evidence *evidence, struct spot helper, uint32_t event)
 {
     rewind_to(evidence, event);
     if (is_whole_operation(evidence, helper) ? breaks_rule(evidence) : check_link_pairs(evidence))
         look_for_first_mistake(evidence);
-    return evidence->cause.kind;
+    else if (is_interface(evidence, helper) && evidence->after.is_whole)
+        start_from(evidence, event); /* realloc's own malloc is as good as a request */
 }
 
 /*
  * The rest of a call may crash on what a helper has left, or cover it up. So the rules are also
- * checked each time that a helper which has stored something returns.
+ * checked each time that a helper which has stored something returns, and the bits that a merge
+ * goes by are checked as it starts.
  */
 static bool check_midway(struct evidence *evidence)
 {
@@ -81,17 +90,22 @@ static bool check_midway(struct evidence *evidence)
     evidence->is_midway = true;
     for (uint32_t i = evidence->call->first + 1;
          i < end && returns < MAX_RETURNS && !evidence->cause.kind; i++) {
-        const struct event *event = &evidence->events[i];
-        if (stored && event->depth > 0 && event->depth < event[-1].depth) {
-            struct spot helper = spot_of(evidence, i - 1);
-            if (helper.depth > event->depth && span_of(evidence, helper).first < stored) {
-                check_return(evidence, helper, i);
-                returns++;
-            }
+        struct spot helper = helper_returning_at(evidence, i);
+        if (helper.event && span_of(evidence, helper).first < stored) {
+            check_return(evidence, helper, i);
+            returns++;
         }
-        stored = event->kind == EVENT_STORE ? i : stored;
+        if (evidence->events[i].kind == EVENT_ENTER && stored && !evidence->cause.kind &&
+            evidence->layout->previous_used_bit && merges_blocks(evidence, spot_of(evidence, i))) {
+            rewind_to(evidence, i);
+            check_previous_bits(evidence);
+            returns++;
+        }
+        stored = evidence->events[i].kind == EVENT_STORE ? i : stored;
     }
     evidence->is_midway = false;
+    if (evidence->start != evidence->call->first)
+        start_from(evidence, evidence->call->first);
     if (returns > 0)
         rewind_to(evidence, end);
     return evidence->cause.kind;
@@ -163,8 +177,10 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
         if (!evidence.cause.kind && recording->fault.kind == FAULT_HANG)
             check_list_operations(&evidence);
     }
-    if (evidence.cause.kind)
+    if (evidence.cause.kind) {
+        compare_with_habits(&evidence);
         tell_consequence(&evidence);
+    }
     return evidence_close(&evidence);
 }
 

@@ -81,16 +81,19 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
                     const struct trace *trace)
 {
     struct recording recording = record(&diagnosis->replay, trace);
+    const struct fault *fault = &diagnosis->result->failure.fault;
     struct cause cause = {0};
     /* If it gets past an mm_init that failed, whatever stops it later is another matter. */
-    bool is_other = diagnosis->result->failure.fault.kind == FAULT_INIT_FAILED &&
-                    recording.fault.stage != STAGE_INIT;
+    bool is_other = fault->kind == FAULT_INIT_FAILED && recording.fault.stage != STAGE_INIT;
     if (!is_other && recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
         recording.fault.kind != FAULT_TAMPERED)
         cause = find_cause(&explainer->source, &explainer->rules, &recording);
     else if (trace == &diagnosis->shortest && !diagnosis->cause.kind &&
              (is_other || recording.fault.kind == FAULT_NONE))
-        cause = find_undefined(&explainer->source, &recording, &diagnosis->result->failure.fault);
+        cause = find_undefined(&explainer->source, &recording, fault);
+    /* The watched build is given only so many steps, and a call may have had a use for more. */
+    if (cause.kind == CAUSE_ENDLESS_LOOP && !are_alike(&recording.fault, fault))
+        cause_free(&cause);
     if (!cause.kind) {
         recording_free(&recording);
         return false;

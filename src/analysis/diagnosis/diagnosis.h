@@ -38,6 +38,7 @@ enum cause_kind {
     CAUSE_STALE_POINTER,
 
     CAUSE_POINTER_CUT,
+    CAUSE_STORE_TOO_WIDE,
     CAUSE_WRONG_WORD_READ,
     CAUSE_BAD_VALUE,
     CAUSE_START_UNSET,
@@ -106,10 +107,10 @@ struct evidence {
     bool trusts_rules;  /* a broken rule counts even if nothing comes of it */
     bool is_midway;     /* so a block that is free need not be on its list yet */
 
-    /* The call under examination, as far as the event `end`. */
+    /* The call under examination, from the event `start` to the event `end`. */
     const struct call *call;
     const struct request *request; /* NULL unless it serves one */
-    uint32_t end;
+    uint32_t start, end;
     uintptr_t result;   /* 0 unless it has returned one */
     uintptr_t old;      /* the payload that it was given, or 0 */
     struct image image; /* at `end` */
@@ -131,6 +132,9 @@ bool next_call(struct evidence *evidence);
 /* Looks at the same call, but as far as another event. */
 void rewind_to(struct evidence *evidence, uint32_t event);
 
+/* Likewise, but from another event on. */
+void start_from(struct evidence *evidence, uint32_t event);
+
 /* Returns the cause, if one was found. The caller frees it. */
 struct cause evidence_close(struct evidence *evidence);
 
@@ -141,7 +145,7 @@ static inline bool is_last_call(const struct evidence *evidence)
 
 static inline bool is_in_call(const struct evidence *evidence, uint32_t event)
 {
-    return event > evidence->call->first;
+    return event > evidence->start;
 }
 
 /* Outside any accessor. */
@@ -182,16 +186,24 @@ uint32_t last_access(const struct evidence *evidence, enum event_kind kind, uint
 uint32_t first_event(const struct evidence *evidence, enum event_kind kind, struct span span);
 uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struct span span);
 
-bool reads_heap(const struct evidence *evidence, struct span span);
+/* To the header of a block that is there before the call, or after it. */
+uint32_t last_header_store(const struct evidence *evidence, struct span span);
 
-/* Whether that function's name holds one of those words, as in "coal|merge". */
-bool is_named(struct evidence *evidence, struct spot spot, const char *words);
+/* The function, other than an accessor, that has just returned; or a spot whose event is 0. */
+struct spot helper_returning_at(struct evidence *evidence, uint32_t event);
+
+/* The heap just before an event. The caller frees it. */
+struct decoded_heap heap_at(const struct evidence *evidence, uint32_t event);
+
+bool reads_heap(const struct evidence *evidence, struct span span);
 
 /* One of the functions that the driver calls, whoever has called it now. */
 bool is_interface(struct evidence *evidence, struct spot spot);
 
-/* By its name, since it may find nothing to merge. */
+/* These go by its name, since a bug may keep it from doing any of its job. */
 bool merges_blocks(struct evidence *evidence, struct spot spot);
+bool unlinks_blocks(struct evidence *evidence, struct spot spot);
+bool only_looks(struct evidence *evidence, struct spot spot);
 
 /* The caller, if that function has touched no other word of the heap, and so goes by its arguments
  * alone. */
@@ -203,9 +215,10 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot);
 /* The first load of that word, as it now stands, by a later call. */
 uint32_t later_load(const struct evidence *evidence, struct heap_word word);
 
-/* These three replay the trace with one value changed, so no coincidence can mislead them. */
+/* These replay the trace with one value changed, so no coincidence can mislead them. */
 bool changes_outcome(const struct evidence *evidence, uint32_t load, uint64_t flipped,
                      uint32_t observed);
+bool mending_helps(const struct evidence *evidence, uint32_t load, uint64_t flipped);
 bool word_matters(const struct evidence *evidence, struct heap_word word);
 uint32_t load_behind(const struct evidence *evidence, uint32_t access);
 
@@ -233,6 +246,9 @@ struct name {
 
 /* "malloc(24)", "mm_init" */
 struct name name_call(const struct evidence *evidence, const struct call *call);
+
+/* "After malloc(24)", or "Partway through malloc(24)" */
+struct name name_moment(const struct evidence *evidence);
 
 /* "free_listp", "the next link of the block at heap+0x10", "the word at heap+0x14" */
 struct name name_field(struct evidence *evidence, uintptr_t address);
@@ -275,6 +291,7 @@ enum { REPORT_COLUMNS = 80 };
 /* tags.c. The first two are for a call that is known to go wrong, and need not have returned. */
 bool check_header_stores(struct evidence *evidence);
 bool check_room_for_links(struct evidence *evidence);
+bool check_previous_bits(struct evidence *evidence);
 bool check_tags(struct evidence *evidence);
 
 /* lists.c. Likewise the first two; `load` read a word that the allocator had not set. */
@@ -301,6 +318,9 @@ bool check_warnings_of(struct evidence *evidence, enum cause_kind kind, struct s
 /* For a recording that passes, although the optimized build ends in `fault` at its last request. */
 struct cause find_undefined(struct source *source, const struct recording *recording,
                             const struct fault *fault);
+
+/* habits.c: moves the blame for a list's contents to a function that has left its usual way. */
+void compare_with_habits(struct evidence *evidence);
 
 /* symptoms.c: says what the bad event itself is. It always sets the cause. */
 void blame_bad_event(struct evidence *evidence);

@@ -79,6 +79,7 @@ bool next_call(struct evidence *evidence)
 
     image_advance(&evidence->image, call->first);
     evidence->call = call;
+    evidence->start = call->first;
     evidence->request = request;
     evidence->old =
         request && request->origin != NO_BLOCK ? evidence->image.payloads[request->origin] : 0;
@@ -103,6 +104,13 @@ void rewind_to(struct evidence *evidence, uint32_t event)
     evidence->end = event;
     image_advance(&evidence->image, event);
     evidence->after = decode_heap(evidence->layout, &evidence->image);
+}
+
+void start_from(struct evidence *evidence, uint32_t event)
+{
+    decoded_heap_free(&evidence->before);
+    evidence->start = event;
+    evidence->before = heap_at(evidence, event);
 }
 
 struct cause evidence_close(struct evidence *evidence)
@@ -191,7 +199,7 @@ struct span span_of(const struct evidence *evidence, struct spot spot)
 
 struct span this_call(const struct evidence *evidence)
 {
-    return (struct span){evidence->call->first, evidence->end};
+    return (struct span){evidence->start, evidence->end};
 }
 
 struct span afterwards(const struct evidence *evidence)
@@ -255,6 +263,13 @@ bool changes_outcome(const struct evidence *evidence, uint32_t load, uint64_t fl
             now.event.size != was->size || now.event.is_done != was->is_done);
 }
 
+bool mending_helps(const struct evidence *evidence, uint32_t load, uint64_t flipped)
+{
+    const struct fault *was = &evidence->recording->fault;
+    struct fault now = run_experiment(evidence->recording, load, flipped, true, 0).fault;
+    return now.kind != FAULT_TIMEOUT && (now.kind != was->kind || now.request != was->request);
+}
+
 bool word_matters(const struct evidence *evidence, struct heap_word word)
 {
     uint32_t load = later_load(evidence, word);
@@ -282,14 +297,40 @@ uint32_t load_behind(const struct evidence *evidence, uint32_t access)
                           (struct span){call_of(evidence->recording, access)->first, access});
 }
 
-static bool stores_header(const struct evidence *evidence, const struct event *store)
+uint32_t last_header_store(const struct evidence *evidence, struct span span)
 {
-    uintptr_t payload = store->address + evidence->layout->header_offset;
-    return store->kind == EVENT_STORE &&
-           (block_at(&evidence->before, payload) || block_at(&evidence->after, payload));
+    while ((span.end = last_event(evidence, EVENT_STORE, span))) {
+        uintptr_t payload = evidence->events[span.end].address + evidence->layout->header_offset;
+        if (block_at(&evidence->before, payload) || block_at(&evidence->after, payload))
+            break;
+    }
+    return span.end;
 }
 
-bool is_named(struct evidence *evidence, struct spot spot, const char *words)
+struct spot helper_returning_at(struct evidence *evidence, uint32_t event)
+{
+    unsigned depth = evidence->events[event].depth;
+    /* A call may follow a return with nothing in between. */
+    depth -= evidence->events[event].kind == EVENT_ENTER;
+    if (depth == 0 || depth >= evidence->events[event - 1].depth)
+        return (struct spot){0};
+    struct spot helper = spot_of(evidence, event - 1);
+    while (helper.depth > depth + 1 && caller_of(evidence, helper).depth < helper.depth)
+        helper = caller_of(evidence, helper);
+    return helper.depth > depth ? helper : (struct spot){0};
+}
+
+struct decoded_heap heap_at(const struct evidence *evidence, uint32_t event)
+{
+    struct image image = image_open(evidence->recording);
+    image_advance(&image, event);
+    struct decoded_heap heap = decode_heap(evidence->layout, &image);
+    image_close(&image);
+    return heap;
+}
+
+/* Whether that function's name holds one of those words, as in "coal|merge". */
+static bool is_named(struct evidence *evidence, struct spot spot, const char *words)
 {
     const char *function = place_of(evidence, spot).function;
     for (size_t length; *words; words += length + (words[length] == '|')) {
@@ -312,6 +353,16 @@ bool merges_blocks(struct evidence *evidence, struct spot spot)
     return is_named(evidence, spot, "coal|merge");
 }
 
+bool unlinks_blocks(struct evidence *evidence, struct spot spot)
+{
+    return is_named(evidence, spot, "remov|delet|unlink");
+}
+
+bool only_looks(struct evidence *evidence, struct spot spot)
+{
+    return is_named(evidence, spot, "print|dump|show|debug|dbg|check|valid|verif|fit|find|search");
+}
+
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
 {
     struct span before = {span_of(evidence, spot).first, spot.event};
@@ -331,11 +382,8 @@ struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
 struct spot outside_list_code(struct evidence *evidence, struct spot spot)
 {
     for (;; spot = caller_of(evidence, spot)) {
-        struct span span = span_of(evidence, spot);
-        for (uint32_t i = span.first; i < span.end; i++)
-            if (stores_header(evidence, &evidence->events[i]))
-                return spot;
-        if (caller_of(evidence, spot).depth == spot.depth || is_interface(evidence, spot) ||
+        if (last_header_store(evidence, span_of(evidence, spot)) ||
+            caller_of(evidence, spot).depth == spot.depth || is_interface(evidence, spot) ||
             merges_blocks(evidence, spot))
             return spot;
     }

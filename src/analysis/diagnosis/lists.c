@@ -27,7 +27,8 @@ static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pas
             evidence->events[i].address != read->address &&
             (!must_pass_on || evidence->events[i].value == read->value))
             return true;
-    return !must_pass_on && is_named(evidence, spot_of(evidence, load), "remov|delet|unlink");
+    return !must_pass_on && !last_event(evidence, EVENT_STORE, span) &&
+           !only_looks(evidence, spot_of(evidence, load));
 }
 
 /*
@@ -123,8 +124,8 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
     /* If it never looks at the list that holds the block, its caller may have chosen the list. */
     if (!load && !block_around(&evidence->after, holder.address) &&
         !first_access(evidence, EVENT_LOAD, holder.address, span))
-        load = last_access(evidence, EVENT_LOAD, address,
-                           (struct span){evidence->call->first, span.first});
+        load =
+            last_access(evidence, EVENT_LOAD, address, (struct span){evidence->start, span.first});
     const struct event *header = &evidence->events[load];
     if (!was || !load || header->writer > span.first ||
         !size_in(evidence->layout, header->value ^ was->header.value))
@@ -181,8 +182,8 @@ static bool blame_stale_entry(struct evidence *evidence, struct heap_word holder
         return tell(evidence,
                     "%s joined the block at %s to the one at %s, but %s still leads to %s.",
                     call.text, AT(target), AT(block->payload), name.text, AT(target));
-    return tell(evidence, "After %s, the block at %s is in use, but %s still leads to it.",
-                call.text, AT(target), name.text);
+    return tell(evidence, "%s, the block at %s is in use, but %s still leads to it.",
+                name_moment(evidence).text, AT(target), name.text);
 }
 
 static bool has_changed(const struct evidence *evidence, struct heap_word holder, uintptr_t target)
@@ -321,9 +322,8 @@ static bool check_next(struct evidence *evidence, const struct heap_block *block
         return false;
     blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address,
           "left something in a link that is not the address of a block");
-    return tell(evidence, "After %s, %s holds 0x%" PRIx64 ".",
-                name_call(evidence, evidence->call).text, name_field(evidence, link.address).text,
-                link.value);
+    return tell(evidence, "%s, %s holds 0x%" PRIx64 ".", name_moment(evidence).text,
+                name_field(evidence, link.address).text, link.value);
 }
 
 /*
@@ -347,13 +347,22 @@ static bool check_previous(struct evidence *evidence, uintptr_t from,
     if (!link.is_set)
         return blame_unset_link(evidence, listing, block->payload, LINK_PREVIOUS);
 
+    uint32_t unlinking =
+        find_unlinking(evidence, block->payload, span_of(evidence, spot_of(evidence, last)));
+    if (unlinking && last != listing && !target) {
+        blame(evidence, CAUSE_BAD_UNLINK, spot_of(evidence, unlinking), from,
+              "was to take a block off the free list, but the list still leads to it");
+        return tell(evidence, "During %s, it did not change %s, which leads to the block at %s.",
+                    name_call(evidence, evidence->call).text, name_field(evidence, from).text,
+                    AT(block->payload));
+    }
     blame(evidence, CAUSE_LINKS_DISAGREE, spot_of(evidence, last), link.address, "%s",
           last == listing ? "changed the free list, but did not update a previous link to match"
                           : "set a previous link that does not match the free list");
     return tell(
-        evidence, "%s %s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
-        evidence->is_midway ? "Partway through" : "After", name_call(evidence, evidence->call).text,
-        name_field(evidence, from).text, AT(block->payload), line_of(evidence, link.writer),
+        evidence, "%s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
+        name_moment(evidence).text, name_field(evidence, from).text, AT(block->payload),
+        line_of(evidence, link.writer),
         AT(link_target(&evidence->layout->links[LINK_PREVIOUS], link.value, block->payload)));
 }
 
@@ -409,8 +418,8 @@ static bool blame_lost(struct evidence *evidence, const struct heap_block *block
         blame(evidence, CAUSE_NOT_LISTED, outside_list_code(evidence, spot_of(evidence, removal)),
               block->header.address,
               "took a free block off its list, but did not merge it, use it or put it back");
-        return tell(evidence, "After %s, the block at %s is free, but no search can reach it.",
-                    name_call(evidence, evidence->call).text, AT(block->payload));
+        return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
+                    name_moment(evidence).text, AT(block->payload));
     }
     uint32_t cut = was && was->listed_by ? writer_at(&evidence->image, was->listed_by) : 0;
     uint32_t event = is_in_call(evidence, cut) && cut > linked ? cut : linked;
@@ -418,8 +427,8 @@ static bool blame_lost(struct evidence *evidence, const struct heap_block *block
         return false;
     blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, event), block->header.address,
           "changed the links, and left a free block that no list leads to");
-    return tell(evidence, "After %s, the block at %s is free, but no search can reach it.",
-                name_call(evidence, evidence->call).text, AT(block->payload));
+    return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
+                name_moment(evidence).text, AT(block->payload));
 }
 
 bool check_lost_blocks(struct evidence *evidence)
@@ -532,8 +541,7 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     if (next != payload && has_come_upon(evidence, span, payload))
         return false;
     uintptr_t list = find_list(evidence, payload, span.first);
-    if (!list ||
-        find_unlinking(evidence, payload, (struct span){evidence->call->first, span.first}))
+    if (!list || find_unlinking(evidence, payload, (struct span){evidence->start, span.first}))
         return false;
     blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address,
           "put a block on the free list when it was on the list already");
@@ -547,8 +555,8 @@ bool check_list_operations(struct evidence *evidence)
     enum { MAX_TRIED = 8 };
     const struct heap_layout *layout = evidence->layout;
     unsigned tried = 0;
-    for (uint32_t i = evidence->call->first;
-         is_list(layout) && i < evidence->end && tried < MAX_TRIED; i++) {
+    for (uint32_t i = evidence->start; is_list(layout) && i < evidence->end && tried < MAX_TRIED;
+         i++) {
         uintptr_t payload =
             evidence->events[i].address - (uintptr_t)layout->links[LINK_NEXT].offset;
         if (evidence->events[i].kind != EVENT_STORE ||
@@ -565,9 +573,13 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
 {
     struct spot reader = spot_of(evidence, load), spot = outside_list_code(evidence, reader);
     uint32_t freed = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
-                                 (struct span){evidence->call->first, load});
+                                 (struct span){evidence->start, load});
     const struct heap_block *was = block_at(&evidence->before, payload);
     if (was && !was->is_used && !freed) {
+        /* A function that works on tags has more likely taken the payload for a header. */
+        if (spot.depth == reader.depth && evidence->events[load].address == payload &&
+            (merges_blocks(evidence, reader) || is_interface(evidence, reader)))
+            return false;
         blame(evidence, CAUSE_NOT_LISTED,
               giver_of_arguments(evidence, spot_of(evidence, was->header.writer)),
               evidence->events[load].address, "left a free block without setting its links");
@@ -625,7 +637,7 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
               has_header(layout, &evidence->image, payload)))
             continue;
         uint32_t other = last_access(evidence, EVENT_STORE, link_address(layout, payload, !link),
-                                     (struct span){evidence->call->first, load});
+                                     (struct span){evidence->start, load});
         const struct heap_block *was = block_at(&evidence->before, payload);
         if (!other && was && was->links[!link].is_set &&
             was->links[!link].writer > was->header.writer)

@@ -72,6 +72,8 @@ static const struct {
     [CAUSE_POINTER_CUT] =
         {"pointer-cut", true,
          "A pointer takes 8 bytes here. Give it 8, or store its offset from the heap's start."},
+    [CAUSE_STORE_TOO_WIDE] = {"store-too-wide", true,
+                              "Check the type that the store uses against the size of a word."},
     [CAUSE_WRONG_WORD_READ] =
         {"wrong-word-read", true,
          "Check the address of that read, and that the word is written before it is read."},
@@ -153,6 +155,12 @@ struct name name_call(const struct evidence *evidence, const struct call *call)
     struct name request = name_of(describe_request(evidence->recording->trace, call->request));
     return call->stage == STAGE_CHECKER ? name_of(must_format("the check after %s", request.text))
                                         : request;
+}
+
+struct name name_moment(const struct evidence *evidence)
+{
+    return name_of(must_format("%s %s", evidence->is_midway ? "Partway through" : "After",
+                               name_call(evidence, evidence->call).text));
 }
 
 struct name name_field(struct evidence *evidence, uintptr_t address)

@@ -97,6 +97,16 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
         tell_origin(evidence, load);
 }
 
+static void blame_wide_store(struct evidence *evidence)
+{
+    const struct event *store = &evidence->events[evidence->bad_event];
+    blame(evidence, CAUSE_STORE_TOO_WIDE, spot_of(evidence, evidence->bad_event), store->address,
+          "stored %" PRIu64 " bytes where the heap has room for only %" PRIuPTR, store->size,
+          evidence->image.end - store->address);
+    tell(evidence, "During %s, it stored them at %s, and the heap ended at %s.",
+         name_call(evidence, evidence->call).text, AT(store->address), AT(evidence->image.end));
+}
+
 char *describe_payload_write(const struct recording *recording, const char *trace_name)
 {
     struct evidence evidence = evidence_open(NULL, NULL, recording);
@@ -339,6 +349,9 @@ void blame_bad_event(struct evidence *evidence)
         blame_growth(evidence, grow);
     else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))
         blame_wild_access(evidence, (uintptr_t)bad->value, "read");
+    else if (evidence->is_bad_write && bad->kind == EVENT_STORE &&
+             evidence->image.end - bad->address < bad->size && bad->address != evidence->image.end)
+        blame_wide_store(evidence);
     else if (evidence->is_bad_write && bad->size > sizeof bad->value &&
              bad->address < evidence->image.end)
         blame_wild_access(evidence, evidence->image.end, "wrote");

@@ -55,7 +55,7 @@ static bool is_last_store(const struct evidence *evidence, uint32_t store)
 /* Low bits may be flags, so they count as size only if the request or a variable had them too. */
 static bool was_worked_out(const struct evidence *evidence, uint32_t until, uint64_t size)
 {
-    for (uint32_t i = evidence->call->first; i < until; i++)
+    for (uint32_t i = evidence->start; i < until; i++)
         if (evidence->events[i].kind == EVENT_LOCAL && evidence->events[i].value == size)
             return true;
     return evidence->request && evidence->request->size == size;
@@ -116,7 +116,7 @@ static bool check_alignment(struct evidence *evidence, struct header_store store
 
 static bool has_worked_out_enough(const struct evidence *evidence, uint32_t until)
 {
-    for (uint32_t i = evidence->call->first; i < until; i++) {
+    for (uint32_t i = evidence->start; i < until; i++) {
         const struct event *local = &evidence->events[i];
         if (local->kind == EVENT_LOCAL && local->value <= evidence->request->size + MAX_OVERHEAD &&
             room_in(evidence->layout, local->value) >= evidence->request->size)
@@ -129,7 +129,7 @@ static bool has_worked_out_enough(const struct evidence *evidence, uint32_t unti
 static bool check_fit(struct evidence *evidence, struct header_store store)
 {
     const struct heap_block *was = store.was;
-    struct span before = {evidence->call->first, store.event};
+    struct span before = {evidence->start, store.event};
     if (!was || !is_for_request(evidence, store) || store.payload == evidence->old ||
         last_access(evidence, EVENT_STORE, was->header.address, before) ||
         last_event(evidence, EVENT_GROW, before))
@@ -170,7 +170,7 @@ static bool check_grown_fit(struct evidence *evidence, struct header_store store
         evidence, (struct heap_word){.value = evidence->events[last].value, .writer = last},
         evidence->layout->size_mask);
     uint32_t grow =
-        last_event(evidence, EVENT_GROW, (struct span){evidence->call->first, evidence->call->end});
+        last_event(evidence, EVENT_GROW, (struct span){evidence->start, evidence->call->end});
     const struct event *tag = &evidence->events[made], *growth = &evidence->events[grow];
     uint64_t size = size_in(evidence->layout, tag->value);
     if (!grow || made < grow || tag->kind != EVENT_STORE || !is_for_request(evidence, store) ||
@@ -237,7 +237,7 @@ static bool keeps_size(const struct evidence *evidence, struct header_store stor
 {
     const struct event *header = &evidence->events[store.event];
     uint32_t load = last_access(evidence, EVENT_LOAD, header->address,
-                                (struct span){evidence->call->first, store.event});
+                                (struct span){evidence->start, store.event});
     return load && !store.was && evidence->events[load].writer == header->writer &&
            size_in(evidence->layout, evidence->events[load].value) == store.size;
 }
@@ -276,7 +276,7 @@ bool check_header_stores(struct evidence *evidence)
 {
     const struct heap_layout *layout = evidence->layout;
     uintptr_t expected = layout->first_header;
-    for (uint32_t i = evidence->call->first; layout->has_tags && i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; layout->has_tags && i < evidence->end; i++) {
         const struct event *event = &evidence->events[i];
         if (event->kind != EVENT_STORE || event->size != layout->tag_bytes)
             continue;
@@ -349,7 +349,7 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
         uintptr_t link = tag->address + layout->header_offset + (uintptr_t)layout->links[i].offset;
         bool has_pointer = false, has_tag = link >= end;
         uint32_t found = 0;
-        for (uint32_t j = evidence->call->first;
+        for (uint32_t j = evidence->start;
              link + layout->links[i].width + layout->tag_bytes > end && j <= evidence->end &&
              j < evidence->call->end;
              j++) {
@@ -376,7 +376,7 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
 static bool check_small_blocks(struct evidence *evidence, bool counts_footer)
 {
     const struct heap_layout *layout = evidence->layout;
-    for (uint32_t i = evidence->call->first; layout->link_count > 0 && i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; layout->link_count > 0 && i < evidence->end; i++) {
         const struct event *store = &evidence->events[i];
         uint64_t size = size_in(layout, store->value);
         uint32_t link;
@@ -426,12 +426,11 @@ static bool check_walk(struct evidence *evidence)
           block_around(&evidence->before, heap->stop.address)))
         return false;
 
-    struct name call = name_call(evidence, evidence->call);
     if (grow && heap->stop.address + layout->end_bytes == heap->end) {
         blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), heap->stop.address,
               "grew the heap, but no epilogue was written at its new end");
-        return tell(evidence, "After %s, the last block leads to %s, where there is no header.",
-                    call.text, AT(heap->stop.address));
+        return tell(evidence, "%s, the last block leads to %s, where there is no header.",
+                    name_moment(evidence).text, AT(heap->stop.address));
     }
     if (is_new_write(evidence, heap->stop) &&
         block_at(&evidence->before, heap->stop.address + layout->header_offset))
@@ -461,26 +460,29 @@ static bool check_walk(struct evidence *evidence)
         return is_new_write(evidence, heap->stop) && blame_overwrite(evidence, heap->stop);
     }
     return tell(evidence,
-                "After %s, a walk from header to header stops at %s, in a heap that ends at %s.",
-                call.text, AT(heap->stop.address), AT(heap->end));
+                "%s, a walk from header to header stops at %s, in a heap that ends at %s.",
+                name_moment(evidence).text, AT(heap->stop.address), AT(heap->end));
 }
 
-/* The function that was to mark a block: the last to store anything, unless it only keeps lists. */
+/* The function that was to mark a block: the last to look at it, once it had been chosen. */
 static struct spot find_marker(struct evidence *evidence, const struct heap_block *block,
                                uint32_t grow)
 {
     struct span rest = this_call(evidence);
     if (is_new_write(evidence, block->footer) && says_used(evidence->layout, block->footer.value))
         return spot_of(evidence, block->footer.writer);
-    rest.first = grow ? span_of(evidence, spot_of(evidence, grow)).end : rest.first;
-    uint32_t store = last_event(evidence, EVENT_STORE, rest);
-    if (!store)
+    uint32_t chosen = grow ? grow : first_access(evidence, EVENT_LOAD, block->header.address, rest);
+    struct spot chooser = spot_of(evidence, chosen);
+    rest.first =
+        chosen && !is_interface(evidence, chooser) ? span_of(evidence, chooser).end : chosen;
+    uint32_t look = chosen ? last_access(evidence, EVENT_LOAD, block->header.address, rest) : 0;
+    if (!look)
         return spot_of(evidence, last_event(evidence, EVENT_STEP, this_call(evidence)));
-    struct spot spot = spot_of(evidence, store), helper = spot;
-    while (caller_of(evidence, helper).depth < helper.depth && !is_interface(evidence, helper) &&
-           !is_interface(evidence, caller_of(evidence, helper)))
-        helper = caller_of(evidence, helper);
-    return helper.depth < spot.depth ? helper : outside_list_code(evidence, spot);
+    struct spot spot = spot_of(evidence, look);
+    while (!is_interface(evidence, spot) && caller_of(evidence, spot).depth < spot.depth &&
+           (unlinks_blocks(evidence, spot) || !is_interface(evidence, caller_of(evidence, spot))))
+        spot = caller_of(evidence, spot);
+    return spot;
 }
 
 static bool check_used_bit(struct evidence *evidence, const struct heap_block *block)
@@ -496,8 +498,8 @@ static bool check_used_bit(struct evidence *evidence, const struct heap_block *b
     struct spot spot = is_unmarked ? find_marker(evidence, block, grow) : spot_of(evidence, store);
     blame(evidence, CAUSE_USED_BIT, spot, block->header.address,
           "left a block marked as free, although it is in use");
-    return tell(evidence, "After %s, the header of the block at %s is 0x%" PRIx64 ".",
-                name_call(evidence, evidence->call).text, AT(block->payload), block->header.value);
+    return tell(evidence, "%s, the header of the block at %s is 0x%" PRIx64 ".",
+                name_moment(evidence).text, AT(block->payload), block->header.value);
 }
 
 /* A footer need not hold the flags, so those count only if putting them right ends the failure. */
@@ -542,8 +544,8 @@ static bool check_footer(struct evidence *evidence, const struct heap_block *blo
 
     blame(evidence, CAUSE_STALE_FOOTER, spot, footer.address,
           "changed the header of a block, but did not give it a footer to match");
-    tell(evidence, "After %s, the header of the block at %s says 0x%" PRIx64 ",",
-         name_call(evidence, evidence->call).text, AT(block->payload), header.value);
+    tell(evidence, "%s, the header of the block at %s says 0x%" PRIx64 ",",
+         name_moment(evidence).text, AT(block->payload), header.value);
     if (!footer.is_set)
         return tell(evidence, "and its footer, at %s, has not been written.", AT(footer.address));
     return tell(evidence, "and its footer, from line %u, %ssays 0x%" PRIx64 ".",
@@ -561,15 +563,16 @@ static bool check_previous_bit(struct evidence *evidence, const struct heap_bloc
         return false;
     uint32_t set = store_of_bits(evidence, next, layout->previous_used_bit);
     uint32_t marked = store_of_bits(evidence, block->header, layout->used_bit | layout->size_mask);
-    if (!set && !marked)
+    if ((!set && !marked) ||
+        !(evidence->trusts_rules ||
+          mending_helps(evidence, later_load(evidence, next), layout->previous_used_bit)))
         return false;
     const char *is = block->is_used ? "in use" : "free", *says = block->is_used ? "free" : "in use";
     blame(evidence, CAUSE_PREVIOUS_BIT, spot_of(evidence, set > marked ? set : marked),
           next.address,
           "left a header saying that the block before it is %s, when that block is %s", says, is);
-    return tell(evidence,
-                "After %s, the block at %s is %s, and the header after it is 0x%" PRIx64 ".",
-                name_call(evidence, evidence->call).text, AT(block->payload), is, next.value);
+    return tell(evidence, "%s, the block at %s is %s, and the header after it is 0x%" PRIx64 ".",
+                name_moment(evidence).text, AT(block->payload), is, next.value);
 }
 
 static bool check_first_block(struct evidence *evidence, const struct heap_block *first)
@@ -583,8 +586,8 @@ static bool check_first_block(struct evidence *evidence, const struct heap_block
         return false;
     blame(evidence, CAUSE_PREVIOUS_BIT, spot_of(evidence, store), first->header.address,
           "left the first block's header saying that the block before it is free");
-    return tell(evidence, "After %s, that header is 0x%" PRIx64 ".",
-                name_call(evidence, evidence->call).text, first->header.value);
+    return tell(evidence, "%s, that header is 0x%" PRIx64 ".", name_moment(evidence).text,
+                first->header.value);
 }
 
 /* A word before the first block may hold anything, so it takes a footer to prove a merge. */
@@ -592,7 +595,7 @@ static bool check_prologue(struct evidence *evidence)
 {
     enum { LARGEST_PROLOGUE = 32 };
     const struct heap_layout *layout = evidence->layout;
-    for (uint32_t i = evidence->call->first; i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; i < evidence->end; i++) {
         const struct event *tag = &evidence->events[i];
         uint64_t size = size_in(layout, tag->value), gap = layout->first_header - tag->address;
         if (tag->kind != EVENT_STORE || tag->size != layout->tag_bytes ||
@@ -614,6 +617,28 @@ static bool check_prologue(struct evidence *evidence)
                     AT(tag->address));
     }
     return false;
+}
+
+/* The textbook's prologue is two tags, so as the end of a list it has no room for a link. */
+static bool check_prologue_room(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    struct heap_word word =
+        stored_word_at(&evidence->image, layout->first_header - layout->tag_bytes);
+    uint32_t tag = word.writer, load = later_load(evidence, word);
+    if (!is_new_write(evidence, word) || !block_at(&evidence->after, (uintptr_t)word.value))
+        return false;
+    while (evidence->events[tag].writer)
+        tag = evidence->events[tag].writer;
+    if (evidence->events[tag].value != (2 * layout->tag_bytes | layout->used_bit) ||
+        call_of(evidence->recording, tag)->stage != STAGE_INIT || !load ||
+        !merges_blocks(evidence, spot_of(evidence, load)))
+        return false;
+    blame(evidence, CAUSE_NO_ROOM_FOR_LINKS, spot_of(evidence, tag), word.address,
+          "made a prologue with no room for links, but the free list stores one in it");
+    return tell(evidence, "During %s, line %u in %s stored a link over its footer, at %s.",
+                name_call(evidence, evidence->call).text, line_of(evidence, word.writer),
+                function_of(evidence, word.writer), AT(word.address));
 }
 
 static bool check_result(struct evidence *evidence)
@@ -648,8 +673,22 @@ static bool check_live_block(struct evidence *evidence, uint32_t request)
           block->bytes,
           block->payload == payload ? "is too small for its payload"
                                     : "runs over a block that is in use");
-    return tell(evidence, "After %s, the program still has %" PRIu64 " bytes at %s.",
-                name_call(evidence, evidence->call).text, size, AT(payload));
+    return tell(evidence, "%s, the program still has %" PRIu64 " bytes at %s.",
+                name_moment(evidence).text, size, AT(payload));
+}
+
+static struct heap_word header_after(const struct decoded_heap *heap, size_t index)
+{
+    return index + 1 < heap->block_count ? heap->blocks[index + 1].header : heap->stop;
+}
+
+bool check_previous_bits(struct evidence *evidence)
+{
+    const struct decoded_heap *heap = &evidence->after;
+    for (size_t i = 0; !evidence->trusts_rules && i < heap->block_count; i++)
+        if (check_previous_bit(evidence, &heap->blocks[i], header_after(heap, i)))
+            return true;
+    return false;
 }
 
 bool check_tags(struct evidence *evidence)
@@ -658,15 +697,14 @@ bool check_tags(struct evidence *evidence)
     for (uint32_t i = 0; i < evidence->image.live_count; i++)
         if (check_live_block(evidence, evidence->image.live[i]))
             return true;
-    if (check_prologue(evidence) || check_small_blocks(evidence, false) || check_result(evidence) ||
-        check_walk(evidence) ||
+    if (check_prologue(evidence) || check_prologue_room(evidence) ||
+        check_small_blocks(evidence, false) || check_result(evidence) || check_walk(evidence) ||
         (heap->block_count > 0 && check_first_block(evidence, heap->blocks)))
         return true;
     for (size_t i = 0; i < heap->block_count; i++) {
         const struct heap_block *block = &heap->blocks[i];
-        struct heap_word next = i + 1 < heap->block_count ? block[1].header : heap->stop;
         if (check_used_bit(evidence, block) || check_footer(evidence, block) ||
-            check_previous_bit(evidence, block, next))
+            check_previous_bit(evidence, block, header_after(heap, i)))
             return true;
     }
     return false;

@@ -392,7 +392,7 @@ static void learn_tags(struct learner *learner)
         learner->with_footer[true] < learner->blocks[true])
         layout->footers = FOOTERS_ON_FREE;
     /* Nothing else could tell a block that the one before it is in use. */
-    if (layout->footers == FOOTERS_ON_FREE && !layout->previous_used_bit)
+    if ((layout->footers || layout->has_seen_used_footer) && !layout->previous_used_bit)
         layout->footers = FOOTERS_ON_ALL;
 }
 

@@ -188,18 +188,28 @@ static struct function_size measure_function(const struct source *source, struct
     return open;
 }
 
-/* A longer one, such as one that packs and writes both tags, is known by its many callers. */
+static bool starts_with_any(const char *name, const char *const *verbs)
+{
+    for (name += strspn(name, "_"); *verbs; verbs++)
+        if (strncasecmp(name, *verbs, strlen(*verbs)) == 0)
+            return true;
+    return false;
+}
+
+/* A longer one, such as one that packs and writes both tags, is known by its name and callers. */
 static bool looks_like_accessor(const struct source *source, struct place place)
 {
-    enum { SHORT = 2, LONGER = 6, MANY_MENTIONS = 5 };
-    static const char *const verbs[] = {"get", "set", "put", "read", "write", "pack", "mark"};
+    enum { SHORT = 2, LONGER = 6, SOME_MENTIONS = 3, MANY_MENTIONS = 5 };
+    static const char *const verbs[] = {"get",  "set",  "put",  "read",   "write", "pack",
+                                        "mark", "swap", "flip", "toggle", "clear", NULL};
+    static const char *const list_verbs[] = {"insert", "push", "remove", "delete", "unlink", NULL};
     struct function_size size = measure_function(source, place);
-    bool has_verb = false;
-    for (size_t i = 0; i < COUNT_OF(verbs); i++)
-        has_verb |= strncasecmp(place.function, verbs[i], strlen(verbs[i])) == 0;
-    return size.loops == 0 &&
-           ((size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
-            (size.statements <= LONGER && has_verb && size.mentions >= MANY_MENTIONS));
+    bool has_verb = starts_with_any(place.function, verbs);
+    if (size.loops > 0 || starts_with_any(place.function, list_verbs))
+        return false;
+    return (size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
+           (size.statements <= LONGER && has_verb &&
+            size.mentions >= (size.branches ? MANY_MENTIONS : SOME_MENTIONS));
 }
 
 bool is_accessor(struct source *source, struct place place)

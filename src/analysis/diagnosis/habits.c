@@ -1,0 +1,171 @@
+/*
+ * Decides between a helper and its caller when a block is on a list, or off it, at the wrong time.
+ *
+ * One file lists a block before it calls coalesce, another inside it, and a third afterwards. No
+ * rule says which is right, but each file keeps to one way. So the free blocks that are off the
+ * lists are counted as each helper starts and returns, and compared with its other calls.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/diagnosis/diagnosis.h"
+
+/* A moment at which a helper that works on tags starts or returns. */
+struct boundary {
+    struct spot helper;
+    const char *function, *caller;
+    bool is_return;
+    int unlisted; /* more than when the request began */
+};
+
+struct boundaries {
+    struct boundary *all;
+    size_t count;
+};
+
+static int count_unlisted(const struct heap_layout *layout, const struct decoded_heap *heap)
+{
+    int count = 0;
+    for (size_t i = 0; i < heap->block_count; i++)
+        count += !heap->blocks[i].is_used && !heap->blocks[i].listed_by &&
+                 heap->blocks[i].bytes >= room_for_links(layout);
+    return count;
+}
+
+static void add_boundary(struct boundaries *boundaries, struct evidence *evidence, uint32_t event,
+                         struct spot helper, bool is_return)
+{
+    if (!merges_blocks(evidence, helper) && !last_header_store(evidence, span_of(evidence, helper)))
+        return;
+    struct decoded_heap heap = heap_at(evidence, event);
+    if (heap.is_whole) {
+        boundaries->all = make_room(boundaries->all, boundaries->count, sizeof *boundaries->all);
+        boundaries->all[boundaries->count++] = (struct boundary){
+            .helper = helper,
+            .function = place_of(evidence, helper).function,
+            .caller = place_of(evidence, caller_of(evidence, helper)).function,
+            .is_return = is_return,
+            .unlisted = count_unlisted(evidence->layout, &heap) -
+                        count_unlisted(evidence->layout, &evidence->before),
+        };
+    }
+    decoded_heap_free(&heap);
+}
+
+static void add_boundaries_of_call(struct boundaries *boundaries, struct evidence *evidence)
+{
+    for (uint32_t i = evidence->call->first + 1; i <= evidence->end && i < evidence->call->end;
+         i++) {
+        const struct event *event = &evidence->events[i];
+        struct spot returned = helper_returning_at(evidence, i);
+        if (returned.event)
+            add_boundary(boundaries, evidence, i, returned, true);
+        if (event->kind == EVENT_ENTER && event->depth > 1 &&
+            spot_of(evidence, i).depth == event->depth)
+            add_boundary(boundaries, evidence, i, spot_of(evidence, i), false);
+    }
+}
+
+/* The heap grows, and blocks are split, freed between used ones and taken again. Little merges. */
+static struct trace make_gentle_trace(void)
+{
+    enum { BLOCKS = 9, LARGE = 70000 };
+    struct builder builder = builder_start("habits", WEIGHT_NONE);
+    for (uint64_t id = 0; id < BLOCKS; id++)
+        add_malloc(&builder, id, 112 + 32 * id);
+    for (uint64_t id = 1; id < BLOCKS - 1; id += 2)
+        add_free(&builder, id);
+    for (uint64_t id = 1; id < BLOCKS - 1; id += 2)
+        add_malloc(&builder, id, 48);
+    add_malloc(&builder, BLOCKS, LARGE);
+    return builder_finish(&builder);
+}
+
+static struct boundaries observe_habits(const struct evidence *like)
+{
+    struct boundaries boundaries = {0};
+    struct trace trace = make_gentle_trace();
+    struct replay replay = usual_replay(like->recording->replay.run, 0.1);
+    struct recording recording = record(&replay, &trace);
+    struct evidence evidence = evidence_open(like->source, like->layout, &recording);
+    while (next_call(&evidence) && evidence.call->has_returned && evidence.after.is_whole)
+        add_boundaries_of_call(&boundaries, &evidence);
+    evidence_close(&evidence);
+    recording_free(&recording);
+    trace_free(&trace);
+    return boundaries;
+}
+
+/*
+ * Whether that count is off in that direction from most of the helper's other calls. A caller is
+ * likely to make its mistake every time, so it is compared only with the others.
+ */
+static bool breaks_habit(const struct boundaries *habits, const struct boundary *boundary,
+                         int direction)
+{
+    unsigned alike = 0, unlike = 0;
+    for (const struct boundary *usual = habits->all; usual < habits->all + habits->count; usual++) {
+        if (usual->is_return != boundary->is_return ||
+            strcmp(usual->function, boundary->function) != 0 ||
+            (!usual->is_return && strcmp(usual->caller, boundary->caller) == 0))
+            continue;
+        bool is_off = (boundary->unlisted - usual->unlisted) * direction > 0;
+        unlike += is_off;
+        alike += !is_off;
+    }
+    return unlike > 2 * alike;
+}
+
+static void blame_boundary(struct evidence *evidence, const struct boundary *boundary,
+                           bool stays_listed)
+{
+    enum cause_kind kind = stays_listed ? CAUSE_STILL_LISTED : CAUSE_NOT_LISTED;
+    struct cause shown = evidence->cause;
+    struct spot spot = boundary->helper;
+    if (boundary->is_return) {
+        struct span span = span_of(evidence, spot);
+        uint32_t store = last_header_store(evidence, span);
+        spot = store ? spot_of(evidence, store) : spot;
+        while (spot.depth > boundary->helper.depth)
+            spot = caller_of(evidence, spot);
+        blame(evidence, kind, spot, shown.word, "%s",
+              !stays_listed                   ? "left a free block that is not on any free list"
+              : merges_blocks(evidence, spot) ? "merged a free block, but left it on the free list"
+                                              : "left a block on the free list");
+        tell(evidence,
+             "That was during %s. In its other calls, the block is %s the list when it returns.",
+             name_call(evidence, evidence->call).text, stays_listed ? "off" : "on");
+    } else {
+        blame(evidence, kind, caller_of(evidence, spot), shown.word,
+              "called %s with a free block that is %s", boundary->function,
+              stays_listed ? "still on its list" : "not on a list");
+        tell(evidence, "That was during %s. Other functions %s before they call it.",
+             name_call(evidence, evidence->call).text,
+             stays_listed ? "take the block off" : "list the block");
+    }
+    cause_free(&shown);
+}
+
+void compare_with_habits(struct evidence *evidence)
+{
+    enum cause_kind kind = evidence->cause.kind;
+    bool stays_listed = kind == CAUSE_STILL_LISTED || kind == CAUSE_LISTED_TWICE;
+    if (!evidence->layout->has_roots ||
+        (kind == CAUSE_STILL_LISTED && merges_blocks(evidence, evidence->cause.spot)) ||
+        !(stays_listed || kind == CAUSE_NOT_LISTED || kind == CAUSE_UNLINKED_TWICE))
+        return;
+    struct boundaries habits = observe_habits(evidence), now = {0};
+    add_boundaries_of_call(&now, evidence);
+    for (const struct boundary *boundary = now.all; boundary < now.all + now.count; boundary++) {
+        if (boundary->helper.event > evidence->cause.spot.event)
+            break;
+        if (!breaks_habit(&habits, boundary, stays_listed ? -1 : 1))
+            continue;
+        const char *function = boundary->is_return ? boundary->function : boundary->caller;
+        if (strcmp(function, evidence->cause.place.function) != 0 || kind == CAUSE_LISTED_TWICE)
+            blame_boundary(evidence, boundary, stays_listed);
+        break;
+    }
+    free(habits.all);
+    free(now.all);
+}
