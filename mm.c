@@ -1,11 +1,11 @@
 /*
  * A tight and quick allocator: best fit with boundary tags, and short cuts for small requests.
  *
- *            0      BINS   FIRST_BLOCK                                 top      end
+ *            0             FIRST_BLOCK                                 top      end
  *   heap     | null | bins | block | block | table | run | block | ... | unused |
  *
  *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
- *   free     | tag | next | prev |                  | size |   in the bin for its size
+ *   hole     | tag | next | prev |                  | size |   in the bin for its size
  *   run      | tag | slot | slot | slot | ... | struct run |   whole pages; slots have no tags
  *
  * Tags and links take 4 bytes. A block is named by its payload's offset from the start of the
@@ -17,9 +17,9 @@
  *   2. Runs: where a tag would cost a whole granule, a popular size gets slots without tags.
  *   3. Caches: free only pushes a block on a list, where it still looks in use. A flush frees such
  *      blocks in earnest, when that may save growing the heap.
- *   4. Finding space: the bins first, then a flush, and last of all more memory. The nursery.
- *   5. Refilling a quick list, with a batch of blocks or from a run.
- *   6. malloc and free.
+ *   4. Allocating a tagged block: from a bin, from the top, or from the nursery.
+ *   5. Allocating a slot.
+ *   6. malloc and free, and what they learn about the program as it runs.
  *   7. realloc.
  *   8. The heap checker.
  */
@@ -37,20 +37,22 @@
 #define OUT_OF_LINE __attribute__((noinline))
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
-typedef uint32_t offset_t;
+typedef uint32_t word_t; /* a size or an offset, as it is stored */
+typedef size_t offset_t; /* as wide as a pointer, to be added to one without conversion */
 
 enum {
-    WORD = sizeof(offset_t),
+    WORD = sizeof(word_t),
     GRANULE = MM_ALIGNMENT, /* every size is a multiple of this */
-    MIN_BINNED = 4 * WORD,  /* a smaller free block has no room for links, and waits to be merged */
+    MIN_BINNED = 4 * WORD,  /* a smaller hole has no room for links, and waits to be merged */
 
-    BINS = 2 * WORD,   /* where the heads of the bins begin */
-    FIRST_BLOCK = 112, /* all that an empty heap costs */
-    BIN_COUNT = (FIRST_BLOCK - WORD - BINS) / WORD,
+    BIN_COUNT = 48,
+    FIRST_COARSENESS = 2,   /* until there is a table, the bins are joined in fours */
+    FIRST_HEADS = 2 * WORD, /* where their heads are until then */
+    FIRST_BLOCK = 64,       /* all that an empty heap costs */
 
-    CLASS_COUNT = 32,
-    CLASS_LIMIT = CLASS_COUNT * GRANULE - WORD + 1, /* the least request that has no class */
-    SLOT_CLASSES = 16,                              /* a larger slot would save too little */
+    CLASS_COUNT = 32,                                     /* class n has blocks of n granules */
+    CLASS_LIMIT = (CLASS_COUNT - 1) * GRANULE - WORD + 1, /* the least request that has no class */
+    SLOT_CLASSES = 16,                                    /* a larger slot would save too little */
     PAGE = 512,
     HOLDS_PAGE = 2 * PAGE - GRANULE,    /* this much room has a whole page, wherever it starts */
     MAX_RUN_PAGES = 256 / SLOT_CLASSES, /* so that a byte can hold a class and a place in a run */
@@ -58,103 +60,111 @@ enum {
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 8,        /* blocks tried in a bin: more hardly improve the fit */
-    CANDIDATE_BYTES = 512, /* but one more for each of these asked for, as more is at stake */
-    GROWTH_SHARE = 512,    /* the heap grows by at least this, to call mem_sbrk less often */
-    MIN_GROWTH = 64,       /* plus this, so that the same is true of a tiny heap */
-    TRIFLE = 256,          /* bytes that are not worth a flush, however small the heap */
-    CACHE_SHARE = 32,      /* may stay on the quick lists while the heap grows */
-    MASS_SHARE = 6,        /* with this much on them, the program has ended a phase */
-    BIG_SHARE = 32,        /* a request this large is always worth a flush */
-    FRAGMENT_SHARE = 12,   /* growing with this much in the bins shows that quick lists do harm */
-    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
-    CLOSED_FOR = 100000,   /* a long count, since opening too soon costs growth for good */
-    FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
-    HOLE_SHARE = 256,      /* with more than this in the bins, filling holes beats starting runs */
-    BATCH_SHARE = 64,      /* the most for a batch or the nursery, which may never be used */
-    BATCH_FROM = 4,        /* the demand that a class needs for batches */
-    DEMAND_DECAY = 8,      /* lost in every CLASS_COUNT refills, so that rare classes get none */
-    MIN_TURNS = 16,        /* of small and large blocks: fewer may be chance */
-    REPEATS = 24,          /* requests for each size, on average, before the table can pay */
-    TABLE_FROM = 2048,     /* bytes of heap for each size, up to 8 of them, to afford it */
-    GROWING_SHARE = 64,    /* a smaller block is cheap to move, so its growing needs no care */
-    SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
-    MIN_GAP = 320,         /* below a growing block: room for a few small ones */
+    CANDIDATES = 8,         /* holes tried in a bin: more hardly improve the fit */
+    CANDIDATE_BYTES = 512,  /* but one more for each of these asked for, as more is at stake */
+    GROWTH_SHARE = 512,     /* the heap grows by at least this, to call mem_sbrk less often */
+    MIN_GROWTH = 64,        /* plus this, so that the same is true of a tiny heap */
+    TRIFLE = 256,           /* bytes that are not worth any trouble, however small the heap */
+    FLUSH_SHARE = 32,       /* with less than this at stake, growing is cheaper than a flush */
+    MASS_SHARE = 6,         /* freeing this much at once ends a phase of the program */
+    FRAGMENT_SHARE = 12,    /* growing with this much in holes shows that quick lists do harm */
+    ALWAYS_OPEN = 32,       /* but blocks this small are too common to go without */
+    MIN_CLOSED_FOR = 500,   /* a count of frees, which doubles each time that the lists close */
+    MAX_CLOSED_FOR = 60000, /* a long one, since opening too soon costs growth for good */
+    FIRST_CLOSED_FOR = 12,  /* long enough to tell whether blocks die in the order of their birth */
+    HOLE_SHARE = 512,       /* with more than this in holes, filling them beats starting runs */
+    FIRST_NURSERY = 8,      /* blocks, while a pattern is so new that it may be chance */
+    BUFFER_SHARE = 8,       /* a hole this large is likely to be wanted again in one piece */
+    SAMPLE_EVERY = 17,      /* a prime, so that it does not fall into step with a program's loop */
+    REPEATS = 3,            /* samples of each size, on average, before the table can pay */
+    TABLE_FROM = 4096,      /* the least heap that can afford the table */
+    TABLE_BLOCKS = 128,     /* plus this many blocks of the size in hand, or of a page if less */
+    GROWING_SHARE = 64,     /* a smaller block is cheap to move, so its growing needs no care */
+    SLACK_PART = 128,       /* a growing block gets this part to spare, so small steps are free */
+    MIN_GAP = 320,          /* below a growing block: room for a few small ones */
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
-#define MAX_INCREMENT ((uint32_t)INT32_MAX & -GRANULE) /* mem_sbrk may take an int */
+#define MAX_INCREMENT ((size_t)INT32_MAX & -GRANULE) /* mem_sbrk may take an int */
 
 enum { FREE = 1, PREV_FREE = 2 };
 
-enum kind { TAGGED, SLOT };
+/* The number of a quick list is its class, plus one of these. */
+enum { SLOTS = 0, TAGGED = CLASS_COUNT };
 
 /* The end of a run. It is on its class's list exactly when it has free slots. */
 struct run {
-    offset_t next, prev;
+    word_t next, prev;
     uint16_t first_free; /* from the run's start; the others follow through `next` */
     uint16_t free_count; /* not counting those on a quick list */
 };
 
-/*
- * Class n serves the requests that take n + 1 granules with a tag. Some of them fit a slot of n
- * granules. The table is an ordinary block, made once the heap is large enough to afford it.
- */
+/* An ordinary block, which is made once the heap is large and busy enough to afford it. */
 struct table {
-    offset_t quick[CLASS_COUNT][2]; /* by class and kind */
-    offset_t runs[SLOT_CLASSES];
-    uint16_t popularity[SLOT_CLASSES]; /* roughly how many slots a class has, or would have */
-    uint8_t demand[CLASS_COUNT];       /* how often its quick list has run out of late */
-    uint8_t page_map[];                /* 0 for a page outside any run */
+    word_t quick[TAGGED + CLASS_COUNT];
+    word_t heads[BIN_COUNT + SLOT_CLASSES];   /* of the bins, and then of each class's runs */
+    uint16_t popularity[SLOT_CLASSES];        /* about how many slots a class has, or would have */
+    uint8_t list_for[CLASS_LIMIT / WORD + 1]; /* the quick list for a request of so many words */
 };
 
 static struct heap {
     char *base;
-    offset_t top; /* where a new last block would go; the block before it is never free */
-    offset_t end;
-    uint32_t filled_bins; /* a bit for each bin that is not empty */
-    uint32_t binned_bytes;
+    word_t top; /* where a new last block would go; the block before it is never free */
+    word_t end;
+    word_t *heads;
+    uint64_t filled_bins; /* a bit for each bin that is not empty */
+    word_t coarseness;    /* the low bits that are dropped from a bin's number */
+    word_t hole_bytes;
+    word_t misfit; /* a size that its own bin has failed to serve since the last merging */
+
+    word_t mapped;
+    uint8_t *page_map; /* another ordinary block, with a byte for each page below `mapped` */
 
     struct table *table;
-    uint32_t page_count;   /* in the page map; one more entry, always 0, stands for all the rest */
-    uint32_t slot_classes; /* a bit for each class that uses runs */
-    size_t class_limit;    /* CLASS_LIMIT once there is a table, and 0 until then */
-    uint32_t seen_sizes;   /* until then, a bit for each small size that has been asked for */
-    uint32_t table_from;   /* the least heap that can afford the table */
-    int32_t until_table;   /* in small requests */
+    size_t class_limit;   /* CLASS_LIMIT once there is a table, and 0 until then */
+    word_t open_lists;    /* how many of the quick lists take freed blocks */
+    word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
+    word_t closed_for;    /* where that count last began */
+    word_t cached;        /* the granules on all the quick lists */
+    word_t pending;       /* freed blocks that are to be merged before the next search */
+    word_t pending_bytes;
 
-    uint32_t cached;        /* the sum of n + 1 over all that is on quick lists */
-    uint32_t open_classes;  /* how many classes' quick lists take tagged blocks */
-    uint32_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
-    uint32_t refills;       /* picks the class whose demand decays next */
-    offset_t pending;       /* freed blocks that are to be merged before the next search */
-    uint32_t pending_bytes; /* only so that the checker can tell if the list is damaged */
+    word_t nursery;    /* a block in use, from which small ones are cut; or 0 */
+    word_t rises;      /* a bit for each recent allocation: was it much larger than the last? */
+    word_t rise_above; /* what would count as much larger now */
+    word_t grown_top;  /* where realloc last pushed the top */
 
-    offset_t nursery;     /* a block in use, from which small ones are cut; or 0 */
-    uint32_t small_limit; /* the bytes that count as small beside the last large block */
-    uint32_t small_bytes; /* asked for since that block */
-    uint32_t turns;       /* of small and large blocks, since the large ones last shrank */
-
-    offset_t grown_top; /* where realloc last pushed the top */
+    uint16_t until_sample;
+    uint16_t until_table; /* in samples */
+    word_t seen_classes;  /* a bit for each class that has been sampled */
+    int checked_from;     /* the line that called mm_checkheap */
 } heap;
 
 _Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
-_Static_assert(BIN_COUNT <= 32 && CLASS_COUNT <= 32, "each has a bit in one word");
+_Static_assert(FIRST_HEADS + (BIN_COUNT >> FIRST_COARSENESS) * WORD < FIRST_BLOCK, "the heads fit");
+_Static_assert(BIN_COUNT + SLOT_CLASSES <= FIRST_BLOCK, "no list's number is a block's offset");
 
 /* 1. Blocks and bins */
 
-static inline uint32_t smaller(uint32_t a, uint32_t b)
+static inline size_t smaller(size_t a, size_t b)
 {
     return a < b ? a : b;
 }
 
-static inline uint32_t larger(uint32_t a, uint32_t b)
+static inline size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
 }
 
+/* Within a few percent: one step of Newton's method, from a power of two. */
+static inline size_t square_root(size_t x)
+{
+    size_t guess = (size_t)1 << (64 - __builtin_clzll(x | 1)) / 2;
+    return (guess + x / guess) / 2;
+}
+
 /* The size of the least block that holds `request` bytes and a tag. */
-static inline uint32_t size_for(uint32_t request)
+static inline size_t size_for(size_t request)
 {
     return (request + WORD + GRANULE - 1) & -GRANULE;
 }
@@ -169,140 +179,129 @@ static inline offset_t offset_of(const void *address)
     return (offset_t)((const char *)address - heap.base);
 }
 
-static inline uint32_t *tag(offset_t block)
+static inline word_t *tag(offset_t block)
 {
-    return (uint32_t *)at(block) - 1;
+    return (word_t *)at(block) - 1;
 }
 
-static inline uint32_t size_of(offset_t block)
+static inline size_t size_of(offset_t block)
 {
-    return *tag(block) & ~(uint32_t)(FREE | PREV_FREE);
+    return *tag(block) & ~(word_t)(FREE | PREV_FREE);
 }
 
-/* The size of the block before this one if that is free, which its last word tells; or 0. */
-static inline uint32_t room_before(offset_t block)
+/* The size of the hole before this block, which its last word tells; or 0. */
+static inline size_t room_before(offset_t block)
 {
     return *tag(block) & PREV_FREE ? tag(block)[-1] : 0;
 }
 
-/* A list's head is a lone `next`, so the first node's `prev` can point at it like any other. */
-static inline offset_t *next(offset_t node)
+static inline word_t *next(offset_t node)
 {
     return at(node);
 }
 
 /* The heap's second word is the `prev` of null. Nothing reads it; it saves lists a test. */
-static inline offset_t *prev(offset_t node)
+static inline word_t *prev(offset_t node)
 {
     return next(node) + 1;
 }
 
-static inline void list_insert(offset_t head, offset_t node)
+/* The first node's `prev` is the number of its list, so the heads can move without telling it. */
+static inline void list_insert(size_t list, offset_t node)
 {
-    offset_t first = *next(head);
+    offset_t first = heap.heads[list];
     *next(node) = first;
     *prev(first) = node;
-    *prev(node) = head;
-    *next(head) = node;
+    *prev(node) = list;
+    heap.heads[list] = node;
 }
 
 static inline void list_remove(offset_t node)
 {
     offset_t before = *prev(node), after = *next(node);
-    *next(before) = after;
+    *(before < FIRST_BLOCK ? &heap.heads[before] : next(before)) = after;
     *prev(after) = before;
 }
 
-/* Two bins for each doubling of size. The last takes all that are larger. */
-static inline uint32_t bin_for(uint32_t size)
+/* Four bins for each doubling of size, by its three leading bits. The last takes all the rest. */
+static inline size_t bin_for(word_t size)
 {
-    uint32_t granules = size / GRANULE;
-    uint32_t doublings = (31 ^ __builtin_clz(granules | 2)) - 1;
-    return smaller(2 * doublings + (granules >> doublings) - 1, BIN_COUNT - 1);
+    word_t shift = (31 ^ __builtin_clz(size | 4 * GRANULE)) - 2;
+    word_t bin = 4 * (shift - __builtin_ctz(GRANULE)) + (size >> shift) - 1;
+    return (bin < BIN_COUNT - 1 ? bin : BIN_COUNT - 1) >> heap.coarseness;
 }
 
-static inline offset_t bin_head(uint32_t bin)
+static IN_LINE void make_hole(offset_t hole, size_t size)
 {
-    return BINS + bin * WORD;
-}
-
-static IN_LINE void make_free(offset_t block, uint32_t size)
-{
-    *tag(block) = size | FREE;
-    tag(block + size)[-1] = size;
+    *tag(hole) = size | FREE;
+    tag(hole + size)[-1] = size;
     if (GRANULE < MIN_BINNED && size < MIN_BINNED)
         return;
-    uint32_t bin = bin_for(size);
-    list_insert(bin_head(bin), block);
-    heap.filled_bins |= 1u << bin;
-    heap.binned_bytes += size;
+    size_t bin = bin_for(size);
+    list_insert(bin, hole);
+    heap.filled_bins |= (uint64_t)1 << bin;
 }
 
-static IN_LINE void bin_remove(offset_t block, uint32_t size)
+static IN_LINE void bin_remove(offset_t hole, size_t size)
 {
     if (GRANULE < MIN_BINNED && size < MIN_BINNED)
         return;
-    offset_t before = *prev(block); /* a bin's head, if it lies below the blocks */
-    uint32_t was_alone = (*next(block) == 0) & (before < FIRST_BLOCK);
-    list_remove(block);
-    heap.filled_bins ^= was_alone << ((before - BINS) / WORD % 32);
-    heap.binned_bytes -= size;
+    offset_t before = *prev(hole);
+    uint64_t was_alone = (*next(hole) == 0) & (before < FIRST_BLOCK);
+    list_remove(hole);
+    heap.filled_bins ^= was_alone << before % 64;
 }
 
-/* The tightest fit among a bin's first blocks, or 0. */
-static IN_LINE offset_t best_in_bin(uint32_t bin, uint32_t size, uint32_t candidates)
+/* The tightest fit among a bin's first holes, or 0. */
+static IN_LINE offset_t best_in_bin(size_t bin, word_t size, word_t candidates)
 {
     offset_t best = 0;
-    uint32_t least_excess = UINT32_MAX - size; /* that of a block too small wraps to above this */
-    for (offset_t block = *next(bin_head(bin)); block; block = *next(block)) {
-        uint32_t excess = size_of(block) - size;
-        best = excess < least_excess ? block : best;
-        least_excess = smaller(excess, least_excess);
+    word_t least_excess = UINT32_MAX - size; /* that of a hole too small wraps to above this */
+    for (offset_t hole = heap.heads[bin]; hole; hole = *next(hole)) {
+        word_t excess = size_of(hole) - size;
+        best = excess < least_excess ? hole : best;
+        least_excess = excess < least_excess ? excess : least_excess;
         if (!excess || !--candidates)
             break;
     }
     return best;
 }
 
-/* A free block of at least this size, or 0. Any in a later bin than its own is large enough. */
-static IN_LINE offset_t search_bins(uint32_t size, uint32_t candidates)
+/* A hole of at least this size, or 0. Any in a later bin than its own is large enough. */
+static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
 {
-    uint32_t bin = bin_for(size), more = size / CANDIDATE_BYTES;
+    size_t bin = bin_for(size), more = size / CANDIDATE_BYTES;
     offset_t best = best_in_bin(bin, size, candidates + more);
-    uint32_t later_bins = heap.filled_bins & (-2u << bin);
-    if (best || !later_bins)
+    if (best)
         return best;
-    bin = __builtin_ctz(later_bins);
-    return more ? best_in_bin(bin, size, 1 + more) : *next(bin_head(bin));
+    heap.misfit = size;
+    uint64_t later_bins = heap.filled_bins & ((uint64_t)-2 << bin);
+    return later_bins ? best_in_bin(__builtin_ctzll(later_bins), size, 1 + more) : 0;
 }
 
-/* For paths that are too rare to have their own copy of the search. */
-static OUT_OF_LINE offset_t find_fit(uint32_t size)
-{
-    return search_bins(size, CANDIDATES);
-}
-
-/* Frees a block in earnest, merging it with free neighbours or the top. */
+/* Frees a block in earnest, merging it with the holes beside it or with the top. */
 static IN_LINE void merge(offset_t block)
 {
     offset_t after = block + size_of(block);
+    heap.hole_bytes += size_of(block);
     if (*tag(block) & PREV_FREE) {
-        uint32_t size = room_before(block);
+        size_t size = room_before(block);
         block -= size;
         bin_remove(block, size);
     }
     if (after == heap.top) {
         heap.top = block;
+        heap.hole_bytes -= after - block;
         return;
     }
     if (*tag(after) & FREE) {
-        uint32_t size = size_of(after);
+        size_t size = size_of(after);
         bin_remove(after, size);
         after += size;
     } else {
         *tag(after) |= PREV_FREE;
     }
-    make_free(block, after - block);
+    make_hole(block, after - block);
 }
 
 /* For paths that are too rare to have their own copy of merge. */
@@ -312,74 +311,95 @@ static OUT_OF_LINE void release(offset_t block)
 }
 
 /* Cuts a block in use in two, and returns the second. */
-static inline offset_t split(offset_t block, uint32_t size)
+static inline offset_t split(offset_t block, size_t size)
 {
-    uint32_t rest = size_of(block) - size;
+    size_t rest = size_of(block) - size;
     *tag(block) -= rest;
     *tag(block + size) = rest;
     return block + size;
 }
 
-/* A space is a free block or the top. Anything else has no room. */
-static inline uint32_t room_in(offset_t space)
+static inline size_t room_at_top(void)
 {
-    return space == heap.top ? heap.end - heap.top : *tag(space) & FREE ? size_of(space) : 0;
+    return heap.end - heap.top;
 }
 
-/* Makes the first `size` bytes of a space a block in use. */
-static IN_LINE void *claim(offset_t space, uint32_t size)
+static IN_LINE void *claim_top(size_t size)
 {
-    if (space == heap.top) {
-        heap.top += size;
-    } else {
-        uint32_t room = size_of(space);
-        bin_remove(space, room);
-        if (room > size)
-            make_free(space + size, room - size);
-        else
-            *tag(space + size) &= ~(uint32_t)PREV_FREE;
-    }
-    *tag(space) = size;
-    return at(space);
+    offset_t block = heap.top;
+    heap.top += size;
+    *tag(block) = size;
+    return at(block);
 }
 
-static IN_LINE bool grow_heap(uint32_t bytes)
+/* For a hole of `room` bytes that has already left its bin. */
+static IN_LINE void *claim_hole(offset_t hole, size_t room, size_t size)
 {
-    if (RARELY(bytes > UINT32_MAX - heap.end))
+    *tag(hole) = size;
+    heap.hole_bytes -= size;
+    if (room > size)
+        make_hole(hole + size, room - size);
+    else
+        *tag(hole + size) &= ~(word_t)PREV_FREE;
+    return at(hole);
+}
+
+/* A space is a hole or the top. This makes its first `size` bytes a block in use. */
+static OUT_OF_LINE void *claim(offset_t space, size_t size)
+{
+    if (space == heap.top)
+        return claim_top(size);
+    size_t room = size_of(space);
+    bin_remove(space, room);
+    return claim_hole(space, room, size);
+}
+
+static IN_LINE bool grow_heap(size_t bytes)
+{
+    if (RARELY(bytes > UINT32_MAX - heap.end || mem_sbrk((mem_increment_t)bytes) == (void *)-1))
         return false;
-    for (uint32_t increment; bytes > 0; bytes -= increment) {
-        increment = smaller(bytes, MAX_INCREMENT);
-        if (RARELY(mem_sbrk((mem_increment_t)increment) == (void *)-1))
-            return false;
-        heap.end += increment;
-    }
+    heap.end += bytes;
     return true;
 }
 
-/* Gives the top at least this much room, unless memory has run out. */
-static IN_LINE bool reserve(uint32_t size)
+static OUT_OF_LINE bool reserve_exactly(size_t size)
 {
-    uint32_t step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
-    return size <= room_in(heap.top) || grow_heap(larger(size - room_in(heap.top), step)) ||
-           grow_heap(size - room_in(heap.top));
+    bool is_possible = size <= UINT32_MAX - heap.top;
+    while (is_possible && size > room_at_top())
+        is_possible = grow_heap(smaller(size - room_at_top(), MAX_INCREMENT));
+    return is_possible;
+}
+
+/* Gives the top at least this much room, unless memory has run out. */
+static IN_LINE bool reserve(size_t size)
+{
+    size_t room = room_at_top(), step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
+    return size <= room || (size <= MAX_INCREMENT && grow_heap(larger(size - room, step))) ||
+           reserve_exactly(size);
 }
 
 /* As much of `wanted` as a space has, or as the heap can grow to give it. */
-static inline uint32_t room_up_to(offset_t space, uint32_t wanted)
+static size_t room_up_to(offset_t space, size_t wanted)
 {
-    return space == heap.top && reserve(wanted) ? wanted : smaller(wanted, room_in(space));
+    if (space != heap.top)
+        return smaller(wanted, size_of(space));
+    return reserve(wanted) ? wanted : room_at_top();
 }
 
 /* Moves a block so that `gap` bytes are free before it. To move up, it needs room at the top. */
-static offset_t relocate(offset_t block, uint32_t gap)
+static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
 {
-    uint32_t size = size_of(block);
+    size_t size = size_of(block);
     offset_t start = block - room_before(block), target = start + gap;
     if (start < block)
         claim(start, block - start);
     if (target > block)
         claim(heap.top, target - block);
     memmove(at(target), at(block), size - WORD);
+    if (at(block) == heap.table) { /* at once, since what follows uses the bins */
+        heap.table = at(target);
+        heap.heads = heap.table->heads;
+    }
     *tag(start) = larger(block, target) + size - start;
     if (gap) {
         split(start, gap);
@@ -393,24 +413,24 @@ static offset_t relocate(offset_t block, uint32_t gap)
 /* 2. Runs */
 
 /* A page of a run has its place in the run, times SLOT_CLASSES, plus the run's class. */
-static inline uint32_t page_entry(offset_t offset)
+static inline size_t page_entry(offset_t offset)
 {
-    return heap.page_count ? heap.table->page_map[smaller(offset / PAGE, heap.page_count)] : 0;
+    return offset < heap.mapped ? heap.page_map[offset / PAGE] : 0;
 }
 
 /* The class of a slot, or 0 for a tagged block. So no payload is ever mistaken for a tag. */
-static inline uint32_t slot_class(offset_t block)
+static inline size_t slot_class(offset_t block)
 {
     return page_entry(block) % SLOT_CLASSES;
 }
 
 static inline offset_t run_start(offset_t inside)
 {
-    return (inside / PAGE - page_entry(inside) / SLOT_CLASSES) * PAGE;
+    return (inside / PAGE - heap.page_map[inside / PAGE] / SLOT_CLASSES) * PAGE;
 }
 
 /* The bytes of a run that are for slots. */
-static inline uint32_t slot_room(offset_t start)
+static inline size_t slot_room(offset_t start)
 {
     return size_of(start) - WORD - sizeof(struct run);
 }
@@ -421,115 +441,100 @@ static inline struct run *run_at(offset_t start)
 }
 
 /* Makes a block of whole pages a run of class n, with every slot free. */
-static void start_run(offset_t start, uint32_t n)
+static void start_run(offset_t start, size_t n)
 {
-    struct table *table = heap.table;
-    for (uint32_t page = 0; page < size_of(start) / PAGE; page++)
-        table->page_map[start / PAGE + page] = (uint8_t)(page * SLOT_CLASSES + n);
+    for (size_t page = 0; page < size_of(start) / PAGE; page++)
+        heap.page_map[start / PAGE + page] = page * SLOT_CLASSES + n;
 
-    uint32_t size = n * GRANULE, count = slot_room(start) / size;
+    size_t size = n * GRANULE, count = slot_room(start) / size;
     offset_t last = start + (count - 1) * size;
     for (offset_t slot = start; slot < last; slot += size)
         *next(slot) = slot + size;
     *next(last) = 0;
-    *run_at(start) = (struct run){.first_free = 0, .free_count = (uint16_t)count};
-    list_insert(offset_of(&table->runs[n]), offset_of(run_at(start)));
-    table->popularity[n] = (uint16_t)smaller(table->popularity[n] + count, UINT16_MAX);
+    *run_at(start) = (struct run){.first_free = 0, .free_count = count};
+    list_insert(BIN_COUNT + n, offset_of(run_at(start)));
+    heap.table->popularity[n] = smaller(heap.table->popularity[n] + count, UINT16_MAX);
 }
 
 /* Frees a slot in earnest, and with its last slot the run. */
-static void release_slot(offset_t slot, uint32_t n)
+static inline void release_slot(offset_t slot, size_t n)
 {
-    struct table *table = heap.table;
     offset_t start = run_start(slot);
     struct run *run = run_at(start);
     *next(slot) = run->free_count ? start + run->first_free : 0;
-    run->first_free = (uint16_t)(slot - start);
+    run->first_free = slot - start;
     if (run->free_count++ == 0)
-        list_insert(offset_of(&table->runs[n]), offset_of(run));
-    if ((run->free_count + 1u) * n * GRANULE > slot_room(start)) {
+        list_insert(BIN_COUNT + n, offset_of(run));
+    if ((run->free_count + 1) * n * GRANULE > slot_room(start)) {
         list_remove(offset_of(run));
-        table->popularity[n] -= smaller(table->popularity[n], run->free_count);
-        memset(&table->page_map[start / PAGE], 0, size_of(start) / PAGE);
+        heap.table->popularity[n] -= smaller(heap.table->popularity[n], run->free_count);
+        memset(&heap.page_map[start / PAGE], 0, size_of(start) / PAGE);
         release(start);
     }
 }
 
-/* For a table that has moved, since the first run of each list points back into it. */
-static void adopt_table(struct table *table)
-{
-    heap.table = table;
-    for (uint32_t n = 0; n < SLOT_CLASSES; n++)
-        *prev(table->runs[n]) = offset_of(&table->runs[n]);
-}
-
 /* 3. Caches. The quick lists and the pending list are stacks, linked through `next` alone. */
 
-static IN_LINE void push(offset_t *stack, void *payload)
+static IN_LINE void push(word_t *stack, void *payload)
 {
     offset_t block = offset_of(payload);
-    *(offset_t *)payload = *stack;
+    *(word_t *)payload = *stack;
     *stack = block;
 }
 
-static IN_LINE void *pop(offset_t *stack)
+static IN_LINE void *pop(word_t *stack)
 {
-    offset_t *payload = at(*stack);
+    word_t *payload = at(*stack);
     *stack = *payload;
     return payload;
 }
 
-static inline void *take_quick(size_t n, size_t kind)
+static IN_LINE void *take_quick(size_t list)
 {
-    heap.cached -= n + 1;
-    return pop(&heap.table->quick[n][kind]);
+    heap.cached -= list % CLASS_COUNT;
+    return pop(&heap.table->quick[list]);
 }
 
 static OUT_OF_LINE void merge_pending(void)
 {
-    heap.pending_bytes = 0;
+    heap.pending_bytes = heap.misfit = 0;
     while (heap.pending)
         merge(offset_of(pop(&heap.pending)));
 }
 
-/* The table is never freed, so it must not stay where it keeps two spaces apart. */
-static void unpin_table(void)
+/* The table and the page map are never freed, so they must not stay between two spaces. */
+static void slide_own_blocks(void)
 {
-    offset_t block = offset_of(heap.table), after = block + size_of(block);
-    if (room_before(block) && (after == heap.top || room_in(after)))
-        adopt_table(at(relocate(block, 0)));
+    for (;;) {
+        if (heap.table && room_before(offset_of(heap.table)))
+            relocate(offset_of(heap.table), 0);
+        if (!heap.page_map || !room_before(offset_of(heap.page_map)))
+            return;
+        heap.page_map = at(relocate(offset_of(heap.page_map), 0));
+    }
 }
 
-/* Empties the nursery and the quick lists. This can move the table. */
+/* Empties the nursery and the quick lists. This can move the table and the page map. */
 static OUT_OF_LINE void flush(void)
 {
-    struct table *table = heap.table;
     if (heap.nursery)
         release(heap.nursery);
     heap.nursery = 0;
-    if (!table)
-        return;
-    for (uint32_t n = 0; heap.cached > 0; n++) {
-        if (table->quick[n][TAGGED])
-            table->demand[n] /= 2;
-        while (table->quick[n][TAGGED])
-            merge(offset_of(take_quick(n, TAGGED)));
-        while (table->quick[n][SLOT])
-            release_slot(offset_of(take_quick(n, SLOT)), n);
+    for (size_t n = 1; heap.cached > 0; n++) {
+        while (heap.table->quick[TAGGED + n])
+            merge(offset_of(take_quick(TAGGED + n)));
+        while (heap.table->quick[SLOTS + n])
+            release_slot(offset_of(take_quick(SLOTS + n)), n);
     }
-    unpin_table();
+    slide_own_blocks();
+    heap.misfit = 0;
 }
 
-/* 4. Finding space */
+/* 4. Allocating a tagged block */
 
-static inline bool is_over(uint32_t bytes, uint32_t share)
+static inline bool is_over(size_t bytes, word_t share)
 {
     return bytes > heap.end / share + TRIFLE;
-}
-
-static inline bool caches_over(uint32_t share)
-{
-    return heap.cached > (heap.end / share + TRIFLE) / GRANULE;
 }
 
 /* If so, anything placed at the top will force the last block to move when it next grows. */
@@ -538,224 +543,179 @@ static inline bool last_is_growing(void)
     return heap.top == heap.grown_top;
 }
 
-static inline bool suits_top(uint32_t size)
+static inline bool suits_top(size_t size)
 {
-    return size <= room_in(heap.top) && !last_is_growing();
+    return size <= room_at_top() && !last_is_growing();
 }
 
 /*
- * Whether the bins have the bytes for a block that they cannot serve, and many more. Quick lists
+ * Whether the holes have the bytes for a block that they cannot serve, and many more. Quick lists
  * cause that: they refill each small gap at once, so the holes around it never join.
  */
-static inline bool is_fragmented(uint32_t size)
+static inline bool is_fragmented(size_t size)
 {
-    return is_over(heap.binned_bytes, FRAGMENT_SHARE) && size < heap.binned_bytes / 4;
+    return size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE);
 }
 
 /* Memory has run out, so take no short cuts. */
-static OUT_OF_LINE offset_t last_resort(uint32_t size)
+static OUT_OF_LINE offset_t last_resort(size_t size)
 {
     flush();
-    offset_t block = search_bins(size, INT32_MAX);
-    return block ? block : reserve(size) ? heap.top : 0;
+    offset_t hole = find_fit(size, INT32_MAX);
+    return hole ? hole : reserve_exactly(size) ? heap.top : 0;
 }
 
-/* A space for a size that the bins cannot serve; or 0. */
-static IN_LINE offset_t make_space(uint32_t size)
+/* A space for a size that neither the bins nor the top will serve as they are; or 0. */
+static IN_LINE offset_t make_space(size_t size)
 {
-    if (suits_top(size))
-        return heap.top;
-    if (RARELY(is_over(size, BIG_SHARE) || caches_over(CACHE_SHARE) || last_is_growing())) {
+    if (RARELY(is_over(size + heap.cached * GRANULE, FLUSH_SHARE) || last_is_growing())) {
         flush();
-        offset_t block = find_fit(size);
-        if (block || size <= room_in(heap.top))
-            return block ? block : heap.top;
+        offset_t hole = find_fit(size, CANDIDATES);
+        if (hole || size <= room_at_top())
+            return hole ? hole : heap.top;
     }
     if (RARELY(is_fragmented(size)) && heap.table) {
-        heap.open_classes = ALWAYS_OPEN / GRANULE;
-        heap.until_opening = CLOSED_FOR;
+        heap.open_lists = TAGGED + ALWAYS_OPEN / GRANULE + 1;
+        heap.closed_for = smaller(2 * heap.closed_for + MIN_CLOSED_FOR, MAX_CLOSED_FOR);
+        heap.until_opening = heap.closed_for;
     }
     return reserve(size) ? heap.top : last_resort(size);
 }
 
 /* A space with room for `size` bytes, or 0 if memory has run out. */
-static IN_LINE offset_t find_space(uint32_t size)
+static OUT_OF_LINE offset_t find_space(size_t size)
 {
     if (heap.pending)
         merge_pending();
-    if (RARELY(caches_over(MASS_SHARE)))
-        flush();
-    offset_t block = search_bins(size, CANDIDATES);
-    return block ? block : make_space(size);
+    offset_t hole = find_fit(size, CANDIDATES);
+    return hole ? hole : suits_top(size) ? heap.top : make_space(size);
 }
 
-static OUT_OF_LINE void *allocate_by_search(uint32_t size)
+/* The whole of best fit. The three functions after it are short cuts to the same end. */
+static OUT_OF_LINE void *allocate_by_search(size_t size)
 {
     offset_t space = find_space(size);
     return space ? claim(space, size) : NULL;
 }
 
-/* The same with no search, for when no bin is large enough. */
-static OUT_OF_LINE void *allocate_by_growing(uint32_t size)
+static OUT_OF_LINE void *allocate_by_growing(size_t size)
 {
     offset_t space = make_space(size);
-    return space ? claim(space, size) : NULL;
+    return space == heap.top ? claim_top(size) : space ? claim(space, size) : NULL;
 }
 
-/* The same again, for when the search would only pick the first block of this bin. */
-static OUT_OF_LINE void *allocate_first_of(uint32_t bin, uint32_t size)
+static OUT_OF_LINE void *allocate_first_of(size_t bin, size_t size)
 {
-    return claim(*next(bin_head(bin)), size);
+    offset_t hole = heap.heads[bin], second = *next(hole);
+    heap.heads[bin] = second;
+    *prev(second) = bin;
+    heap.filled_bins ^= (uint64_t)!second << bin;
+    return claim_hole(hole, size_of(hole), size);
 }
 
-/* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
-static IN_LINE void *allocate(uint32_t size)
+/* Only a large block is worth a choice of holes, and a search that has failed is not repeated. */
+static IN_LINE void *allocate_quickly(size_t size)
 {
-    if (heap.pending) {
-        if (*tag(heap.pending) != size) /* with its flags, so one that follows a hole is merged */
-            return allocate_by_search(size);
-        heap.pending_bytes -= size;
-        return pop(&heap.pending);
-    }
-    uint32_t bin = bin_for(size), filled = heap.filled_bins >> bin;
+    size_t bin = bin_for(size);
+    uint64_t filled = heap.filled_bins >> bin;
     if (!filled)
-        return suits_top(size) ? claim(heap.top, size) : allocate_by_growing(size);
-    if (size < CANDIDATE_BYTES && (!(filled & 1) || size_of(*next(bin_head(bin))) == size))
-        return allocate_first_of(bin + __builtin_ctz(filled), size);
-    return allocate_by_search(size);
+        return suits_top(size) ? claim_top(size) : allocate_by_growing(size);
+    size_t first = bin + __builtin_ctzll(filled), room = size_of(heap.heads[first]);
+    if (RARELY(room < size))
+        return size == heap.misfit && filled > 1
+                   ? allocate_first_of(bin + __builtin_ctzll(filled - 1), size)
+                   : allocate_by_search(size);
+    if (RARELY(size >= CANDIDATE_BYTES && *next(heap.heads[first])) && room > size &&
+        size != heap.misfit)
+        return allocate_by_search(size);
+    return allocate_first_of(first, size);
 }
 
-/* One block with room for at least one of this size, and at most `count`; or 0. */
-static IN_LINE offset_t allocate_several(uint32_t size, uint32_t count)
+static OUT_OF_LINE void *allocate_after_merging(size_t size)
 {
-    offset_t space = find_space(size);
-    return space ? offset_of(claim(space, room_up_to(space, count * size) / size * size)) : 0;
+    bool ends_phase = is_over(heap.pending_bytes, MASS_SHARE);
+    merge_pending();
+    if (RARELY(ends_phase))
+        flush();
+    heap.rises = UINT32_MAX; /* memory is being reused, not laid out */
+    return allocate_quickly(size);
 }
 
-/* A new nursery has room for a part of the turns so far, since it may never be used. */
-static OUT_OF_LINE void *allocate_from_nursery(uint32_t size)
+/*
+ * Where small blocks take turns with large ones, the large may die together. Their holes can then
+ * merge only if the small ones were put elsewhere. This notes a size, and tells if it is a small
+ * one in such a pattern. Comparing with the sixth before finds periods of both two and three.
+ */
+static IN_LINE bool belongs_in_nursery(word_t size)
+{
+    heap.rises = 2 * heap.rises + (size > heap.rise_above);
+    heap.rise_above = larger(size + size / 4, heap.rise_above / 8);
+    return RARELY((uint16_t)(heap.rises ^ heap.rises >> 6) == 0) && heap.rises & 6 &&
+           !(heap.rises & 1);
+}
+
+/*
+ * Each nursery parts two holes, and the newest is half empty. The sum of those losses is least when
+ * its size goes with the square root of the heap's.
+ */
+static OUT_OF_LINE void *allocate_from_nursery(size_t size)
 {
     offset_t block = heap.nursery;
     heap.nursery = 0;
     if (!block || size_of(block) < size) {
         if (block)
             release(block);
-        uint32_t count = smaller(heap.turns / 4, heap.end / BATCH_SHARE / size);
-        if (!(block = allocate_several(size, larger(count, 1))))
+        if (!(block = find_space(size)))
             return NULL;
+        bool is_new = (word_t)((heap.rises ^ heap.rises >> 6) << 6) != 0;
+        size_t count = larger(1, square_root(heap.end / size * 2));
+        count = is_new ? smaller(count, FIRST_NURSERY) : count;
+        claim(block, room_up_to(block, count * size) / size * size);
     }
     heap.nursery = size_of(block) > size ? split(block, size) : 0;
     return at(block);
 }
 
-/*
- * Where small blocks take turns with large ones, the large may die together. Their holes can then
- * merge only if the small ones were put elsewhere. Small is relative to the last large block. Most
- * programs mix the two at random, so the counts are kept with arithmetic rather than branches.
- */
-static IN_LINE bool belongs_in_nursery(uint32_t size)
+/* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
+static OUT_OF_LINE void *allocate(size_t size)
 {
-    if (heap.pending) /* memory is being reused, not laid out */
-        return false;
-    uint32_t is_large = size > heap.small_limit - heap.small_bytes;
-    heap.turns += is_large & (heap.small_bytes > 0);
-    heap.turns *= is_large == (size > heap.small_limit);
-    heap.small_limit += is_large * (size / 8 * 5 - heap.small_limit);
-    heap.small_bytes = !is_large * (heap.small_bytes + size);
-    return RARELY(heap.turns > MIN_TURNS) && !is_large;
+    if (!heap.pending)
+        return belongs_in_nursery(size) ? allocate_from_nursery(size) : allocate_quickly(size);
+    if (*tag(heap.pending) != size) /* with its flags, so one that follows a hole is merged */
+        return allocate_after_merging(size);
+    heap.pending_bytes -= size;
+    return pop(&heap.pending);
 }
 
-/* 5. Refilling a quick list. Each of these may flush, and so move the table. */
-
-static inline uint32_t table_bytes(uint32_t page_count)
+/* For the table and the page map, which keep out of the hole that a large buffer has left. */
+static void *allocate_own(size_t bytes)
 {
-    return sizeof(struct table) + page_count + 1;
+    size_t size = size_for(bytes);
+    offset_t space = find_space(size);
+    bool is_hole = space && space != heap.top;
+    if (is_hole && size_of(space) > 4 * size && is_over(size_of(space), BUFFER_SHARE))
+        space = reserve(size) ? heap.top : space;
+    return space ? memset(claim(space, size), 0, bytes) : NULL;
 }
 
-/* Makes the table, or moves it to a block that has a longer page map. */
-static bool resize_table(uint32_t page_count)
-{
-    struct table *table = allocate(size_for(table_bytes(page_count)));
-    if (!table)
-        return false;
-    memset(table, 0, table_bytes(page_count));
-    if (heap.table) {
-        memcpy(table, heap.table, table_bytes(heap.page_count));
-        release(offset_of(heap.table));
-    }
-    adopt_table(table);
-    heap.page_count = page_count;
-    return true;
-}
+/* 5. Allocating a slot */
 
-/* Cuts several blocks of class n at once, which is quicker than one by one; returns the first. */
-static OUT_OF_LINE void *allocate_batch(uint32_t n, uint32_t count)
+/* As with the nursery: each run wastes its end, and the newest is half empty. */
+static size_t run_size(size_t n)
 {
-    uint32_t size = (n + 1) * GRANULE;
-    offset_t first = allocate_several(size, count), list = 0;
-    if (!first)
-        return NULL;
-    heap.cached += (size_of(first) - size) / GRANULE;
-    for (offset_t block = first + size_of(first) - size; block > first; block -= size) {
-        *tag(block) = size;
-        *next(block) = list;
-        list = block;
-    }
-    heap.table->quick[n][TAGGED] = list;
-    *tag(first) = size;
-    return at(first);
-}
-
-/*
- * The number of blocks from which class n gets runs. Each slot saves a granule, which must pay for
- * a half-empty page, for the page map and for the ends of runs, where larger slots waste more.
- */
-static inline uint32_t popular_from(uint32_t n)
-{
-    return 16 + n * (PAGE / 8 / GRANULE) + n * n;
-}
-
-/* For a class whose quick list has run out. The more often it does, the larger its batches. */
-static OUT_OF_LINE void *refill_with_blocks(uint32_t n, bool fits_slot)
-{
-    struct table *table = heap.table;
-    uint32_t size = (n + 1) * GRANULE, demand = table->demand[n];
-    if (RARELY(last_is_growing())) /* a batch would use up the room below that block */
-        return allocate(size);
-    if (n < heap.open_classes || heap.until_opening <= 4 * FIRST_CLOSED_FOR) { /* or near it */
-        uint32_t count = larger(demand, BATCH_FROM + 1) - BATCH_FROM;
-        table->demand[n] += count * size < heap.end / BATCH_SHARE && demand < UINT8_MAX;
-        uint8_t *decaying = &table->demand[heap.refills++ % CLASS_COUNT];
-        *decaying -= smaller(*decaying, DEMAND_DECAY);
-        if (fits_slot && n < SLOT_CLASSES && (table->popularity[n] += count) > popular_from(n))
-            heap.slot_classes |= 1u << n;
-        if (count > 1)
-            return allocate_batch(n, count);
-    }
-    return belongs_in_nursery(size) ? allocate_from_nursery(size) : allocate(size);
-}
-
-/*
- * Each run wastes its end, and the newest is half empty. The sum is least when a run's size goes
- * with the square root of all the class's bytes.
- */
-static uint32_t run_size(uint32_t n)
-{
-    uint64_t end_waste = WORD + sizeof(struct run) + n * GRANULE * 3 / 4;
-    uint64_t best_squared = 2 * end_waste * heap.table->popularity[n] * n * GRANULE;
-    uint32_t size = PAGE;
-    while (size < MAX_RUN_PAGES * PAGE && (uint64_t)size * size < best_squared)
-        size += PAGE;
-    return size;
+    size_t end_waste = WORD + sizeof(struct run) + n * GRANULE / 2;
+    size_t bytes = heap.table->popularity[n] * n * GRANULE;
+    return smaller(square_root(bytes) * square_root(2 * end_waste) / PAGE + 1, MAX_RUN_PAGES) *
+           PAGE;
 }
 
 /* A block of at least one page and at most `size` bytes, which starts on a page; or 0. */
-static offset_t allocate_pages(uint32_t size)
+static offset_t allocate_pages(size_t size)
 {
     offset_t space = find_space(HOLDS_PAGE);
     if (!space)
         return 0;
-    uint32_t gap = -space % PAGE;
+    size_t gap = -space % PAGE;
     claim(space, gap + (room_up_to(space, gap + size) - gap) / PAGE * PAGE);
     if (gap) {
         split(space, gap);
@@ -764,48 +724,66 @@ static offset_t allocate_pages(uint32_t size)
     return space + gap;
 }
 
-/* Gives class n a new run, if there is memory. The page map grows ahead, to be copied seldom. */
-static void add_run(uint32_t n)
+/* The page map grows well past `end`, so that it is seldom copied. */
+static bool extend_page_map(offset_t end)
+{
+    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 2 * MAX_RUN_PAGES, UINT32_MAX / PAGE);
+    uint8_t *map = allocate_own(pages);
+    if (!map)
+        return false;
+    if (heap.page_map) {
+        memcpy(map, heap.page_map, heap.mapped / PAGE);
+        release(offset_of(heap.page_map));
+    }
+    heap.page_map = map;
+    heap.mapped = pages * PAGE;
+    return true;
+}
+
+/* Gives class n a new run, if there is memory. */
+static OUT_OF_LINE void add_run(size_t n)
 {
     offset_t start = allocate_pages(run_size(n));
     if (!start)
         return;
-    uint32_t pages = (start + size_of(start)) / PAGE;
-    if (pages <= heap.page_count || resize_table(pages + pages / 4 + 2 * MAX_RUN_PAGES))
+    offset_t end = start + size_of(start);
+    if (end <= heap.mapped || extend_page_map(end))
         start_run(start, n);
     else
         release(start);
 }
 
 /* Moves the free slots of a run to the quick list, and takes the first. */
-static inline void *take_from_run(uint32_t n)
+static inline void *take_from_run(size_t n)
 {
-    struct run *run = at(heap.table->runs[n]);
+    struct run *run = at(heap.heads[BIN_COUNT + n]);
     list_remove(offset_of(run));
-    heap.table->quick[n][SLOT] = run_start(offset_of(run)) + run->first_free;
-    heap.cached += run->free_count * (n + 1);
+    heap.table->quick[SLOTS + n] = run_start(offset_of(run)) + run->first_free;
+    heap.cached += run->free_count * n;
     run->free_count = 0;
-    return take_quick(n, SLOT);
+    return take_quick(SLOTS + n);
 }
 
-static OUT_OF_LINE void *refill_with_slots(uint32_t n)
+/* For a class whose quick list has no slots. */
+static OUT_OF_LINE void *allocate_slot(size_t n)
 {
-    uint32_t tagged_size = (n + 1) * GRANULE;
-    if (heap.table->runs[n])
+    size_t tagged_size = (n + 1) * GRANULE;
+    if (heap.heads[BIN_COUNT + n])
         return take_from_run(n);
 
     /* A tagged block does as well as a slot, and costs nothing if it would lie idle. */
-    merge_pending();
-    if (heap.binned_bytes > heap.end / HOLE_SHARE) {
-        if (heap.table->quick[n][TAGGED])
-            return take_quick(n, TAGGED);
-        offset_t hole = find_fit(tagged_size);
+    if (heap.pending)
+        merge_pending();
+    if (heap.hole_bytes > heap.end / HOLE_SHARE) {
+        if (heap.table->quick[TAGGED + n + 1])
+            return take_quick(TAGGED + n + 1);
+        offset_t hole = find_fit(tagged_size, CANDIDATES);
         if (hole && size_of(hole) < HOLDS_PAGE)
             return claim(hole, tagged_size);
     }
     if (!last_is_growing())
         add_run(n);
-    return heap.table->runs[n] ? take_from_run(n) : allocate(tagged_size);
+    return heap.heads[BIN_COUNT + n] ? take_from_run(n) : allocate(tagged_size);
 }
 
 /* 6. malloc and free */
@@ -817,138 +795,130 @@ mm_init_result_t mm_init(void)
         return MM_INIT_FAILED;
     memset(base, 0, FIRST_BLOCK);
     heap = (struct heap){.base = base, .top = FIRST_BLOCK, .end = FIRST_BLOCK};
+    heap.heads = at(FIRST_HEADS);
+    heap.coarseness = FIRST_COARSENESS;
+    heap.until_sample = SAMPLE_EVERY;
+    heap.until_table = REPEATS - 1;
     return MM_INIT_OK;
 }
 
-/* Counts a small request, and tells when they have repeated enough to be worth a table. */
-static inline bool is_table_due(size_t request)
+/* Starts the quick lists, and sorts the holes into the full set of bins. */
+static void make_table(void)
 {
-    if (RARELY(!(heap.seen_sizes >> (request / GRANULE) & 1))) {
-        heap.seen_sizes |= 1u << (request / GRANULE);
-        heap.until_table += REPEATS;
-        heap.table_from = smaller(heap.table_from + TABLE_FROM, 8 * TABLE_FROM);
-    }
-    return --heap.until_table < 0;
+    struct table *table = allocate_own(sizeof *table);
+    if (!table)
+        return;
+    word_t *old_heads = heap.heads;
+    heap.table = table;
+    heap.heads = table->heads;
+    heap.filled_bins = heap.coarseness = 0;
+    for (size_t bin = 0; bin < BIN_COUNT >> FIRST_COARSENESS; bin++)
+        while (old_heads[bin]) {
+            offset_t hole = offset_of(pop(&old_heads[bin]));
+            make_hole(hole, size_of(hole));
+        }
+    for (size_t words = 0; words < sizeof table->list_for; words++)
+        table->list_for[words] = TAGGED + size_for(words * WORD) / GRANULE;
+    heap.class_limit = CLASS_LIMIT;
+    heap.open_lists = TAGGED;
+    heap.until_opening = FIRST_CLOSED_FOR;
 }
 
-/* The table waits while the heap is tiny, or while it would land on a growing block. */
-static OUT_OF_LINE void *malloc_after_making_table(size_t request)
+/* The table pays once sizes repeat. The smaller the blocks, the smaller the heap may be. */
+static bool is_table_due(size_t size)
 {
-    bool has_place = !last_is_growing() || find_fit(table_bytes(0) + MIN_GAP / 2);
-    heap.until_table = REPEATS;
-    if (heap.end > heap.table_from && has_place && resize_table(0)) {
-        heap.class_limit = CLASS_LIMIT;
-        heap.open_classes = 1; /* the least that lets mm_free take slots */
-        heap.until_opening = FIRST_CLOSED_FOR;
+    word_t class_bit = 1u << smaller(size / GRANULE, CLASS_COUNT - 1);
+    heap.until_table += (heap.seen_classes & class_bit ? 0 : REPEATS) - (heap.until_table > 0);
+    heap.seen_classes |= class_bit;
+    return heap.until_table == 0 && !last_is_growing() &&
+           heap.end > TABLE_FROM + TABLE_BLOCKS * smaller(size, PAGE);
+}
+
+/*
+ * The number of blocks from which class n gets runs. Each slot saves a granule, which must pay for
+ * a half-empty page, for the ends of runs, where larger slots waste more, and for the page map.
+ */
+static inline size_t popular_from(size_t n)
+{
+    return SAMPLE_EVERY + 2 * n * n + heap.end / (2 * PAGE) / GRANULE;
+}
+
+/* Counting is too slow to do for every request, so only a sample of the slow ones comes here. */
+static OUT_OF_LINE void *malloc_sampled(size_t request)
+{
+    size_t size = size_for(request), n = size / GRANULE - 1;
+    bool would_save_tag = n < SLOT_CLASSES && request > 0 && request <= n * GRANULE;
+    heap.until_sample = SAMPLE_EVERY;
+    if (!heap.table) {
+        if (is_table_due(size))
+            make_table();
+    } else if (would_save_tag && !heap.pending) { /* just after a free, it may only be churn */
+        heap.table->popularity[n] += SAMPLE_EVERY;
+        if (heap.table->popularity[n] > popular_from(n))
+            heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
     }
-    return mm_malloc(request);
+    return allocate(size);
 }
 
 void *mm_malloc(size_t size)
 {
-    if (size >= heap.class_limit) {
-        if (size < CLASS_LIMIT && RARELY(is_table_due(size)))
-            return malloc_after_making_table(size);
-        uint32_t tagged = size_for((uint32_t)size);
-        if (size >= CLASS_LIMIT && size <= MAX_REQUEST && belongs_in_nursery(tagged))
-            return allocate_from_nursery(tagged);
-        return RARELY(size > MAX_REQUEST) ? NULL : allocate(tagged);
+    if (size < heap.class_limit) {
+        size_t list = heap.table->list_for[(size + WORD - 1) / WORD];
+        if (heap.table->quick[list])
+            return take_quick(list);
+        if (RARELY(list < TAGGED))
+            return allocate_slot(list - SLOTS);
+    } else if (RARELY(size > MAX_REQUEST)) {
+        return NULL;
     }
-    size_t n = (size + WORD - 1) / GRANULE;
-    size_t fits_slot = size - 1 < n * GRANULE; /* a size of 0 wraps, and does not */
-    size_t kind = fits_slot & (heap.slot_classes >> n);
-    if (RARELY(!heap.table->quick[n][kind]))
-        return kind == SLOT ? refill_with_slots(n) : refill_with_blocks(n, fits_slot);
-    return take_quick(n, kind);
+    return RARELY(--heap.until_sample == 0) ? malloc_sampled(size) : allocate(size_for(size));
 }
 
 /*
  * Blocks that die in the order of their birth leave one moving hole, which quick lists would break
  * up. Nearly all such blocks follow a hole, so the lists stay closed while two in three do.
  */
-static inline void count_towards_opening(offset_t freed)
+static inline void count_towards_opening(bool follows_hole)
 {
-    if (*tag(freed) & PREV_FREE)
-        heap.until_opening += heap.until_opening < CLOSED_FOR;
+    if (follows_hole)
+        heap.until_opening += heap.until_opening < MAX_CLOSED_FOR;
     else if ((heap.until_opening -= smaller(heap.until_opening, 2)) == 0)
-        heap.open_classes = CLASS_COUNT;
+        heap.open_lists = TAGGED + CLASS_COUNT;
 }
 
-static IN_LINE void cache(void *payload, bool is_open, size_t n, size_t kind)
+/*
+ * A tag's size in granules, with its flags rotated to the top. So a block that follows a hole is
+ * beyond every quick list, as it should be: it is worth more as a part of that hole.
+ */
+static inline word_t class_of(word_t word)
 {
-    if (RARELY(!is_open)) {
-        heap.pending_bytes += size_of(offset_of(payload));
-        push(&heap.pending, payload);
-        if (heap.until_opening)
-            count_towards_opening(heap.pending);
-    } else {
-        push(&heap.table->quick[n][kind], payload);
-        heap.cached += n + 1;
-    }
+    return word >> __builtin_ctz(GRANULE) | word << (32 - __builtin_ctz(GRANULE));
 }
 
 void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
-    /* A block that follows a hole should join it, so PREV_FREE counts as beyond every class. */
-    uint32_t word = ((uint32_t *)ptr)[-1];
-    size_t if_tagged = (word / GRANULE - 1) | ((word & PREV_FREE) * CLASS_COUNT);
-    if (!heap.page_count) {
-        cache(ptr, if_tagged < heap.open_classes, if_tagged, TAGGED);
-        return;
+    word_t word = ((word_t *)ptr)[-1], list = TAGGED + class_of(word);
+    if (offset_of(ptr) < heap.mapped) {
+        /* Programs mix slots and blocks at random, so choose with a mask rather than a branch. */
+        word_t n = slot_class(offset_of(ptr));
+        list = (SLOTS + n) | (list & -(n == 0));
     }
-    /* Programs mix slots and blocks at random, so choose between them with a mask, not a branch. */
-    size_t if_slot = slot_class(offset_of(ptr));
-    size_t kind = if_slot != 0;
-    if_tagged &= kind - 1; /* so a slot, which has nowhere else to go, always counts as open */
-    cache(ptr, if_tagged < heap.open_classes, if_slot | if_tagged, kind);
+    if (RARELY(list >= heap.open_lists)) {
+        push(&heap.pending, ptr);
+        heap.pending_bytes += word & -GRANULE;
+        if (heap.until_opening)
+            count_towards_opening(word & PREV_FREE);
+    } else {
+        push(&heap.table->quick[list], ptr);
+        heap.cached += list % CLASS_COUNT;
+    }
 }
 
 /* 7. realloc */
 
-/* The size that a block could reach without moving. */
-static inline uint32_t reach(offset_t block)
-{
-    return size_of(block) + room_in(block + size_of(block));
-}
-
-/* Grows a block over the space after it, with some slack if there is room for that. */
-static void *extend(offset_t block, uint32_t size)
-{
-    offset_t space = block + size_of(block);
-    uint32_t needed = size - size_of(block);
-    uint32_t gain = room_up_to(space, larger(needed, size / SLACK_PART & -GRANULE));
-    if (space == heap.top && is_over(size, GROWING_SHARE))
-        heap.grown_top = space + gain;
-    claim(space, gain);
-    *tag(block) += gain;
-    return at(block);
-}
-
-/*
- * The last block can grow with the heap, until a small block lands on top of it. So one that is
- * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
- * much too wide. Both distances go with its size, so that it is seldom copied.
- */
-static uint32_t gap_wanted(offset_t block, uint32_t size)
-{
-    uint32_t gap = (MIN_GAP + size / 64) & -GRANULE, room = room_before(block);
-    bool is_crowded = last_is_growing() && size > heap.end / 2 + 4 * MIN_GAP && room < gap &&
-                      !(heap.filled_bins >> bin_for(larger(MIN_GAP / 2, gap / 4)));
-    return is_crowded || room > gap + size / 16 ? gap : room;
-}
-
-static void *grow_last(offset_t block, uint32_t size)
-{
-    uint32_t gap = gap_wanted(block, size), room = room_before(block);
-    uint64_t new_top = (uint64_t)block - room + gap + size;
-    if (new_top > heap.end && (new_top > UINT32_MAX || !reserve((offset_t)new_top - heap.top)))
-        return NULL;
-    return extend(gap == room ? block : relocate(block, gap), size);
-}
-
-static OUT_OF_LINE void *move(void *payload, uint32_t old_bytes, uint32_t request)
+static OUT_OF_LINE void *move(void *payload, size_t old_bytes, size_t request)
 {
     void *copy = mm_malloc(request);
     if (copy) {
@@ -958,22 +928,54 @@ static OUT_OF_LINE void *move(void *payload, uint32_t old_bytes, uint32_t reques
     return copy;
 }
 
-static OUT_OF_LINE void *resize(offset_t block, uint32_t request)
+/*
+ * The last block can grow with the heap, until a small block lands on top of it. So one that is
+ * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
+ * much too wide. Both distances go with its size, so that it is seldom copied.
+ */
+static inline offset_t keep_gap(offset_t block, size_t size)
 {
-    uint32_t size = size_for(request), old_size = size_of(block);
+    size_t gap = (MIN_GAP + size / 64) & -GRANULE, enough = larger(MIN_GAP / 2, gap / 4);
+    size_t room = room_before(block);
+    bool is_crowded = room < enough && last_is_growing() && size > heap.end / 2 + 4 * MIN_GAP &&
+                      !(heap.filled_bins >> bin_for(enough));
+    bool moves = is_crowded ? reserve_exactly(gap) : room > gap + size / 16;
+    return RARELY(moves) ? relocate(block, gap) : block;
+}
+
+static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
+{
+    offset_t start = keep_gap(block, size);
+    size_t old_size = heap.top - start;
+    size_t gain = larger(size - old_size, size / SLACK_PART & -GRANULE);
+    if (RARELY(!reserve(gain)) && !reserve_exactly(gain = size - old_size))
+        return move(at(start), old_size - WORD, size - WORD);
+    heap.top += gain;
+    *tag(start) += gain;
+    if (is_over(size, GROWING_SHARE))
+        heap.grown_top = heap.top;
+    if (size > heap.end / 2) /* the table and its cached blocks would only fill the gap */
+        heap.until_table = 2 * REPEATS;
+    return at(start);
+}
+
+static OUT_OF_LINE void *resize(offset_t block, size_t request)
+{
+    size_t size = size_for(request), old_size = size_of(block);
     if (size < old_size) {
         release(split(block, size));
         return at(block);
     }
-    if (block + old_size != heap.top && size > reach(block)) {
+    if (heap.pending)
         merge_pending();
-        if (size > reach(block) && is_over(size, BIG_SHARE))
-            flush();
-    }
-    void *grown = block + old_size == heap.top ? grow_last(block, size) : NULL;
-    if (!grown && size <= reach(block))
-        grown = extend(block, size);
-    return grown ? grown : move(at(block), old_size - WORD, request);
+    offset_t after = block + old_size;
+    if (after == heap.top)
+        return grow_last(block, size);
+    if (!(*tag(after) & FREE) || size_of(after) < size - old_size)
+        return move(at(block), old_size - WORD, request);
+    claim(after, size - old_size);
+    *tag(block) += size - old_size;
+    return at(block);
 }
 
 void *mm_realloc(void *ptr, size_t size)
@@ -988,11 +990,13 @@ void *mm_realloc(void *ptr, size_t size)
         return NULL;
 
     offset_t block = offset_of(ptr);
-    uint32_t request = (uint32_t)size, slot_size = slot_class(block) * GRANULE;
+    size_t slot_size = slot_class(block) * GRANULE;
     if (slot_size)
-        return request <= slot_size ? ptr : move(ptr, slot_size, request);
-    uint32_t has = size_of(block), needs = size_for(request);
-    return needs <= has && has - needs <= has / SLACK_PART ? ptr : resize(block, request);
+        return size <= slot_size ? ptr : move(ptr, slot_size, size);
+    size_t has = size_of(block), needs = size_for(size);
+    if (needs > has)
+        return block + has == heap.top ? grow_last(block, needs) : resize(block, size);
+    return has - needs <= has / SLACK_PART ? ptr : resize(block, size);
 }
 
 void *mm_calloc(size_t count, size_t size)
@@ -1008,20 +1012,19 @@ void *mm_calloc(size_t count, size_t size)
  */
 
 struct census {
-    int line;
-    uint32_t binned_bytes, run_pages, listed_runs;
+    size_t hole_bytes, run_pages, listed;
 };
 
-static void require(const struct census *census, bool holds, offset_t where, const char *otherwise)
+static void require(bool holds, offset_t where, const char *otherwise)
 {
     if (holds)
         return;
-    fprintf(stderr, "mm_checkheap(%d): at heap+0x%x, %s\n", census->line, where, otherwise);
+    fprintf(stderr, "mm_checkheap(%d): at heap+0x%zx, %s\n", heap.checked_from, where, otherwise);
     exit(EXIT_FAILURE);
 }
 
 /* Whether a payload of this many bytes could start here. */
-static bool is_inside(offset_t block, uint32_t bytes)
+static bool is_inside(offset_t block, size_t bytes)
 {
     return block % GRANULE == 0 && block >= FIRST_BLOCK && block < heap.top &&
            bytes <= heap.top - block;
@@ -1033,7 +1036,13 @@ static bool is_tagged_in_use(offset_t block)
            size_of(block) > 0 && is_inside(block, size_of(block));
 }
 
-static bool is_slot(offset_t slot, uint32_t n)
+static bool is_own_block(const void *payload, size_t bytes)
+{
+    return is_inside(offset_of(payload), size_for(bytes)) &&
+           (*tag(offset_of(payload)) & ~(word_t)PREV_FREE) == size_for(bytes);
+}
+
+static bool is_slot(offset_t slot, size_t n)
 {
     if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
         return false;
@@ -1041,130 +1050,126 @@ static bool is_slot(offset_t slot, uint32_t n)
     return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
 }
 
-static void check_globals(const struct census *census)
+static void check_globals(void)
 {
-    require(census, at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
-    require(census, heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
+    const struct table *table = heap.table;
+    require(at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
+    require(heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
             "the top is outside the heap");
-    bool uses = heap.class_limit || heap.open_classes || heap.until_opening || heap.page_count;
-    require(census, heap.table || !uses, 0, "the table is missing");
-    if (!heap.table)
-        return;
-    offset_t table = offset_of(heap.table);
-    uint32_t size = size_for(table_bytes(heap.page_count));
-    require(census, at(table) == heap.table && is_inside(table, size) && size_of(table) == size,
-            table, "the table is not a block of its size");
-    require(census, is_tagged_in_use(table) && !page_entry(UINT32_MAX), table,
-            "the table is free, or its page map does not end in 0");
-    require(census, heap.class_limit == CLASS_LIMIT && heap.open_classes - 1 < CLASS_COUNT, table,
-            "the classes are miscounted");
-    require(census, heap.slot_classes >> SLOT_CLASSES == 0, table, "too large a class uses runs");
+    require(table ? is_own_block(table, sizeof *table) : !heap.open_lists && !heap.mapped, 0,
+            "the table is missing");
+    require(heap.page_map ? is_own_block(heap.page_map, heap.mapped / PAGE) : !heap.mapped, 0,
+            "the page map is missing");
+    require(heap.heads == (table ? table->heads : at(FIRST_HEADS)) &&
+                heap.coarseness == (table ? 0 : FIRST_COARSENESS) &&
+                heap.class_limit == (table ? CLASS_LIMIT : 0) &&
+                (!table || heap.open_lists - TAGGED <= CLASS_COUNT),
+            0, "the lists are misplaced or miscounted");
+    for (size_t words = 0; table && words < sizeof table->list_for; words++) {
+        size_t list = table->list_for[words];
+        bool is_exact_slot = list > 0 && list < SLOT_CLASSES && list * GRANULE == words * WORD;
+        require(is_exact_slot || list == TAGGED + size_for(words * WORD) / GRANULE,
+                offset_of(table), "a size is sent to the wrong quick list");
+    }
 }
 
 static void check_run(struct census *census, offset_t start)
 {
-    uint32_t n = slot_class(start);
-    require(census, start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
+    size_t n = slot_class(start);
+    require(start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
             "the page map takes a tagged block for a run");
-    for (uint32_t page = 0; page < size_of(start) / PAGE; page++, census->run_pages++)
-        require(census, n > 0 && page_entry(start + page * PAGE) == page * SLOT_CLASSES + n, start,
+    for (size_t page = 0; page < size_of(start) / PAGE; page++, census->run_pages++)
+        require(n > 0 && page_entry(start + page * PAGE) == page * SLOT_CLASSES + n, start,
                 "the page map is wrong about a run");
 
     const struct run *run = run_at(start);
-    require(census, (run->free_count + 1u) * n * GRANULE <= slot_room(start), start,
+    require((run->free_count + 1) * n * GRANULE <= slot_room(start), start,
             "a run is empty, or miscounts its free slots");
     offset_t slot = run->free_count ? start + run->first_free : 0;
-    for (uint32_t i = 0; i < run->free_count; i++, slot = *next(slot))
-        require(census, slot - start < size_of(start) && is_slot(slot, n), start,
+    for (size_t i = 0; i < run->free_count; i++, slot = *next(slot))
+        require(slot - start < size_of(start) && is_slot(slot, n), start,
                 "a run's list of free slots leads astray");
-    require(census, slot == 0, start, "a run has more free slots than it counts");
-    census->listed_runs += run->free_count > 0;
+    require(slot == 0, start, "a run has more free slots than it counts");
+    census->listed += run->free_count > 0;
 }
 
 static void check_blocks(struct census *census)
 {
-    bool after_free = false;
+    bool after_hole = false;
     for (offset_t block = FIRST_BLOCK; block < heap.top; block += size_of(block)) {
-        uint32_t size = size_of(block);
-        require(census, size > 0 && size % GRANULE == 0 && is_inside(block, size), block,
+        size_t size = size_of(block);
+        require(size > 0 && size % GRANULE == 0 && is_inside(block, size), block,
                 "a block's size is impossible");
-        require(census, (bool)(*tag(block) & PREV_FREE) == after_free, block,
+        require((bool)(*tag(block) & PREV_FREE) == after_hole, block,
                 "a tag is wrong about the block before it");
         if (page_entry(block)) {
             check_run(census, block);
         } else if (*tag(block) & FREE) {
-            require(census, !after_free && block + size != heap.top, block,
-                    "a free block has not been merged with its neighbour");
-            require(census, tag(block + size)[-1] == size, block, "tag and footer disagree");
-            census->binned_bytes += size < MIN_BINNED ? 0 : size;
+            require(!after_hole && block + size != heap.top, block,
+                    "a hole has not been merged with its neighbour");
+            require(tag(block + size)[-1] == size, block, "tag and footer disagree");
+            census->hole_bytes += size;
+            census->listed += size >= MIN_BINNED;
         }
-        after_free = *tag(block) & FREE;
+        after_hole = *tag(block) & FREE;
     }
-    for (uint32_t page = 0; page < heap.page_count; page++)
-        census->run_pages -= heap.table->page_map[page] != 0;
-    require(census, census->run_pages == 0, 0, "the page map has a run where there is none");
+    require(census->hole_bytes == heap.hole_bytes, 0, "the holes are miscounted");
+    for (size_t page = 0; page < heap.mapped / PAGE; page++)
+        census->run_pages -= heap.page_map[page] != 0;
+    require(census->run_pages == 0, 0, "the page map has a run where there is none");
+}
+
+static bool belongs_on(size_t list, offset_t node)
+{
+    if (list < BIN_COUNT)
+        return is_inside(node, MIN_BINNED) && *tag(node) & FREE && bin_for(size_of(node)) == list;
+    return list > BIN_COUNT && slot_class(node) == list - BIN_COUNT &&
+           at(node) == run_at(run_start(node)) && run_at(run_start(node))->free_count > 0;
 }
 
 /* Since each node must point back at the one before it, a list cannot loop unnoticed. */
-static void check_bins(struct census *census)
+static void check_lists(struct census *census)
 {
-    uint32_t filled = 0, bytes = 0;
-    for (uint32_t bin = 0; bin < BIN_COUNT; bin++)
-        for (offset_t last = bin_head(bin), block; (block = *next(last)); last = block) {
-            require(census, is_inside(block, MIN_BINNED) && *prev(block) == last, last,
-                    "a bin's links disagree");
-            require(census, *tag(block) & FREE && bin_for(size_of(block)) == bin, block,
-                    "a block is in use, or in the wrong bin");
-            filled |= 1u << bin;
-            bytes += size_of(block);
+    size_t lists = heap.table ? BIN_COUNT + SLOT_CLASSES : BIN_COUNT >> FIRST_COARSENESS;
+    uint64_t filled = 0;
+    for (size_t list = 0; list < lists; list++)
+        for (offset_t last = list, node = heap.heads[list]; node; last = node, node = *next(node)) {
+            require(belongs_on(list, node), node, "a bin or a list of runs leads astray");
+            require(*prev(node) == last, node, "a list's links disagree");
+            filled |= (uint64_t)(list < BIN_COUNT) << list;
+            census->listed--;
         }
-    require(census, filled == heap.filled_bins, BINS, "the map of filled bins is wrong");
-    require(census, bytes == census->binned_bytes && bytes == heap.binned_bytes, BINS,
-            "the bins do not hold exactly the free blocks");
+    require(filled == heap.filled_bins, 0, "the map of filled bins is wrong");
+    require(census->listed == 0, 0, "a hole, or a run with free slots, is on no list");
 }
 
-static void check_run_lists(struct census *census)
-{
-    for (uint32_t n = 0; heap.table && n < SLOT_CLASSES; n++)
-        for (offset_t last = offset_of(&heap.table->runs[n]), run; (run = *next(last));
-             last = run) {
-            require(census, n > 0 && slot_class(run) == n && at(run) == run_at(run_start(run)),
-                    last, "a list of runs leads astray");
-            require(census, *prev(run) == last && run_at(run_start(run))->free_count > 0, run,
-                    "a run is full, or its links disagree");
-            census->listed_runs--;
-        }
-    require(census, census->listed_runs == 0, 0, "a run with free slots is on no list");
-}
-
-static void check_caches(const struct census *census)
+static void check_caches(void)
 {
     uint64_t cached = 0, bytes = 0;
     for (offset_t block = heap.pending; block; block = *next(block))
-        require(census, is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes,
-                block, "the pending list leads astray");
-    require(census, bytes == heap.pending_bytes, 0, "the pending list is cut short");
-    require(census, !heap.nursery || is_tagged_in_use(heap.nursery), heap.nursery,
+        require(is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes, block,
+                "the pending list leads astray");
+    require(bytes == heap.pending_bytes, 0, "the pending list is cut short");
+    require(!heap.nursery || is_tagged_in_use(heap.nursery), heap.nursery,
             "the nursery is not a block in use");
-    for (uint32_t n = 0; heap.table && n < CLASS_COUNT; n++)
-        for (enum kind kind = TAGGED; kind <= SLOT; kind++)
-            for (offset_t block = heap.table->quick[n][kind]; block; block = *next(block)) {
-                bool is_block = is_tagged_in_use(block) && size_of(block) == (n + 1) * GRANULE;
-                require(census, kind == SLOT ? is_slot(block, n) : is_block, block,
-                        "a quick list holds something of another size");
-                cached += n + 1;
-                require(census, cached <= heap.cached, block, "a quick list is too long");
-            }
-    require(census, cached == heap.cached, 0, "a quick list is cut short");
+    for (size_t list = 0; heap.table && list < TAGGED + CLASS_COUNT; list++)
+        for (offset_t block = heap.table->quick[list]; block; block = *next(block)) {
+            size_t n = list % CLASS_COUNT;
+            bool is_block = is_tagged_in_use(block) && size_of(block) == n * GRANULE;
+            require(list < TAGGED ? is_slot(block, n) : is_block, block,
+                    "a quick list holds something of another size");
+            require((cached += n) <= heap.cached, block, "a quick list is too long");
+        }
+    require(cached == heap.cached, 0, "a quick list is cut short");
 }
 
 mm_check_result_t mm_checkheap(int lineno)
 {
-    struct census census = {.line = lineno};
-    check_globals(&census);
+    struct census census = {0};
+    heap.checked_from = lineno;
+    check_globals();
     check_blocks(&census);
-    check_bins(&census);
-    check_run_lists(&census);
-    check_caches(&census);
+    check_lists(&census);
+    check_caches();
     return MM_HEAP_SOUND;
 }

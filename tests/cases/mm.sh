@@ -39,6 +39,25 @@ keeps_them_apart_when_their_sizes_vary() {
         for (i = 1; i < 3000; i += 2) print "f", i
         for (i = 1; i < 3000; i += 2) print "a", i, 5000 }' >uneven.rep
     expect_utilization 0.85 uneven.rep
+    awk 'BEGIN { for (i = 0; i < 6000; i++) print "a", i, i % 2 ? 300 + i * i % 1699 : 10 + i * i % 89
+        for (i = 1; i < 6000; i += 2) print "f", i
+        for (i = 1; i < 3000; i += 2) print "a", i, 2200 }' >wide.rep
+    expect_utilization 0.9 wide.rep
+}
+
+keeps_two_small_blocks_apart_from_each_large() {
+    awk 'BEGIN { for (i = 0; i < 3000; i++) print "a", i, i % 3 ? 200 + i % 3 * 200 : 5000
+        for (i = 0; i < 3000; i += 3) print "f", i
+        for (i = 0; i < 3000; i += 3) print "a", i, 6000 }' >threes.rep
+    expect_utilization 0.9 threes.rep
+}
+
+# The small blocks reuse one small hole, so only the allocator's own table could spoil the large one.
+keeps_its_table_out_of_a_buffers_hole() {
+    awk 'BEGIN { print "a 0 20\na 1 20\na 2 40000\na 3 20\nf 2\nf 0"
+        for (i = 0; i < 500; i++) print "a 0 20\nf 0"
+        print "a 2 40000" }' >buffer.rep
+    expect_utilization 0.95 buffer.rep
 }
 
 slides_a_growing_block_back_down() {
@@ -61,7 +80,7 @@ closes_quick_lists_in_a_fragmented_heap() {
 
 costs_a_tiny_heap_little() {
     awk 'BEGIN { for (i = 0; i < 200; i++) print "a 0 1500\na 1 1500\nf 0\nf 1\na 0 3000\nf 0" }' >tiny.rep
-    expect_utilization 0.96 tiny.rep
+    expect_utilization 0.97 tiny.rep
 }
 
 # One test, so that mm.c is compiled once.
@@ -71,6 +90,8 @@ test_mm_short_cuts_save_memory() {
     gives_empty_runs_to_other_sizes
     keeps_small_blocks_apart_from_large
     keeps_them_apart_when_their_sizes_vary
+    keeps_two_small_blocks_apart_from_each_large
+    keeps_its_table_out_of_a_buffers_hole
     slides_a_growing_block_back_down
     leaves_room_below_a_growing_block
     closes_quick_lists_in_a_fragmented_heap
