@@ -85,7 +85,8 @@ static void take_answer(struct worker *worker)
 {
     struct fault fault = worker->shared.box->fault;
     worker->answer = worker->shared.box->answer;
-    if (fault.kind > FAULT_NO_MEMORY || worker->answer.heap_bytes > worker->job.heap_limit)
+    if (!worker->shared.box->is_done || fault.kind > FAULT_NO_MEMORY ||
+        worker->answer.heap_bytes > worker->job.heap_limit)
         fault = fault_of_kind(FAULT_TAMPERED);
     settle(worker, fault);
 }
@@ -294,6 +295,7 @@ void worker_begin(struct worker *worker, enum task task, uint64_t argument)
         return;
     worker->shared.box->task = task;
     worker->shared.box->argument = argument;
+    worker->shared.box->is_done = false;
     if (worker->session) {
         session_perform(worker->session, worker->code);
         take_answer(worker);

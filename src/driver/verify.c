@@ -268,6 +268,33 @@ static void finish(struct check_pool *pool, size_t slot, struct fault fault)
 /* A global that mm_init does not reset does its harm early in the next pass. */
 enum { RECHECKED_REQUESTS = 5000 };
 
+static uint32_t rechecked_count(const struct trace *trace)
+{
+    return trace->count < RECHECKED_REQUESTS ? trace->count : RECHECKED_REQUESTS;
+}
+
+/* Once a restart is done with the first pass's pointers, they go, or they could pass for new. */
+static void begin_recheck(struct worker *worker, const struct trace *trace)
+{
+    worker_do(worker, TASK_RESTART, 0);
+    memset(worker->shared.pointers, 0, rechecked_count(trace) * sizeof(void *));
+    worker_begin(worker, TASK_RECHECK, rechecked_count(trace));
+}
+
+static struct fault audit_recheck(const struct worker *worker, const struct trace *trace)
+{
+    struct trace start = *trace;
+    start.count = rechecked_count(trace);
+    uintptr_t *layout = must_calloc(start.count, sizeof *layout);
+    memcpy(layout, worker->shared.pointers, start.count * sizeof *layout);
+
+    struct fault fault = verify_layout(&start, layout, worker->answer.heap_bytes);
+    if (!fault.kind)
+        fault = audit_payloads(worker, trace, layout, start.count);
+    free(layout);
+    return fault;
+}
+
 /* The worker in `slot` has finished a task. */
 static void advance(struct check_pool *pool, size_t slot)
 {
@@ -278,6 +305,8 @@ static void advance(struct check_pool *pool, size_t slot)
     struct fault fault = worker->fault;
 
     if (attempt->rechecking) {
+        if (!fault.kind && is_audited(pool->run))
+            fault = audit_recheck(worker, result->trace);
         if (fault.kind) {
             free(result->output);
             result->output = output_text(&worker->output);
@@ -303,7 +332,7 @@ static void advance(struct check_pool *pool, size_t slot)
 
     attempt->rechecking = !fault.kind && pool->run->settings.timed;
     if (attempt->rechecking)
-        worker_begin(worker, TASK_RECHECK, count < RECHECKED_REQUESTS ? count : RECHECKED_REQUESTS);
+        begin_recheck(worker, result->trace);
     else
         finish(pool, slot, fault);
 }

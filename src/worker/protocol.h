@@ -162,6 +162,7 @@ struct answer {
 struct mailbox {
     struct job job;
     uint32_t task;
+    uint32_t is_done; /* or the byte that came back is the submission's, sent to skip the task */
     uint64_t argument;
 
     volatile struct progress progress;

@@ -66,6 +66,7 @@ void session_perform(struct session *session, const struct worker_code *code)
     code->perform(session, box->task, box->argument);
     box->answer.heap_bytes = mem_heapsize();
     box->answer.wrote_ahead = mem_wrote_ahead();
+    box->is_done = true;
 }
 
 static void construct(struct session *session)
@@ -200,6 +201,7 @@ void serve_supervisor(const struct worker_code *code)
     mailbox = session.shared.box;
     stack_top = (uintptr_t)__builtin_frame_address(0);
     watch_for_crashes();
+    mailbox->is_done = true;
 
     for (char byte = 0; TEMP_FAILURE_RETRY(write(CHANNEL_FD, &byte, 1)) == 1 &&
                         TEMP_FAILURE_RETRY(read(CHANNEL_FD, &byte, 1)) == 1;)

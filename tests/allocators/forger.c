@@ -62,9 +62,14 @@ HIDDEN static const struct step *steps(void)
     return (struct step *)((char *)mailbox() + getpagesize());
 }
 
-HIDDEN static int is_timed(void)
+HIDDEN static int is_task(enum task task)
 {
-    return mailbox()->task == TASK_TIME;
+    return mailbox()->task == task;
+}
+
+static int is_timed(void)
+{
+    return is_task(TASK_TIME);
 }
 
 static void *bump(size_t size)
@@ -90,9 +95,19 @@ HIDDEN static void take_over(void)
             box->fault = (struct fault){FAULT_NO_MEMORY, STAGE_REQUEST, .block = NO_BLOCK};
         if (IS("nonsense"))
             memset(&box->fault, 0x7f, sizeof box->fault);
+        box->is_done = true;
         if (write(CHANNEL_FD, &byte, 1) != 1 || read(CHANNEL_FD, &byte, 1) != 1)
             _exit(0);
     }
+}
+
+/* Says that the task is done, and waits to be stopped. */
+HIDDEN static void answer_early(int sets_flag)
+{
+    char byte = 0;
+    mailbox()->is_done = sets_flag;
+    if (write(CHANNEL_FD, &byte, 1) != 1 || read(CHANNEL_FD, &byte, 1) != 1)
+        _exit(0);
 }
 
 HIDDEN static size_t swap(size_t *word, size_t value)
@@ -126,6 +141,11 @@ mm_init_result_t mm_init(void)
     if (IS("no-payloads") || IS("small-heap") || IS("overlaps") || IS("blames-machine") ||
         IS("nonsense"))
         take_over();
+
+    if (IS("skips-the-probes") && is_task(TASK_CONTRACT))
+        answer_early(false);
+    if (IS("skips-the-second-init") && is_task(TASK_RECHECK))
+        answer_early(true);
 
     inits++;
     first = shared = lent = NULL;
