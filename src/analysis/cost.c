@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/analysis.h"
+#include "driver/score.h"
 #include "driver/supervise.h"
 #include "util/symbols.h"
 #include "util/util.h"
@@ -264,7 +265,7 @@ static bool is_clearly_off(const struct result *result)
     double sum = 0, traces = 0;
     for (size_t i = 0; i < result->trace_count; i++) {
         double count_error = log(result->traces[i].cost_speed / timed_speed(&result->traces[i]));
-        if (isnan(count_error))
+        if (isnan(count_error) || !counts_towards(result, &result->traces[i], WEIGHT_SPEED))
             continue;
         sum += count_error;
         traces++;

@@ -125,6 +125,9 @@ const struct text_line *text_line_at(const struct text *text, size_t offset);
 /* Adds the files that it came from to a list of inputs: all, or only the submission's own. */
 void text_add_inputs(const struct text *text, bool only_own, char **inputs);
 
+/* The offset of the first raw string, after which the text may be misread; or SIZE_MAX. */
+size_t find_raw_string(const struct text *text);
+
 bool have_same_code(const struct text *a, const struct text *b);
 
 /* A copy with each run of white space as one space. The caller frees it. */

@@ -18,14 +18,15 @@ static const char *const memory_sources[] = {
     "__libc_valloc",  "__libc_memalign", "__libc_pvalloc",
     "sbrk",           "__sbrk",          "brk",
     "mmap",           "mmap64",          "__mmap",
-    "mremap",         "mprotect",        "pkey_mprotect",
-    "shmat",          "syscall",         "dlsym",
-    "dlvsym",         "dlopen",          "strdup",
-    "__strdup",       "strndup",         "__strndup",
-    "wcsdup",         "asprintf",        "__asprintf_chk",
-    "vasprintf",      "getline",         "getdelim",
-    "open_memstream", "fmemopen",        "tsearch",
-    "hcreate",        "hcreate_r",       "_obstack_begin",
+    "__mmap64",       "mremap",          "mprotect",
+    "pkey_mprotect",  "shmat",           "syscall",
+    "dlsym",          "dlvsym",          "dlopen",
+    "strdup",         "__strdup",        "strndup",
+    "__strndup",      "wcsdup",          "asprintf",
+    "__asprintf_chk", "vasprintf",       "getline",
+    "getdelim",       "open_memstream",  "fmemopen",
+    "tsearch",        "hcreate",         "hcreate_r",
+    "_obstack_begin",
 };
 
 /* Not mem_init: some files start mm_init with it, and the heap is new then anyway. */

@@ -171,6 +171,14 @@ void text_add_inputs(const struct text *text, bool only_own, char **inputs)
             add_input(inputs, text->files[i].path);
 }
 
+/* gcc takes these from C++. One can hold a bare quote, or a line that looks like a marker. */
+size_t find_raw_string(const struct text *text)
+{
+    regmatch_t parts[4];
+    bool found = strstr(text->own, "R\"") && matches(text->own, "\\b(L|U|u8?)?R\"", parts);
+    return found ? (size_t)parts[0].rm_so : SIZE_MAX;
+}
+
 bool have_same_code(const struct text *a, const struct text *b)
 {
     char *first = squeeze(a->own), *second = squeeze(b->own);

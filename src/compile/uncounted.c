@@ -107,7 +107,10 @@ static char *find_assembly(const struct text *text)
 
 void find_uncounted_work(struct object *object, const struct text *text, struct build_info *info)
 {
-    char *found = find_attribute(text);
+    static const char name[] = "a raw string";
+    size_t raw = find_raw_string(text);
+    char *found =
+        raw == SIZE_MAX ? find_attribute(text) : describe_use(text, raw, name, strlen(name));
     found = found ? found : find_library_call(object);
     found = found ? found : find_assembly(text);
     snprintf(info->uncounted, sizeof info->uncounted, "%s", found ? found : "");

@@ -68,6 +68,7 @@ static struct functions find_functions(const struct text *text)
 struct position {
     char *file;
     unsigned line;
+    const char *words; /* the message itself, since a file can choose its name */
 };
 
 /* `file` is NULL unless the line of output is a message of that kind. */
@@ -78,7 +79,8 @@ static struct position read_message(const char *line, const char *kind)
     struct position position = {0};
     if (strstr(line, kind) && matches(line, pattern, parts))
         position = (struct position){must_format("%.*s", (int)parts[1].rm_eo, line),
-                                     (unsigned)strtoul(line + parts[2].rm_so, NULL, 10)};
+                                     (unsigned)strtoul(line + parts[2].rm_so, NULL, 10),
+                                     line + parts[0].rm_eo};
     free(pattern);
     return position;
 }
@@ -172,7 +174,7 @@ static void count_warnings(struct object *object, const struct text *text, char 
 
     for (char *rest = messages, *line; (line = strsep(&rest, "\n"));) {
         struct position position = read_message(line, "warning: ");
-        bool counts = position.file && !matches(line, HARMLESS, NULL);
+        bool counts = position.file && !matches(position.words, HARMLESS, NULL);
         if (counts && trusts_lines && examined++ < MAX_EXAMINED) {
             follow_expansions(&position, rest);
             counts = !is_supplied(object->options, position.file) &&
@@ -228,6 +230,9 @@ void check_warnings(struct object *object, const struct unit *unit, const char *
     if (renumbering == HAS_LINE_MARKER)
         snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
                  "has a line marker, such as # 1 \"file\", which can hide warnings; remove it");
+    else if (find_raw_string(&unit->text) != SIZE_MAX)
+        snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
+                 "has a raw string, which is not C and can hide warnings; use an ordinary one");
     else if (*messages)
         count_warnings(object, &unit->text, copy, renumbering == KEEPS_ITS_LINES, info);
     free(copy);

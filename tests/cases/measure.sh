@@ -53,6 +53,8 @@ test_work_that_cannot_be_counted_earns_no_advantage() {
     is_uncounted 'uses inline assembly'
     build_with_prelude '' 'if (memchr(mem_heap_lo(), 1, size / 987654)) return NULL'
     is_uncounted 'calls memchr'
+    build_with_prelude '' '(void)R"(")"'
+    is_uncounted 'uses a raw string'
 }
 
 test_latency_covers_each_kind_of_request() {

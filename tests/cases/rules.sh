@@ -51,10 +51,12 @@ test_warnings() {
 test_warnings_cannot_be_silenced() {
     local silencer
     for silencer in '#pragma GCC diagnostic ignored "-Wsign-compare"' \
-        '_Pragma("GCC diagnostic ignored \"-Wunused-variable\"")' '#line 1 "elsewhere.c"'; do
+        '_Pragma("GCC diagnostic ignored \"-Wunused-variable\"")' '#line 1 "elsewhere.c"' \
+        '#line 1 "operand of comma"'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
     done
     breaks '# 1 "/usr/include/x.h" 1 3 4'$'\n'"$SLOPPY" warnings 'line marker'
+    breaks $'const char *const raw = R"(" /*\n# 1 "x.h" 1 3\n*/ ")";\n'"$SLOPPY" warnings 'raw string'
     printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
     breaks '#include "quiet.h" /* extra(void) */' warnings '^2 compiler warnings.*quiet.h:2:'
 }
