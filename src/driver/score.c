@@ -34,7 +34,7 @@ struct formula {
     double gate;                              /* below this utilization, speed earns nothing */
     bool ignores_weights;
     bool ignores_short_times; /* in which a trace of any length would weigh as much as the rest */
-    bool static_data_is_heap;
+    bool fines_static_data;   /* by the byte. Otherwise the excess counts as heap */
     void (*grade)(const struct measurements *, struct scores *);
 };
 
@@ -187,7 +187,6 @@ static struct formula own_formula(const struct scale *scale, bool logarithmic)
                    speed.target, logarithmic}},
         .gate = scale->gate,
         .ignores_short_times = true,
-        .static_data_is_heap = true,
         .grade = grade_own,
     };
 }
@@ -208,6 +207,7 @@ static const struct formula formula_2017 = {
     .index = {TERM(UTILIZATION, LAB_2017_UTILIZATION), TERM(AGAINST_REFERENCE, LAB_2017_SPEED)},
     .checkpoint = {TERM(UTILIZATION, LAB_2017_CHECKPOINT_UTILIZATION),
                    TERM(AGAINST_REFERENCE, LAB_2017_CHECKPOINT_SPEED)},
+    .fines_static_data = true,
     .grade = grade_2017,
 };
 
@@ -262,7 +262,7 @@ static double utilization_in(const struct formula *formula, const struct measure
     double used = m->traces[trace].heap_bytes;
     if (!m->traces[trace].passed)
         return NAN;
-    if (m->graded && formula->static_data_is_heap)
+    if (m->graded && !formula->fines_static_data)
         used += fmax(0, m->static_bytes - LAB_STATIC_DATA_BYTES);
     return used > 0 ? m->traces[trace].peak_bytes / used : 1;
 }

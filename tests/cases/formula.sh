@@ -136,7 +136,8 @@ test_the_2002_formula() {
 util=0.9 kops=600                                    | util_points=54 speed_points=40 grade=54.7 out_of=55
 util=0.95 caught=0 probes=0 warnings=1               | index=97 grade=55
 util=0.5 kops=150                                    | index=40 grade=35.8
-util=0.1 kops=300 static=9000                        | util_points=6 speed_points=20
+util=0.1 kops=300 static=128                         | util_points=6 speed_points=20
+util=0.1 kops=300 static=9000                        | util_points=5.46
 util=0.5 kops=100 + weight=0 kops=900 requests=90000 | util_points=45 speed_points=33.33
 failed=1 + + +                                       | index=0 grade=16.8
 END
