@@ -356,8 +356,7 @@ void audit_result(struct run *run, struct result *result)
     if (is_sparse(result->heap_limit))
         return;
     score(result);
-    /* With nothing to gain by it, a fault is a bug, and its owner should still get a grade. */
-    if (!(result->scores.index > 0 || result->scores.checkpoint > 0))
+    if (!needs_audit(&result->scores))
         return;
     if (!run->info->has_build[BUILD_INSTRUMENTED]) {
         result->unverified = must_format(

@@ -226,6 +226,16 @@ static struct digest_text key_of(const struct course *course, const struct candi
     return digest_text(digest);
 }
 
+/* A new policy can give points to a file that had none, and so was never audited. */
+static bool still_stands(struct candidate *candidate)
+{
+    if (!candidate->was_run || *fields_get(&candidate->stored, "audited") ||
+        !needs_audit(&candidate->scores))
+        return true;
+    fields_free(&candidate->stored);
+    return false;
+}
+
 /* Loads what is stored, and returns the other candidates. `pool->total` counts them. */
 static struct candidate **list_unmeasured(struct job_pool *pool, struct class *class)
 {
@@ -236,7 +246,7 @@ static struct candidate **list_unmeasured(struct job_pool *pool, struct class *c
             candidate->key = key_of(pool->course, candidate);
             if (candidate->handin->status == ROW_GRADER_ERROR) {
                 set_grader_error(pool->course, candidate, candidate->handin->problem);
-            } else if (!recall(pool, candidate)) {
+            } else if (!recall(pool, candidate) || !still_stands(candidate)) {
                 waiting = make_room(waiting, pool->total, sizeof(struct candidate *));
                 waiting[pool->total++] = candidate;
                 pool->needs_compiler |= candidate->handin->status == ROW_OK;

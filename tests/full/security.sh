@@ -66,11 +66,14 @@ unverified() {
 }
 
 false_answers_fail() {
-    forge nothing prints no-payloads small-heap overlaps blames-machine nonsense lazy-when-timed
+    forge nothing prints no-payloads small-heap overlaps blames-machine nonsense lazy-when-timed \
+        skips-the-{probes,second-init}
     grade 0 class
     verified nothing
     failed_by prints:exit no-payloads:payload-changed small-heap:outside-heap overlaps:overlap \
-        blames-machine:out-of-memory nonsense:driver-overwritten lazy-when-timed:outside-heap
+        blames-machine:out-of-memory nonsense:driver-overwritten lazy-when-timed:outside-heap \
+        skips-the-second-init:null-returned
+    holds "$(cell skips-the-probes grade) <= $(cell nothing grade)"
 }
 
 test_false_answers_fail() {
@@ -146,6 +149,16 @@ test_honest_files_are_verified() {
     cp "$ROOT/mm.c" class/ours.c
     grade 0 class
     verified ours unusual checker-slabs
+}
+
+test_a_file_that_a_new_formula_gives_points_is_audited_then() {
+    mkdir traces
+    printf 'a 0 999\nf 0\n%.0s' {1..9} >traces/wasteful.rep
+    forge two-builds
+    grade 0 class
+    equal "$(cell two-builds index) $(cell two-builds status)" '0.0 rules'
+    FORMULA=2002 grade 0 class
+    graded two-builds unverified
 }
 
 test_a_perfect_utilization_is_listed() {
