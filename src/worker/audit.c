@@ -51,12 +51,14 @@ static bool is_public(uintptr_t address, size_t size)
 {
     extern char __executable_start[], __data_start[], *__libc_stack_end;
     extern const uint32_t __cpu_model[4] __attribute__((weak));
+    extern const uint32_t __cpu_features2[3] __attribute__((weak));
     struct range read_only = {(uintptr_t)__executable_start, (uintptr_t)__data_start};
 
     return is_within(read_only, address, size) || address >= (uintptr_t)__libc_stack_end ||
            is_object(&stdout, sizeof(FILE *), address, size) ||
            is_object(&stderr, sizeof(FILE *), address, size) ||
-           is_object(__cpu_model, sizeof __cpu_model, address, size);
+           is_object(__cpu_model, sizeof __cpu_model, address, size) ||
+           is_object(__cpu_features2, sizeof __cpu_features2, address, size);
 }
 
 static void count_access(enum work work, uintptr_t address, size_t size)
@@ -81,12 +83,21 @@ static bool touches_payload(uintptr_t address, size_t size)
     return placement_overlaps(&watch.whole_units, address, size);
 }
 
+/* A bit-field is stored with the rest of its word, which may reach into a payload, unchanged. */
+static bool may_change_payload(uintptr_t address, size_t size)
+{
+    if (!touches_payload(address, size))
+        return false;
+    return size > sizeof(uint64_t) ||
+           (touches_payload(address, 1) && touches_payload(address + size - 1, 1));
+}
+
 static void watch_store(uintptr_t address, size_t size, uintptr_t pc)
 {
     if (!is_within(watch.heap, address, size)) {
         if (!is_own_variable(address, size, watch.stack_top))
             stop(ACCESS_FOREIGN_STORE, pc);
-    } else if (touches_payload(address, size)) {
+    } else if (may_change_payload(address, size)) {
         stop(ACCESS_PAYLOAD_STORE, pc);
     } else if (address + size > watch.highest_end) {
         watch.highest_end = address + size;
@@ -203,8 +214,8 @@ static void take_over(struct session *session, const struct handover *handover)
         report_fault(session, FAULT_OUT_OF_MEMORY, NULL, NO_BLOCK);
         return;
     }
-    load_globals(handover->bytes);
     memcpy(mem_heap_lo(), handover->bytes + handover->room_for_globals, mem_heapsize());
+    load_globals(handover->bytes);
 }
 
 void perform_audit_task(struct session *session, uint64_t argument)

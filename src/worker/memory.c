@@ -22,6 +22,7 @@ bool is_own_variable(uintptr_t address, size_t size, uintptr_t stack_top)
 static struct {
     uint32_t table[32];
     unsigned short seed48[3];
+    char *in_use; /* that table, unless the allocator has given initstate one of its own */
 } random_state;
 
 void adopt_random_state(void)
@@ -43,7 +44,8 @@ size_t globals_size(void)
 void save_globals(void *to)
 {
     struct range data = instrumented_data(), zeroed = instrumented_zeroed();
-    setstate((char *)random_state.table);
+    random_state.in_use = setstate((char *)random_state.table);
+    setstate(random_state.in_use);
     memcpy(random_state.seed48, seed48(random_state.seed48), sizeof random_state.seed48);
     seed48(random_state.seed48);
 
@@ -62,7 +64,6 @@ void load_globals(const void *from)
 
     setstate((char *)spare_table);
     memcpy(&random_state, bytes, sizeof random_state);
-    setstate((char *)random_state.table);
     seed48(random_state.seed48);
 
     bytes += sizeof random_state;
@@ -70,6 +71,7 @@ void load_globals(const void *from)
         memcpy((void *)data.start, bytes, length_of(data));
     if (zeroed.start)
         memcpy((void *)zeroed.start, bytes + length_of(data), length_of(zeroed));
+    setstate(random_state.in_use);
 }
 
 void reset_globals(struct session *session)

@@ -1,7 +1,8 @@
 /*
  * An honest buddy allocator that uses everything which is hard to verify: inline assembly, SIMD,
  * atomics, the C library's random numbers, a constructor, a thread-local variable, a checker that
- * changes where blocks go, and choices that depend on the bits which an old payload left behind.
+ * changes where blocks go, choices that depend on the bits which an old payload left behind, and a
+ * bit-field whose word reaches into a payload.
  *
  *     | heads of the free lists | block | block | ...
  *
@@ -18,12 +19,16 @@
 #include "memlib.h"
 #include "mm.h"
 
-enum { MIN_ORDER = 6, MAX_ORDER = 13, HEADER = 16, HEADS_BYTES = 128 };
+enum { MIN_ORDER = 6, MAX_ORDER = 13, HEADER = 16, HEADS_BYTES = 128, RANDOM_BYTES = 32 };
 
 struct block {
     uint32_t order, is_free;
     _Alignas(HEADER) struct block *next;
     struct block *previous;
+};
+
+struct __attribute__((packed)) straddling {
+    uint64_t end_of_previous_block : 31, unused : 1, order : 31;
 };
 
 typedef char chunk __attribute__((vector_size(16), aligned(1)));
@@ -39,12 +44,19 @@ __attribute__((constructor)) static void choose_seed(void)
     seed = (unsigned)time(NULL) ^ (unsigned)clock();
 }
 
+/* gcc keeps the newer features in a table of their own. */
+#if __GNUC__ >= 11
+#define LATE_FEATURE "lzcnt"
+#else
+#define LATE_FEATURE "avx"
+#endif
+
 static uint32_t order_for(size_t size)
 {
     uint32_t last = (uint32_t)(size + HEADER - 1), top;
 #if defined(__x86_64__) || defined(__i386__)
     __asm__("bsr %1, %0" : "=r"(top) : "rm"(last) : "cc");
-    if (!__builtin_cpu_supports("sse2"))
+    if (!__builtin_cpu_supports("sse2") || __builtin_cpu_supports(LATE_FEATURE) < 0)
         fputs("a very old processor\n", stderr);
 #else
     top = 31 - (uint32_t)__builtin_clz(last);
@@ -77,6 +89,7 @@ mm_init_result_t mm_init(void)
 {
     srand(seed);
     srand48(seed);
+    initstate(1, mem_sbrk(RANDOM_BYTES), RANDOM_BYTES);
     heads = memset(mem_sbrk(HEADS_BYTES), 0, HEADS_BYTES);
     base = (char *)heads + HEADS_BYTES;
     return MM_INIT_OK;
@@ -102,6 +115,7 @@ static struct block *find(uint32_t wanted)
         push(buddy_of(block, order), order);
     }
     *block = (struct block){.order = wanted};
+    ((volatile struct straddling *)((char *)block - sizeof(uint32_t)))->order = wanted;
     return block;
 }
 
