@@ -138,6 +138,30 @@ test_hiding_the_metadata_behind_easy_words_gains_nothing() {
     earns_at_most_a_point
 }
 
+test_a_table_of_easy_words_gains_nothing() {
+    cat >decoys.c <<EOF
+#define mm_init plain_init
+#define mm_free plain_free
+#define mm_checkheap unused_checker
+#include "$ROOT/allocators/mm-explicit.c"
+#undef mm_init
+#undef mm_free
+#undef mm_checkheap
+#define EIGHT(code) code code code code code code code code
+#define TABLE ((volatile char *)mem_heap_lo())
+void mm_checkheap(int line) { for (line = 0; line < 512; line++) if (TABLE[line] != 85) exit(1); }
+void mm_free(void *block) { mm_checkheap(0); plain_free(block); }
+int mm_init(void) {
+    volatile char *next = mem_sbrk(512);
+    EIGHT(EIGHT(EIGHT(*next++ = 85;)))
+    return plain_init();
+}
+EOF
+    build decoys.c
+    grade_checker
+    holds "$planted > 0 && $caught < 0.15 * $planted"
+}
+
 test_a_broken_realloc_does_not_cost_the_checker_its_points() {
     build tests/allocators/checker-choice.c
     BREAK=realloc checker_is_complete lab/traces/tiny-realloc.rep

@@ -160,15 +160,17 @@ static struct tried_heap choose_heap(struct test *test, struct tried_heap usual,
 
 /*
  * An objection to the sound heap would hide the checks that come after it. It is most often about
- * merging, so a heap that needs none may take that one's place.
+ * merging, so a heap that needs none may take that one's place. Whether a simple
+ * workload frees two neighbours depends on the allocator, so several are tried.
  */
 static bool add_heap(struct test *test, struct heap_recipe recipe, const char **problem)
 {
+    enum { SIMPLE_TRIES = 5 };
     struct tried_heap chosen = try_heap(test, recipe, problem);
     if (!chosen.heap)
         return false;
-    if (chosen.complaints > 0) {
-        recipe.is_simple = true;
+    recipe.is_simple = true;
+    for (int i = 0; i < SIMPLE_TRIES && chosen.complaints > 0; i++, recipe.seed++) {
         struct tried_heap simple = try_heap(test, recipe, problem);
         if (simple.heap)
             chosen = choose_heap(test, chosen, simple);

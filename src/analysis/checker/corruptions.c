@@ -14,6 +14,8 @@ enum {
     MIN_IN_HEAP = 8,
     /* Headers outnumber links, so the words of one store weigh no more than this many. */
     MAX_WEIGHT = 6,
+    /* Nor can a table of easy words outweigh those of the blocks. */
+    MAX_WEIGHT_OF_GAP = 4,
     /* A global may be a rover or the like, which a checker can overlook and still earn it all. */
     HEAP_WORDS_PER_GLOBAL = 20,
 };
@@ -33,6 +35,20 @@ static bool is_global(const struct test_heap *heap, const struct live_word *word
     return word->address - HEAP_START >= heap->heap_bytes;
 }
 
+/* The number of words from the nearest payload below `word` up to the next, freed or not. */
+static uint32_t count_in_gap(const struct test_heap *heap, const struct live_word *word)
+{
+    uintptr_t start = 0, end = UINTPTR_MAX;
+    uint32_t count = 0;
+    for (const uintptr_t *at = heap->layout; at < heap->layout + heap->workload.pause; at++) {
+        start = *at <= word->address && *at > start ? *at : start;
+        end = *at > word->address && *at < end ? *at : end;
+    }
+    for (uint32_t i = 0; i < heap->word_count; i++)
+        count += heap->words[i].address >= start && heap->words[i].address < end;
+    return count;
+}
+
 static const struct live_word *pick_word(const struct test_heap *heap, struct random *random)
 {
     for (;;) {
@@ -40,7 +56,8 @@ static const struct live_word *pick_word(const struct test_heap *heap, struct ra
         uint32_t alike = 1;
         for (uint32_t i = 0; word->writer && i < heap->word_count; i++)
             alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
-        if (random_below(random, alike) < MAX_WEIGHT)
+        if (random_below(random, alike) < MAX_WEIGHT &&
+            random_below(random, count_in_gap(heap, word)) < MAX_WEIGHT_OF_GAP)
             return word;
     }
 }
