@@ -60,28 +60,26 @@ enum {
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 8,         /* holes tried in a bin: more hardly improve the fit */
-    CANDIDATE_BYTES = 512,  /* but one more for each of these asked for, as more is at stake */
-    GROWTH_SHARE = 512,     /* the heap grows by at least this, to call mem_sbrk less often */
-    MIN_GROWTH = 64,        /* plus this, so that the same is true of a tiny heap */
-    TRIFLE = 256,           /* bytes that are not worth any trouble, however small the heap */
-    FLUSH_SHARE = 32,       /* with less than this at stake, growing is cheaper than a flush */
-    MASS_SHARE = 6,         /* freeing this much at once ends a phase of the program */
-    FRAGMENT_SHARE = 12,    /* growing with this much in holes shows that quick lists do harm */
-    ALWAYS_OPEN = 32,       /* but blocks this small are too common to go without */
-    MIN_CLOSED_FOR = 500,   /* a count of frees, which doubles each time that the lists close */
-    MAX_CLOSED_FOR = 60000, /* a long one, since opening too soon costs growth for good */
-    FIRST_CLOSED_FOR = 12,  /* long enough to tell whether blocks die in the order of their birth */
-    HOLE_SHARE = 512,       /* with more than this in holes, filling them beats starting runs */
-    FIRST_NURSERY = 8,      /* blocks, while a pattern is so new that it may be chance */
-    BUFFER_SHARE = 8,       /* a hole this large is likely to be wanted again in one piece */
-    SAMPLE_EVERY = 17,      /* a prime, so that it does not fall into step with a program's loop */
-    REPEATS = 3,            /* samples of each size, on average, before the table can pay */
-    TABLE_FROM = 4096,      /* the least heap that can afford the table */
-    TABLE_BLOCKS = 128,     /* plus this many blocks of the size in hand, or of a page if less */
-    GROWING_SHARE = 64,     /* a smaller block is cheap to move, so its growing needs no care */
-    SLACK_PART = 128,       /* a growing block gets this part to spare, so small steps are free */
-    MIN_GAP = 320,          /* below a growing block: room for a few small ones */
+    CANDIDATES = 8,        /* holes tried in a bin: more hardly improve the fit */
+    CANDIDATE_BYTES = 512, /* but one more for each of these asked for, as more is at stake */
+    GROWTH_SHARE = 512,    /* the heap grows by at least this, to call mem_sbrk less often */
+    MIN_GROWTH = 64,       /* plus this, so that the same is true of a tiny heap */
+    TRIFLE = 256,          /* bytes that are not worth any trouble, however small the heap */
+    FLUSH_SHARE = 32,      /* with less than this at stake, growing is cheaper than a flush */
+    MASS_SHARE = 6,        /* freeing this much at once ends a phase of the program */
+    FRAGMENT_SHARE = 12,   /* growing with this much in holes shows that quick lists do harm */
+    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
+    CLOSED_FOR = 60000,    /* a long count, since opening too soon costs growth for good */
+    FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
+    FIRST_NURSERY = 8,     /* blocks, while a pattern is so new that it may be chance */
+    BUFFER_SHARE = 8,      /* a hole this large is likely to be wanted again in one piece */
+    SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
+    REPEATS = 3,           /* samples of each size, on average, before the table can pay */
+    TABLE_FROM = 1024,     /* bytes of heap for each of those sizes, to afford it */
+    TABLE_BLOCKS = 128,    /* plus this many blocks of the size in hand, or of a page if less */
+    GROWING_SHARE = 64,    /* a smaller block is cheap to move, so its growing needs no care */
+    SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
+    MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
 
 #define MAX_REQUEST (UINT32_MAX - 2 * GRANULE)
@@ -124,7 +122,6 @@ static struct heap {
     size_t class_limit;   /* CLASS_LIMIT once there is a table, and 0 until then */
     word_t open_lists;    /* how many of the quick lists take freed blocks */
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
-    word_t closed_for;    /* where that count last began */
     word_t cached;        /* the granules on all the quick lists */
     word_t pending;       /* freed blocks that are to be merged before the next search */
     word_t pending_bytes;
@@ -136,6 +133,7 @@ static struct heap {
 
     uint16_t until_sample;
     uint16_t until_table; /* in samples */
+    word_t table_from;    /* the least heap that can afford the table */
     word_t seen_classes;  /* a bit for each class that has been sampled */
     int checked_from;     /* the line that called mm_checkheap */
 } heap;
@@ -502,6 +500,13 @@ static OUT_OF_LINE void merge_pending(void)
         merge(offset_of(pop(&heap.pending)));
 }
 
+static inline void release_nursery(void)
+{
+    if (heap.nursery)
+        release(heap.nursery);
+    heap.nursery = 0;
+}
+
 /* The table and the page map are never freed, so they must not stay between two spaces. */
 static void slide_own_blocks(void)
 {
@@ -517,9 +522,7 @@ static void slide_own_blocks(void)
 /* Empties the nursery and the quick lists. This can move the table and the page map. */
 static OUT_OF_LINE void flush(void)
 {
-    if (heap.nursery)
-        release(heap.nursery);
-    heap.nursery = 0;
+    release_nursery();
     for (size_t n = 1; heap.cached > 0; n++) {
         while (heap.table->quick[TAGGED + n])
             merge(offset_of(take_quick(TAGGED + n)));
@@ -576,8 +579,7 @@ static IN_LINE offset_t make_space(size_t size)
     }
     if (RARELY(is_fragmented(size)) && heap.table) {
         heap.open_lists = TAGGED + ALWAYS_OPEN / GRANULE + 1;
-        heap.closed_for = smaller(2 * heap.closed_for + MIN_CLOSED_FOR, MAX_CLOSED_FOR);
-        heap.until_opening = heap.closed_for;
+        heap.until_opening = CLOSED_FOR;
     }
     return reserve(size) ? heap.top : last_resort(size);
 }
@@ -621,13 +623,14 @@ static IN_LINE void *allocate_quickly(size_t size)
     if (!filled)
         return suits_top(size) ? claim_top(size) : allocate_by_growing(size);
     size_t first = bin + __builtin_ctzll(filled), room = size_of(heap.heads[first]);
-    if (RARELY(room < size))
-        return size == heap.misfit && filled > 1
-                   ? allocate_first_of(bin + __builtin_ctzll(filled - 1), size)
-                   : allocate_by_search(size);
-    if (RARELY(size >= CANDIDATE_BYTES && *next(heap.heads[first])) && room > size &&
-        size != heap.misfit)
-        return allocate_by_search(size);
+    if (RARELY(room < size)) {
+        if (size != heap.misfit || filled == 1)
+            return allocate_by_search(size);
+        first = bin + __builtin_ctzll(filled - 1);
+    } else if (RARELY(size >= CANDIDATE_BYTES && *next(heap.heads[first]))) {
+        if (room > size && size != heap.misfit)
+            return allocate_by_search(size);
+    }
     return allocate_first_of(first, size);
 }
 
@@ -641,35 +644,37 @@ static OUT_OF_LINE void *allocate_after_merging(size_t size)
     return allocate_quickly(size);
 }
 
+/* The recent rises that differ from the sixth before. None do if their period is two or three. */
+static inline word_t irregular_rises(void)
+{
+    return (heap.rises ^ heap.rises >> 6) & UINT32_MAX >> 6;
+}
+
 /*
  * Where small blocks take turns with large ones, the large may die together. Their holes can then
  * merge only if the small ones were put elsewhere. This notes a size, and tells if it is a small
- * one in such a pattern. Comparing with the sixth before finds periods of both two and three.
+ * one in such a pattern, which must have held for the last 16 comparisons.
  */
 static IN_LINE bool belongs_in_nursery(word_t size)
 {
     heap.rises = 2 * heap.rises + (size > heap.rise_above);
-    heap.rise_above = larger(size + size / 4, heap.rise_above / 8);
-    return RARELY((uint16_t)(heap.rises ^ heap.rises >> 6) == 0) && heap.rises & 6 &&
-           !(heap.rises & 1);
+    heap.rise_above = larger(size + size / 4, heap.rise_above / 8); /* two small sizes may differ */
+    return RARELY((uint16_t)irregular_rises() == 0) && heap.rises & 6 && !(heap.rises & 1);
 }
 
 /*
- * Each nursery parts two holes, and the newest is half empty. The sum of those losses is least when
- * its size goes with the square root of the heap's.
+ * Each nursery keeps two holes apart, and the newest is half empty. The sum of those losses is
+ * least when its size goes with the square root of the heap's.
  */
 static OUT_OF_LINE void *allocate_from_nursery(size_t size)
 {
     offset_t block = heap.nursery;
-    heap.nursery = 0;
     if (!block || size_of(block) < size) {
-        if (block)
-            release(block);
+        release_nursery();
         if (!(block = find_space(size)))
             return NULL;
-        bool is_new = (word_t)((heap.rises ^ heap.rises >> 6) << 6) != 0;
         size_t count = larger(1, square_root(heap.end / size * 2));
-        count = is_new ? smaller(count, FIRST_NURSERY) : count;
+        count = irregular_rises() ? smaller(count, FIRST_NURSERY) : count;
         claim(block, room_up_to(block, count * size) / size * size);
     }
     heap.nursery = size_of(block) > size ? split(block, size) : 0;
@@ -705,8 +710,8 @@ static size_t run_size(size_t n)
 {
     size_t end_waste = WORD + sizeof(struct run) + n * GRANULE / 2;
     size_t bytes = heap.table->popularity[n] * n * GRANULE;
-    return smaller(square_root(bytes) * square_root(2 * end_waste) / PAGE + 1, MAX_RUN_PAGES) *
-           PAGE;
+    size_t pages = square_root(bytes) * square_root(2 * end_waste) / PAGE + 1;
+    return smaller(pages, MAX_RUN_PAGES) * PAGE;
 }
 
 /* A block of at least one page and at most `size` bytes, which starts on a page; or 0. */
@@ -774,13 +779,11 @@ static OUT_OF_LINE void *allocate_slot(size_t n)
     /* A tagged block does as well as a slot, and costs nothing if it would lie idle. */
     if (heap.pending)
         merge_pending();
-    if (heap.hole_bytes > heap.end / HOLE_SHARE) {
-        if (heap.table->quick[TAGGED + n + 1])
-            return take_quick(TAGGED + n + 1);
-        offset_t hole = find_fit(tagged_size, CANDIDATES);
-        if (hole && size_of(hole) < HOLDS_PAGE)
-            return claim(hole, tagged_size);
-    }
+    if (heap.table->quick[TAGGED + n + 1])
+        return take_quick(TAGGED + n + 1);
+    offset_t hole = find_fit(tagged_size, CANDIDATES);
+    if (hole && size_of(hole) < HOLDS_PAGE)
+        return claim(hole, tagged_size);
     if (!last_is_growing())
         add_run(n);
     return heap.heads[BIN_COUNT + n] ? take_from_run(n) : allocate(tagged_size);
@@ -828,10 +831,14 @@ static void make_table(void)
 static bool is_table_due(size_t size)
 {
     word_t class_bit = 1u << smaller(size / GRANULE, CLASS_COUNT - 1);
-    heap.until_table += (heap.seen_classes & class_bit ? 0 : REPEATS) - (heap.until_table > 0);
-    heap.seen_classes |= class_bit;
+    if (!(heap.seen_classes & class_bit)) {
+        heap.seen_classes |= class_bit;
+        heap.until_table += REPEATS;
+        heap.table_from += TABLE_FROM;
+    }
+    heap.until_table -= heap.until_table > 0;
     return heap.until_table == 0 && !last_is_growing() &&
-           heap.end > TABLE_FROM + TABLE_BLOCKS * smaller(size, PAGE);
+           heap.end > heap.table_from + TABLE_BLOCKS * smaller(size, PAGE);
 }
 
 /*
@@ -849,6 +856,8 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
     size_t size = size_for(request), n = size / GRANULE - 1;
     bool would_save_tag = n < SLOT_CLASSES && request > 0 && request <= n * GRANULE;
     heap.until_sample = SAMPLE_EVERY;
+    if (heap.nursery && (uint16_t)irregular_rises()) /* the turns have ended */
+        release_nursery();
     if (!heap.table) {
         if (is_table_due(size))
             make_table();
@@ -881,7 +890,7 @@ void *mm_malloc(size_t size)
 static inline void count_towards_opening(bool follows_hole)
 {
     if (follows_hole)
-        heap.until_opening += heap.until_opening < MAX_CLOSED_FOR;
+        heap.until_opening += heap.until_opening < CLOSED_FOR;
     else if ((heap.until_opening -= smaller(heap.until_opening, 2)) == 0)
         heap.open_lists = TAGGED + CLASS_COUNT;
 }
@@ -928,35 +937,42 @@ static OUT_OF_LINE void *move(void *payload, size_t old_bytes, size_t request)
     return copy;
 }
 
+/* If so, moving it to the top would double the part of the heap that is in use. */
+static inline bool is_most_of_heap(size_t size)
+{
+    return size > heap.top / 2 + MIN_GAP;
+}
+
 /*
  * The last block can grow with the heap, until a small block lands on top of it. So one that is
  * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
  * much too wide. Both distances go with its size, so that it is seldom copied.
  */
-static inline offset_t keep_gap(offset_t block, size_t size)
+static inline size_t gap_wanted(offset_t block, size_t size)
 {
     size_t gap = (MIN_GAP + size / 64) & -GRANULE, enough = larger(MIN_GAP / 2, gap / 4);
     size_t room = room_before(block);
-    bool is_crowded = room < enough && last_is_growing() && size > heap.end / 2 + 4 * MIN_GAP &&
+    bool is_crowded = room < enough && last_is_growing() && is_most_of_heap(size) &&
                       !(heap.filled_bins >> bin_for(enough));
-    bool moves = is_crowded ? reserve_exactly(gap) : room > gap + size / 16;
-    return RARELY(moves) ? relocate(block, gap) : block;
+    return is_crowded || room > gap + size / 16 ? gap : room;
 }
 
+/* The block moves only once it is sure of the memory, since a failure must leave it in place. */
 static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
 {
-    offset_t start = keep_gap(block, size);
-    size_t old_size = heap.top - start;
+    size_t old_size = size_of(block), room = room_before(block), gap = gap_wanted(block, size);
     size_t gain = larger(size - old_size, size / SLACK_PART & -GRANULE);
+    if (RARELY(gap != room) && gain <= MAX_INCREMENT && reserve(larger(gain + gap, room) - room))
+        block = relocate(block, gap);
     if (RARELY(!reserve(gain)) && !reserve_exactly(gain = size - old_size))
-        return move(at(start), old_size - WORD, size - WORD);
+        return move(at(block), old_size - WORD, size - WORD);
     heap.top += gain;
-    *tag(start) += gain;
+    *tag(block) += gain;
     if (is_over(size, GROWING_SHARE))
         heap.grown_top = heap.top;
-    if (size > heap.end / 2) /* the table and its cached blocks would only fill the gap */
+    if (is_most_of_heap(size)) /* the table and its cached blocks would only fill the gap */
         heap.until_table = 2 * REPEATS;
-    return at(start);
+    return at(block);
 }
 
 static OUT_OF_LINE void *resize(offset_t block, size_t request)

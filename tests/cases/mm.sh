@@ -72,6 +72,10 @@ leaves_room_below_a_growing_block() {
         for (i = 1; i < 3000; i++) { print "r 0", 2000 + 64 * i; if (i % 10 == 0) print "a", i, 20 + i % 90 }
     }' >cushion.rep
     expect_utilization 0.96 cushion.rep
+    awk 'BEGIN { print "a 0 100000\nf 0\na 0 2000"
+        for (i = 1; i < 1400; i++) { print "r 0", 2000 + 64 * i; if (i == 700) print "a 1 20" }
+    }' >reused.rep
+    expect_utilization 0.99 reused.rep
 }
 
 closes_quick_lists_in_a_fragmented_heap() {

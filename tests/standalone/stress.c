@@ -175,6 +175,19 @@ static void try_random(struct run *run)
     }
 }
 
+/* A realloc that fails must not have moved its block, even with a hole before it to move into. */
+static void refuse_to_grow_last(struct run *run)
+{
+    require(start_heap(run, MIB), "mm_init failed");
+    allocate(run, &run->slots[0], 3 * MIB / 8);
+    allocate(run, &run->slots[1], 4 * MIB / 8);
+    release(run, &run->slots[0]);
+    allocate(run, &run->slots[0], 2 * MIB); /* so that no merging is still put off */
+    resize(run, &run->slots[1], 2 * MIB);
+    require(run->refusals == 2, "the wrong requests were refused");
+    finish_heap(run);
+}
+
 static void try_exhaust(struct run *run)
 {
     size_t refusals = 0;
@@ -188,6 +201,7 @@ static void try_exhaust(struct run *run)
         finish_heap(run);
     }
     require(refusals > 0, "the heap never ran out");
+    refuse_to_grow_last(run);
 }
 
 static void require_refusal(struct run *run, size_t size)
