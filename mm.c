@@ -862,7 +862,8 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
         if (is_table_due(size))
             make_table();
     } else if (would_save_tag && !heap.pending) { /* just after a free, it may only be churn */
-        heap.table->popularity[n] += SAMPLE_EVERY;
+        /* Slots for only some of its sizes would break up the nursery's pattern, so be slower. */
+        heap.table->popularity[n] += heap.nursery ? SAMPLE_EVERY / 8 : SAMPLE_EVERY;
         if (heap.table->popularity[n] > popular_from(n))
             heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
     }

@@ -43,6 +43,10 @@ keeps_them_apart_when_their_sizes_vary() {
         for (i = 1; i < 6000; i += 2) print "f", i
         for (i = 1; i < 3000; i += 2) print "a", i, 2200 }' >wide.rep
     expect_utilization 0.9 wide.rep
+    awk 'BEGIN { for (i = 0; i < 5000; i++) print "a", i, i % 2 ? 200 + i * i % 199 : 10 + i * i % 23
+        for (i = 1; i < 5000; i += 2) print "f", i
+        for (i = 1; i < 3600; i += 2) print "a", i, 430 }' >slots.rep
+    expect_utilization 0.9 slots.rep
 }
 
 keeps_two_small_blocks_apart_from_each_large() {
