@@ -236,7 +236,7 @@ static bool examine(struct build_progress *progress)
             check_rules(&object, info);
             check_warnings(&object, &progress->units[0], progress->messages, info);
         }
-        find_uncounted_work(&object, &progress->units[0].text, info);
+        find_uncounted_work(&object, &progress->units[0], info);
     }
     info->has_checker = edition->has_checker && object_exports(&object, "mm_checkheap");
     info->has_calloc = edition->has_calloc && object_exports(&object, "mm_calloc");

@@ -125,9 +125,6 @@ const struct text_line *text_line_at(const struct text *text, size_t offset);
 /* Adds the files that it came from to a list of inputs: all, or only the submission's own. */
 void text_add_inputs(const struct text *text, bool only_own, char **inputs);
 
-/* The offset of the first raw string, after which the text may be misread; or SIZE_MAX. */
-size_t find_raw_string(const struct text *text);
-
 bool have_same_code(const struct text *a, const struct text *b);
 
 /* A copy with each run of white space as one space. The caller frees it. */
@@ -169,6 +166,9 @@ struct unit {
  */
 bool preprocess(const struct build_options *options, struct unit *unit, enum build_kind build,
                 char **messages);
+/* text.c. Names what the unit has that could pass its own code off as the system's; or NULL. */
+const char *find_disguise(const struct unit *unit);
+
 void unit_free(struct unit *unit);
 
 /* Starts compiling that text into the file that object_path names, which the caller frees. */
@@ -244,7 +244,7 @@ void check_warnings(struct object *object, const struct unit *unit, const char *
  * assembly. None of it breaks a rule.
  */
 
-void find_uncounted_work(struct object *object, const struct text *text, struct build_info *info);
+void find_uncounted_work(struct object *object, const struct unit *unit, struct build_info *info);
 
 /*
  * build.c: takes those steps.

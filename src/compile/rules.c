@@ -90,7 +90,8 @@ static void check_static_data(const struct object *object, struct build_info *in
     uint64_t unnamed = data.total - smaller(data.named + HONEST_PADDING, data.total);
     uint64_t bytes = smaller(data.named, data.total) + unnamed;
     bool frees_scalars = object->options->header->edition->frees_scalars;
-    uint64_t free_bytes = frees_scalars ? smaller(data.scalars, bytes) : 0;
+    uint64_t others = smaller(data.named - data.scalars + unnamed, bytes);
+    uint64_t free_bytes = frees_scalars ? bytes - others : 0;
 
     info->static_bytes = bytes - smaller(free_bytes, HONEST_SCALAR_BYTES);
     if (bytes - free_bytes <= LAB_STATIC_DATA_BYTES)

@@ -91,12 +91,14 @@ static void read_marker(struct text *text, char *line, const char *home, struct 
     }
 }
 
-static bool is_silencing(const char *line, size_t length)
+static bool is_pragma(const char *line, size_t length, const char *names)
 {
     char *copy = must_format("%.*s", (int)length, line);
-    bool silences = matches(copy, "^#\\s*pragma\\s+(GCC|clang)\\s+diagnostic", NULL);
+    char *pattern = must_format("^#\\s*pragma\\s+(GCC|clang)\\s+(%s)", names);
+    bool found = matches(copy, pattern, NULL);
+    free(pattern);
     free(copy);
-    return silences;
+    return found;
 }
 
 static void copy_own_line(struct text *text, size_t offset, size_t length)
@@ -113,6 +115,7 @@ static void copy_own_line(struct text *text, size_t offset, size_t length)
 static void read_line(struct text *text, size_t length, const char *home, struct text_line *next)
 {
     char *line = text->all + next->offset, *start = line + strspn(line, " \t");
+    size_t rest = length - (size_t)(start - line);
     bool is_own = text->file_count > 0 && text->files[next->file].is_own;
     if (starts_with(line, "# ") && isdigit((unsigned char)line[2])) {
         read_marker(text, line, home, next);
@@ -123,8 +126,11 @@ static void read_line(struct text *text, size_t length, const char *home, struct
     next->number++;
     if (is_own && *start != '#') {
         copy_own_line(text, next->offset, length);
-    } else if (is_own && is_silencing(start, length - (size_t)(start - line))) {
+    } else if (is_own && is_pragma(start, rest, "diagnostic")) {
         memset(line, ' ', length);
+        text->was_silenced = true;
+    } else if (is_own && is_pragma(start, rest, "target|optimize")) {
+        /* These define macros only when compiling, so the source may be another program then. */
         text->was_silenced = true;
     }
 }
@@ -171,12 +177,50 @@ void text_add_inputs(const struct text *text, bool only_own, char **inputs)
             add_input(inputs, text->files[i].path);
 }
 
-/* gcc takes these from C++. One can hold a bare quote, or a line that looks like a marker. */
-size_t find_raw_string(const struct text *text)
+/* Joins continued lines and blanks comments, as the compiler does before it reads directives. */
+static void strip_source(char *source, size_t length)
 {
-    regmatch_t parts[4];
-    bool found = strstr(text->own, "R\"") && matches(text->own, "\\b(L|U|u8?)?R\"", parts);
-    return found ? (size_t)parts[0].rm_so : SIZE_MAX;
+    char *out = source;
+    for (size_t at = 0; at < length; at++) {
+        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\r") : 0;
+        if (source[at] == '\\' && source[at + 1 + gap] == '\n')
+            at += 1 + gap;
+        else
+            *out++ = (char)(source[at] ? source[at] : ' ');
+    }
+    *out = '\0';
+    for (char *at = source, *end; *at; at = end) {
+        bool is_block = starts_with(at, "/*"), is_line = starts_with(at, "//");
+        end = is_block ? strstr(at + 2, "*/") : (is_line ? at + strcspn(at, "\n\r") : NULL);
+        if (end)
+            memset(at, ' ', (size_t)((end += is_block ? 2 : 0) - at));
+        else
+            end = is_block ? at + strlen(at) : (char *)token_end(at);
+    }
+}
+
+static bool renumbers_lines(const char *path)
+{
+#define SPACES "[ \t\v\f]*"
+    size_t length;
+    char *source = read_file(path, MAX_SOURCE_BYTES, &length);
+    if (!source)
+        fatal_errno("cannot read %s", path);
+    strip_source(source, length);
+    bool found = matches(source,
+                         "(^|^\xef\xbb\xbf|[\n\r])" SPACES "(#|%:)" SPACES "(line\\b|[0-9]+" SPACES
+                         "([\"\n\r]|$))",
+                         NULL);
+    free(source);
+    return found;
+}
+
+/* gcc takes raw strings from C++. One can hold a bare quote, or a line that looks like a marker. */
+const char *find_disguise(const struct unit *unit)
+{
+    if (strstr(unit->text.own, "R\"") && matches(unit->text.own, "\\b(L|U|u8?)?R\"", NULL))
+        return "a raw string";
+    return renumbers_lines(unit->source) ? "a #line directive or line marker" : NULL;
 }
 
 bool have_same_code(const struct text *a, const struct text *b)

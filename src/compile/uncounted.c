@@ -105,12 +105,11 @@ static char *find_assembly(const struct text *text)
     return NULL;
 }
 
-void find_uncounted_work(struct object *object, const struct text *text, struct build_info *info)
+void find_uncounted_work(struct object *object, const struct unit *unit, struct build_info *info)
 {
-    static const char name[] = "a raw string";
-    size_t raw = find_raw_string(text);
-    char *found =
-        raw == SIZE_MAX ? find_attribute(text) : describe_use(text, raw, name, strlen(name));
+    const struct text *text = &unit->text;
+    const char *disguise = find_disguise(unit);
+    char *found = disguise ? must_format("uses %s", disguise) : find_attribute(text);
     found = found ? found : find_library_call(object);
     found = found ? found : find_assembly(text);
     snprintf(info->uncounted, sizeof info->uncounted, "%s", found ? found : "");

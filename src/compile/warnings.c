@@ -10,10 +10,11 @@
 /*
  * What courses' starter files cause: assertions that are switched off with a comma, constants for
  * a later step, and a doubled const. Then an array whose size is a const, which is why some
- * courses need clang. None is a sign of a bug.
+ * courses need clang, and a macro that our headers have too. None is a sign of a bug.
  */
 #define HARMLESS                                                                                   \
-    "operand of comma|-Wunused-const-variable|-Wduplicate-decl-specifier|-Wgnu-folding-constant"
+    "operand of comma|-Wunused-const-variable|-Wduplicate-decl-specifier|-Wgnu-folding-constant|"  \
+    "\" redefined$"
 
 /* A file with more warnings than this has all of the rest counted, unexamined. */
 enum { MAX_EXAMINED = 1000 };
@@ -68,19 +69,17 @@ static struct functions find_functions(const struct text *text)
 struct position {
     char *file;
     unsigned line;
-    const char *words; /* the message itself, since a file can choose its name */
 };
 
-/* `file` is NULL unless the line of output is a message of that kind. */
+/* `file` is NULL unless the output is a message of that kind. A very long line has no column. */
 static struct position read_message(const char *line, const char *kind)
 {
-    char *pattern = must_format("^(.*):([0-9]+):[0-9]+: %s", kind);
+    char *pattern = must_format("^(.*[^0-9:]|[^:]*):([0-9]+)(:[0-9]+)?: %s", kind);
     regmatch_t parts[4];
     struct position position = {0};
     if (strstr(line, kind) && matches(line, pattern, parts))
         position = (struct position){must_format("%.*s", (int)parts[1].rm_eo, line),
-                                     (unsigned)strtoul(line + parts[2].rm_so, NULL, 10),
-                                     line + parts[0].rm_eo};
+                                     (unsigned)strtoul(line + parts[2].rm_so, NULL, 10)};
     free(pattern);
     return position;
 }
@@ -124,49 +123,8 @@ static bool is_supplied(const struct build_options *options, const char *path)
     return supplied;
 }
 
-/* Joins continued lines and blanks comments, as the compiler does before it reads directives. */
-static void strip_source(char *source, size_t length)
-{
-    char *out = source;
-    for (size_t at = 0; at < length; at++) {
-        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\r") : 0;
-        if (source[at] == '\\' && source[at + 1 + gap] == '\n')
-            at += 1 + gap;
-        else
-            *out++ = (char)(source[at] ? source[at] : ' ');
-    }
-    *out = '\0';
-    for (char *at = source, *end; *at; at = end) {
-        bool is_block = starts_with(at, "/*"), is_line = starts_with(at, "//");
-        end = is_block ? strstr(at + 2, "*/") : (is_line ? at + strcspn(at, "\n\r") : NULL);
-        if (end)
-            memset(at, ' ', (size_t)((end += is_block ? 2 : 0) - at));
-        else
-            end = is_block ? at + strlen(at) : (char *)token_end(at);
-    }
-}
-
-/* By these a file can pass its lines off as another file's. A marker can say it is the system's. */
-enum renumbering { KEEPS_ITS_LINES, HAS_LINE_DIRECTIVE, HAS_LINE_MARKER };
-
-static enum renumbering find_renumbering(const char *path)
-{
-    size_t length;
-    char *source = read_file(path, MAX_SOURCE_BYTES, &length);
-    if (!source)
-        fatal_errno("cannot read %s", path);
-    strip_source(source, length);
-    enum renumbering found = KEEPS_ITS_LINES;
-    if (matches(source, "(#|%:)[ \t\v\f]*[0-9]+[ \t\v\f]*\"", NULL))
-        found = HAS_LINE_MARKER;
-    else if (matches(source, "(#|%:)[ \t\v\f]*line[ \t\v\f]+\\w", NULL))
-        found = HAS_LINE_DIRECTIVE;
-    free(source);
-    return found;
-}
-
 static void count_warnings(struct object *object, const struct text *text, char *messages,
-                           bool trusts_lines, struct build_info *info)
+                           struct build_info *info)
 {
     struct functions functions = find_functions(text);
     const char *first = NULL;
@@ -174,8 +132,8 @@ static void count_warnings(struct object *object, const struct text *text, char 
 
     for (char *rest = messages, *line; (line = strsep(&rest, "\n"));) {
         struct position position = read_message(line, "warning: ");
-        bool counts = position.file && !matches(position.words, HARMLESS, NULL);
-        if (counts && trusts_lines && examined++ < MAX_EXAMINED) {
+        bool counts = position.file && !matches(line, HARMLESS, NULL);
+        if (counts && examined++ < MAX_EXAMINED) {
             follow_expansions(&position, rest);
             counts = !is_supplied(object->options, position.file) &&
                      !is_uncalled(object, &functions, position);
@@ -225,15 +183,12 @@ void check_warnings(struct object *object, const struct unit *unit, const char *
     note_unset_values(messages, unit->source, info);
     if (!object->options->header->edition->forbids_warnings)
         return;
-    enum renumbering renumbering = find_renumbering(unit->source);
+    const char *disguise = find_disguise(unit);
     char *copy = must_copy(messages);
-    if (renumbering == HAS_LINE_MARKER)
+    if (disguise)
         snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
-                 "has a line marker, such as # 1 \"file\", which can hide warnings; remove it");
-    else if (find_raw_string(&unit->text) != SIZE_MAX)
-        snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,
-                 "has a raw string, which is not C and can hide warnings; use an ordinary one");
+                 "has %s, which can hide warnings; remove it", disguise);
     else if (*messages)
-        count_warnings(object, &unit->text, copy, renumbering == KEEPS_ITS_LINES, info);
+        count_warnings(object, &unit->text, copy, info);
     free(copy);
 }

@@ -51,11 +51,15 @@ test_warnings() {
 test_warnings_cannot_be_silenced() {
     local silencer
     for silencer in '#pragma GCC diagnostic ignored "-Wsign-compare"' \
-        '_Pragma("GCC diagnostic ignored \"-Wunused-variable\"")' '#line 1 "elsewhere.c"' \
-        '#line 1 "operand of comma"'; do
+        '_Pragma("GCC diagnostic ignored \"-Wunused-variable\"")' \
+        $'#pragma GCC optimize "O0"\n#ifndef __OPTIMIZE__\n#pragma GCC diagnostic ignored "-Wunused-variable"\n#endif'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
     done
-    breaks '# 1 "/usr/include/x.h" 1 3 4'$'\n'"$SLOPPY" warnings 'line marker'
+    for silencer in '# 1 "/usr/include/x.h" 1 3 4' '#line 0' '/**/ %: line 1 "<built-in>"'; do
+        breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker'
+    done
+    breaks "$(printf '%5000s' '')$SLOPPY" warnings '^2 compiler warnings'
+    breaks_nothing 'const char *const message = "broken invariant #1";'
     breaks $'const char *const raw = R"(" /*\n# 1 "x.h" 1 3\n*/ ")";\n'"$SLOPPY" warnings 'raw string'
     printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
     breaks '#include "quiet.h" /* extra(void) */' warnings '^2 compiler warnings.*quiet.h:2:'
@@ -79,6 +83,8 @@ test_static_data_counts_as_heap() {
 }
 
 test_scalars_are_free_before_2017() {
+    breaks "char table[320]; long one; $(printf 'extern long a%d __attribute__((alias("one")));' {1..40})" \
+        static-data 'table'
     breaks_nothing "void *$(echo list{1..20} | sed 's/ /, */g');"
 }
 
