@@ -305,11 +305,9 @@ static bool passes_blind_replay(struct audit *audit, struct trace_result *trace)
                   "cannot see the requests to come");
 }
 
-static bool is_scored(const struct result *result, const struct trace_result *trace)
+static bool is_due(const struct result *result, const struct trace_result *trace)
 {
-    return counts_as_passed(trace) && trace->trace->count > 0 &&
-           (counts_towards(result, trace, WEIGHT_UTILIZATION) ||
-            counts_towards(result, trace, WEIGHT_SPEED));
+    return result->audited[trace - result->traces] == '1';
 }
 
 static const struct trace *find_longest(const struct result *result)
@@ -317,7 +315,7 @@ static const struct trace *find_longest(const struct result *result)
     const struct trace *longest = NULL;
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
-        if (is_scored(result, trace) && (!longest || trace->trace->count > longest->count))
+        if (is_due(result, trace) && (!longest || trace->trace->count > longest->count))
             longest = trace->trace;
     }
     return longest;
@@ -329,7 +327,7 @@ static bool passes_replays(struct audit *audit)
     for (size_t i = 0; i < result->trace_count; i++) {
         struct trace_result *trace = &result->traces[i];
         report_progress(audit->run, "verifying", (double)i / (double)result->trace_count);
-        if (is_scored(result, trace) &&
+        if (is_due(result, trace) &&
             !(passes_watched_replay(audit, trace) && passes_blind_replay(audit, trace)))
             return false;
     }
@@ -344,7 +342,7 @@ static double find_blind_share(const struct result *result)
 {
     double seconds = 0;
     for (size_t i = 0; i < result->trace_count; i++)
-        if (is_scored(result, &result->traces[i]))
+        if (is_due(result, &result->traces[i]))
             seconds += result->traces[i].speed.seconds;
     return fmin(1, MAX_BLIND_SECONDS / seconds);
 }
@@ -353,10 +351,10 @@ void audit_result(struct run *run, struct result *result)
 {
     struct audit audit = {
         .run = run, .result = result, .limits = {.heap_limit = result->heap_limit}};
-    if (is_sparse(result->heap_limit))
-        return;
-    score(result);
-    if (!needs_audit(&result->scores))
+    struct measurements measurements = measurements_of(result);
+    result->audited = list_audited(&measurements);
+    measurements_free(&measurements);
+    if (is_sparse(result->heap_limit) || !strchr(result->audited, '1'))
         return;
     if (!run->info->has_build[BUILD_INSTRUMENTED]) {
         result->unverified = must_format(

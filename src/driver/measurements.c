@@ -68,6 +68,19 @@ bool counts_towards(const struct result *result, const struct trace_result *trac
     return counts;
 }
 
+/* With nothing to gain by it, a fault is a bug, and its owner should still get a grade. */
+char *list_audited(const struct measurements *m)
+{
+    struct scores scores = score_measurements(m);
+    bool has_points = scores.index > 0 || scores.checkpoint > 0;
+    char *list = must_calloc(m->trace_count + 1, 1);
+    for (size_t i = 0; i < m->trace_count; i++) {
+        bool counts = trace_counts(m, i, WEIGHT_UTILIZATION) || trace_counts(m, i, WEIGHT_SPEED);
+        list[i] = has_points && counts && m->traces[i].requests > 0 ? '1' : '0';
+    }
+    return list;
+}
+
 void score(struct result *result)
 {
     struct measurements measurements = measurements_of(result);

@@ -62,6 +62,7 @@ void result_free(struct result *result)
     free(result->advice);
     free(result->notes);
     free(result->huge_report);
+    free(result->audited);
     free(result->unverified);
     free(result->past_belief);
 }

@@ -138,6 +138,7 @@ struct result {
     struct scores scores;
 
     /* In a full test that every trace passes. */
+    char *audited;     /* as list_audited gave it */
     char *unverified;  /* why there is no grade, and the line to change; NULL if there is one */
     char *past_belief; /* for the instructor: a figure that no honest allocator has reached */
 

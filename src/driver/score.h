@@ -110,11 +110,8 @@ const struct scores *scoring_policy(void);
 /* Whether the test of 64-bit sizes is part of the grade. */
 bool is_huge_graded(void);
 
-/* With nothing to gain by it, a fault is a bug, and its owner should still get a grade. */
-static inline bool needs_audit(const struct scores *scores)
-{
-    return scores->index > 0 || scores->checkpoint > 0;
-}
+/* For each trace, '1' if points rest on it and it must be audited, or '0'. The caller frees it. */
+char *list_audited(const struct measurements *measurements);
 
 /* The multiple of libc's speed to report and to rank by: counted or timed, as the course has it. */
 double scored_speed(const struct scores *scores);

@@ -226,14 +226,23 @@ static struct digest_text key_of(const struct course *course, const struct candi
     return digest_text(digest);
 }
 
-/* A new policy can give points to a file that had none, and so was never audited. */
+/* A new policy can rest points on a trace that had none, and so was never audited. */
 static bool still_stands(struct candidate *candidate)
 {
-    if (!candidate->was_run || *fields_get(&candidate->stored, "audited") ||
-        !needs_audit(&candidate->scores))
+    struct measurements measurements;
+    if (!parse_measurements(fields_get(&candidate->stored, "measurements"), &measurements))
         return true;
-    fields_free(&candidate->stored);
-    return false;
+    const char *done = fields_get(&candidate->stored, "audited");
+    char *due = list_audited(&measurements);
+    bool stands = strlen(done) == strlen(due);
+    for (size_t i = 0; stands && due[i]; i++)
+        stands = due[i] == '0' || done[i] == '1';
+
+    free(due);
+    measurements_free(&measurements);
+    if (!stands)
+        fields_free(&candidate->stored);
+    return stands;
 }
 
 /* Loads what is stored, and returns the other candidates. `pool->total` counts them. */

@@ -328,7 +328,7 @@ static void add_figures(struct fields *fields, const struct verdict *verdict)
     if (verdict->has_public)
         add_measurements(fields, "public_measurements", &verdict->public);
     fields_add(fields, "behaviour", "%" PRIu64, behaviour_of(graded));
-    fields_add(fields, "audited", "%s", needs_audit(&graded->scores) ? "yes" : "");
+    fields_add(fields, "audited", "%s", graded->audited);
     fields_add(fields, "past_belief", "%s", graded->past_belief ? graded->past_belief : "");
     fields_add(fields, "built_as", "the %s edition, with %zu-bit words and %d-byte alignment",
                graded->info->edition, sizeof(void *) * CHAR_BIT, MM_ALIGNMENT);
