@@ -55,22 +55,6 @@ static void ignore_output(uintptr_t pc)
 }
 
 /*
- * Payloads get their data only at the pause. Some allocators keep a few of its bits when they put a
- * header there, and their words must be the same as in a snapshot.
- */
-static bool play_until(struct session *session, uint32_t stop)
-{
-    session->job.level = session->done < exchange->pause ? CHECK_PLACEMENT : CHECK_PAYLOADS;
-    for (uint32_t i = 0; session->done == exchange->pause && i < session->live_count; i++) {
-        uint32_t block = session->live[i];
-        session->blocks[block].phase = payload_phase(block);
-        payload_fill(session->shared.pointers[block], payload_phase(block), 0,
-                     session->shared.steps[block].size);
-    }
-    return check_until(session, stop);
-}
-
-/*
  * Finding the metadata. It follows from what the allocator does, with no guess at its layout.
  */
 
@@ -204,7 +188,7 @@ static bool play(struct session *session)
     for (uint32_t request = 0; request < session->job.count; request++) {
         search.paused = request >= exchange->pause;
         search.store_count = 0;
-        if (!play_until(session, request + 1))
+        if (!check_until(session, request + 1))
             return false;
         note_lone_change();
         set_writer((uintptr_t)session->shared.pointers[request],
@@ -259,12 +243,12 @@ static bool play_after_change(struct session *session)
         .quit = stop,
         .print = ignore_output,
     };
-    if (!play_until(session, exchange->pause))
+    if (!check_until(session, exchange->pause))
         return false;
     if (exchange->change.size > 0)
         memcpy((void *)exchange->change.address, &exchange->change.value, exchange->change.size);
     observe(&guard);
-    return play_until(session, session->job.count);
+    return check_until(session, session->job.count);
 }
 
 static void try_corruption(struct session *session)

@@ -3,6 +3,8 @@
  */
 #include "analysis/checker/checker.h"
 
+#include <math.h>
+
 #include "mm.h"
 #include "worker/heap.h"
 
@@ -49,17 +51,28 @@ static uint32_t count_in_gap(const struct test_heap *heap, const struct live_wor
     return count;
 }
 
-static const struct live_word *pick_word(const struct test_heap *heap, struct random *random)
+static double weight_of(const struct test_heap *heap, const struct live_word *word)
 {
-    for (;;) {
-        const struct live_word *word = &heap->words[random_below(random, heap->word_count)];
-        uint32_t alike = 1;
-        for (uint32_t i = 0; word->writer && i < heap->word_count; i++)
-            alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
-        if (random_below(random, alike) < MAX_WEIGHT &&
-            random_below(random, count_in_gap(heap, word)) < MAX_WEIGHT_OF_GAP)
-            return word;
-    }
+    uint32_t alike = 1;
+    for (uint32_t i = 0; word->writer && i < heap->word_count; i++)
+        alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
+    return fmin(1, (double)MAX_WEIGHT / alike) *
+           fmin(1, (double)MAX_WEIGHT_OF_GAP / count_in_gap(heap, word));
+}
+
+static const struct live_word *pick_word(const struct test_heap *heap, const double *weights,
+                                         struct random *random)
+{
+    enum { STEPS = 1 << 30 };
+    double total = 0;
+    for (uint32_t i = 0; i < heap->word_count; i++)
+        total += weights[i];
+
+    double rest = total * (double)random_below(random, STEPS) / STEPS;
+    uint32_t chosen = 0;
+    while (chosen + 1 < heap->word_count && (rest -= weights[chosen]) >= 0)
+        chosen++;
+    return &heap->words[chosen];
 }
 
 /* Whether the value is an address in the heap, or the offset of a place that holds metadata. */
@@ -181,10 +194,13 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
 {
     size_t before = trials->count;
     unsigned in_heap = 0, in_globals = 0;
+    double weights[MAX_LIVE_WORDS];
 
     add_hidden_words(heap, random);
+    for (uint32_t i = 0; i < heap->word_count; i++)
+        weights[i] = weight_of(heap, &heap->words[i]);
     for (int i = 0; i < MAX_ATTEMPTS && heap->word_count > 0; i++) {
-        const struct live_word *word = pick_word(heap, random);
+        const struct live_word *word = pick_word(heap, weights, random);
         if (!is_global(heap, word))
             in_heap += try_corrupting(trials, heap, word, random);
         else if (in_globals < in_heap / HEAP_WORDS_PER_GLOBAL)

@@ -88,7 +88,9 @@ void subject_close(struct subject *subject)
 struct worker *start_worker(const struct subject *subject, const struct trace *trace,
                             struct job job)
 {
+    /* No canary and no payloads, as in a timed pass, or the allocator could tell the two apart. */
     job.unguarded = true;
+    job.level = CHECK_PLACEMENT;
     job.scratch_bytes += sizeof(struct checker_exchange) + subject->heap_offset;
     struct worker *worker =
         worker_start_within(&subject->run->supervisor, subject->limits, trace, job);
@@ -305,6 +307,12 @@ static bool add_own_variables(struct test_heap *heap, enum build_kind build, uin
     return saved;
 }
 
+static bool saves_the_same(const struct test_heap *heap, struct worker *worker, uint32_t requests)
+{
+    return save(heap, worker, requests) &&
+           memcmp(worker->shared.pointers, heap->layout, requests * sizeof(uintptr_t)) == 0;
+}
+
 bool take_snapshots(struct test_heap *heap)
 {
     static const enum build_kind others[] = {BUILD_DEBUG, BUILD_INSTRUMENTED};
@@ -314,8 +322,7 @@ bool take_snapshots(struct test_heap *heap)
     bool same = true;
 
     for (uint32_t i = 0; i < SNAPSHOTS && same; i++) {
-        same = save(heap, worker, first + i) &&
-               memcmp(worker->shared.pointers, heap->layout, (first + i) * sizeof(uintptr_t)) == 0;
+        same = saves_the_same(heap, worker, first + i);
         /* A heap never shrinks, so every snapshot has all the words of the first. */
         same = same && (i == 0 || worker->answer.heap_bytes >= heap->snapshots[0].heap_bytes);
         if (same)
@@ -326,6 +333,7 @@ bool take_snapshots(struct test_heap *heap)
     if (same)
         list_unread_words(
             heap, (struct heap_snapshot){exchange->snapshot, heap->snapshots[AT_PAUSE].heap_bytes});
+    same = same && saves_the_same(heap, worker, heap->workload.trace.count);
     worker_stop(worker);
 
     for (size_t i = 0; i < COUNT_OF(others) && same; i++)

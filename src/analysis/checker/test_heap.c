@@ -198,14 +198,12 @@ static void clear_checksums(struct test_heap *heap)
                 words_of(heap, i)[index] = 0;
 }
 
-struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
-                                 const char **problem)
+static struct test_heap *open_recipe(struct subject *subject, struct heap_recipe recipe,
+                                     bool with_realloc, const char **problem)
 {
     uint64_t max_blocks = recipe.is_large ? MAX_BLOCKS_WHEN_LARGE : MAX_SOUND_BLOCKS;
-    struct test_heap *heap = open_workload(subject, make_workload(recipe, true), max_blocks);
-    /* A broken realloc is common, and should not cost the checker's points too. */
-    if (!heap)
-        heap = open_workload(subject, make_workload(recipe, false), max_blocks);
+    struct test_heap *heap =
+        open_workload(subject, make_workload(recipe, with_realloc), max_blocks);
     if (heap && take_snapshots(heap) && keep_shared_words(heap)) {
         clear_checksums(heap);
         return heap;
@@ -218,6 +216,14 @@ struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe rec
     if (heap)
         test_heap_close(heap);
     return NULL;
+}
+
+/* A broken realloc is common, and should not cost the checker's points too. */
+struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
+                                 const char **problem)
+{
+    struct test_heap *heap = open_recipe(subject, recipe, true, problem);
+    return heap ? heap : open_recipe(subject, recipe, false, problem);
 }
 
 static void stop_trial_worker(struct test_heap *heap)
