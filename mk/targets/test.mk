@@ -22,7 +22,7 @@ test-full: test-programs
 
 # $(call sources,GLOB): everything of ours with such a name.
 sources = $(shell find . -name $(call quote,$1) -type f -not -path './build/*' \
-                    -not -path './.git/*' -not -path '*/node_modules/*' | sort)
+                    -not -path './.*/*' -not -path '*/node_modules/*' | sort)
 
 # Allocators that are broken on purpose are formatted, but their bugs are the point.
 TIDY_SOURCES = $(filter-out ./tests/allocators/%,$(call sources,*.c))
