@@ -212,14 +212,36 @@ static uint32_t find_late_store(struct evidence *evidence, uint32_t load)
                : 0;
 }
 
+/* A global that is followed as it stands is a pointer. */
+static bool check_stored_pointer(struct evidence *evidence, uint32_t load)
+{
+    enum { REACH = 32 };
+    const struct event *read = &evidence->events[load];
+    if (evidence->events[read->writer].kind != EVENT_STORE || read->value == 0 ||
+        read->value - (HEAP_START - HEAP_CHUNK) <=
+            evidence->image.end - HEAP_START + 2 * HEAP_CHUNK ||
+        (uintptr_t)(evidence->events[evidence->bad_event].address - read->value + REACH) >
+            2 * REACH)
+        return false;
+    uint32_t store = store_of_value(evidence, read->writer);
+    if (last_event(evidence, EVENT_LOAD, (struct span){store - 1, store}) &&
+        evidence->events[store - 1].value == read->value)
+        return false;
+    blame(evidence, CAUSE_BAD_VALUE, spot_of(evidence, store), read->address,
+          "set %s to 0x%" PRIx64 ", which is not an address in the heap",
+          name_field(evidence, evidence->events[store].address).text, read->value);
+    return tell(evidence, "Line %u then followed it.", line_of(evidence, load));
+}
+
 bool check_stored_value(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     uint64_t heap_bytes = evidence->image.end - HEAP_START;
-    if (!load || !evidence->layout->has_tags || is_global(read->address) ||
-        store->kind != EVENT_STORE || store->address != read->address ||
-        store->size != read->size || read->value <= heap_bytes + HEAP_CHUNK ||
-        is_global((uintptr_t)read->value) ||
+    if (load && is_global(read->address))
+        return check_stored_pointer(evidence, load);
+    if (!load || !evidence->layout->has_tags || store->kind != EVENT_STORE ||
+        store->address != read->address || store->size != read->size ||
+        read->value <= heap_bytes + HEAP_CHUNK || is_global((uintptr_t)read->value) ||
         read->value - (HEAP_START - HEAP_CHUNK) <= heap_bytes + 2 * HEAP_CHUNK)
         return false;
     blame(evidence, CAUSE_BAD_VALUE, spot_of(evidence, read->writer), read->address,
@@ -395,7 +417,9 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
     tell(evidence, "During %s, line %u read 0x%" PRIx64 " from %s.",
          name_call(evidence, evidence->call).text, line_of(evidence, load), event->value,
          AT(event->address));
-    if (store && !is_outside)
+    if (block_at(&evidence->before, event->address) || block_at(&evidence->after, event->address))
+        tell(evidence, "A block's payload starts there, and its header is the word before.");
+    else if (store && !is_outside)
         tell(evidence, "Line %u writes that word, but only afterwards.", line_of(evidence, store));
     else if (origin)
         tell_origin(evidence, origin);

@@ -12,7 +12,7 @@ void cause_free(struct cause *cause)
     *cause = (struct cause){0};
 }
 
-static bool breaks_rule(struct evidence *evidence)
+bool breaks_rule(struct evidence *evidence)
 {
     return evidence->layout->has_tags && evidence->before.is_whole &&
            (check_early_header_reads(evidence) || check_tags(evidence) ||
@@ -111,6 +111,11 @@ static bool check_midway(struct evidence *evidence)
     return evidence->cause.kind;
 }
 
+bool breaks_any_rule(struct evidence *evidence)
+{
+    return breaks_rule(evidence) || check_midway(evidence);
+}
+
 static bool check_unset_warning(struct evidence *evidence)
 {
     return check_warnings_of(evidence, CAUSE_UNSET_LOCAL, this_call(evidence));
@@ -136,8 +141,10 @@ static void blame_symptom(struct evidence *evidence)
 
 static void examine_last_call(struct evidence *evidence)
 {
-    bool is_complete = evidence->call->has_returned && !evidence->is_bad_write;
-    if (check_pointer_widths(evidence) || check_midway(evidence))
+    enum fault_kind fault = evidence->recording->fault.kind;
+    bool has_given_up = fault == FAULT_INIT_FAILED || fault == FAULT_NULL_RETURNED;
+    bool is_complete = evidence->call->has_returned && !evidence->is_bad_write && !has_given_up;
+    if (check_pointer_widths(evidence) || (!has_given_up && check_midway(evidence)))
         return;
     if (is_complete)
         breaks_rule(evidence);
@@ -158,10 +165,11 @@ static void examine_earlier_call(struct evidence *evidence)
     }
 }
 
-struct cause find_cause(struct source *source, const struct heap_layout *layout,
+struct cause find_cause(struct source *source, const struct rules *rules,
                         const struct recording *recording)
 {
-    struct evidence evidence = evidence_open(source, layout, recording);
+    struct evidence evidence = evidence_open(source, &rules->layout, recording);
+    evidence.rules = rules;
     /* A checker objects to a wrong word whatever it is changed to, so no replay can test it. */
     evidence.trusts_rules = recording->fault.stage == STAGE_CHECKER;
     while (!evidence.cause.kind && next_call(&evidence)) {
@@ -182,69 +190,4 @@ struct cause find_cause(struct source *source, const struct heap_layout *layout,
         tell_consequence(&evidence);
     }
     return evidence_close(&evidence);
-}
-
-/* Blocks of every size, small ones most, come and go side by side. */
-static struct trace make_control(void)
-{
-    enum { REQUESTS = 300, IDS = 32, SIZE_BITS = 13 };
-    struct random random = {0};
-    struct builder builder = builder_start("control", WEIGHT_NONE);
-    for (int i = 0; i < REQUESTS; i++) {
-        uint64_t id = random_below(&random, IDS);
-        uint64_t most = (uint64_t)8 << random_below(&random, SIZE_BITS - 2);
-        if (!add_free(&builder, id))
-            add_malloc(&builder, id, 1 + random_below(&random, most));
-    }
-    return builder_finish(&builder);
-}
-
-static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
-{
-    if (kind == CAUSE_PREVIOUS_BIT)
-        layout->previous_used_bit = 0;
-    else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers)
-        layout->footers = FOOTERS_NONE;
-    else if (kind == CAUSE_NOT_LISTED && layout->has_roots)
-        layout->has_roots = false;
-    else if (kind >= CAUSE_STILL_LISTED && kind <= CAUSE_BAD_LINK && layout->link_count > 0)
-        layout->link_count = 0;
-    else
-        *layout = (struct heap_layout){.has_tags = false};
-}
-
-/*
- * A bug too may go unpunished once or twice, but a design breaks a rule all the time. Some keep a
- * free block off the lists, however, and do so just once.
- */
-static enum cause_kind find_false_rule(struct evidence evidence)
-{
-    enum { OFTEN = 4 };
-    unsigned counts[CAUSE_KIND_COUNT] = {0}, unwalkable = 0;
-    enum cause_kind found = CAUSE_NONE;
-    while (!found && next_call(&evidence)) {
-        enum cause_kind kind = breaks_rule(&evidence) ? evidence.cause.kind : CAUSE_NONE;
-        if (kind != CAUSE_STALE_POINTER && (++counts[kind] == OFTEN || kind == CAUSE_NOT_LISTED))
-            found = kind;
-        if (!evidence.after.is_whole && ++unwalkable > evidence.recording->call_count * 7 / 8)
-            found = CAUSE_NO_HEADER;
-        cause_free(&evidence.cause);
-    }
-    evidence_close(&evidence);
-    return found;
-}
-
-struct heap_layout keep_true_rules(struct source *source, struct run *run,
-                                   struct heap_layout layout)
-{
-    struct trace control = make_control();
-    struct replay replay = usual_replay(run, 0.15);
-    struct recording recording = record(&replay, &control);
-    for (enum cause_kind kind;
-         recording.fault.kind == FAULT_NONE && layout.has_tags &&
-         (kind = find_false_rule(evidence_open(source, &layout, &recording)));)
-        forget_rule(&layout, kind);
-    recording_free(&recording);
-    trace_free(&control);
-    return layout;
 }

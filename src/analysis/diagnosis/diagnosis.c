@@ -41,7 +41,7 @@ struct explainer {
     struct result *result;
     struct source source;
     struct heap_layout layout;
-    struct heap_layout rules;   /* as much of it as the allocator depends on */
+    struct rules rules;
     struct diagnosis *distinct; /* the first failure with each cause; room for one a trace */
     size_t count;
 };
@@ -464,7 +464,7 @@ void explain_failures(struct run *run, struct result *result)
         .distinct = must_calloc(result->trace_count, sizeof *explainer.distinct),
     };
     size_t done = 0;
-    explainer.rules = keep_true_rules(&explainer.source, run, explainer.layout);
+    explainer.rules = learn_rules(&explainer.source, run, explainer.layout);
     for (struct trace_result *trace; (trace = easiest_left(&explainer)) &&
                                      (explainer.count == 0 || effort_ns(run) < deadline_ns);) {
         report_progress(run, "explaining", (double)done++ / (double)result->trace_count);

@@ -34,6 +34,7 @@ enum cause_kind {
     CAUSE_UNLINKED_TWICE,
     CAUSE_LINKS_DISAGREE,
     CAUSE_LINK_UNSET,
+    CAUSE_LIST_LOOP,
     CAUSE_BAD_LINK,
     CAUSE_STALE_POINTER,
 
@@ -96,10 +97,23 @@ struct cause {
 
 void cause_free(struct cause *cause);
 
+/* What an allocator is held to. */
+struct rules {
+    struct heap_layout layout; /* as much of it as the allocator depends on */
+
+    /* Lines that seem to break a rule, but do so in traces that pass. */
+    struct excuse {
+        enum cause_kind kind;
+        unsigned line;
+    } excuses[8];
+    size_t excuse_count;
+};
+
 /* A recording, as it is examined call by call. */
 struct evidence {
     struct source *source;
     const struct heap_layout *layout;
+    const struct rules *rules; /* or NULL, if nothing is excused */
     const struct recording *recording;
     const struct event *events;
     uint32_t bad_event; /* the first that is wrong in itself, or else the last */
@@ -255,7 +269,7 @@ struct name name_field(struct evidence *evidence, uintptr_t address);
 
 #define AT(address) (address_text(address).text)
 
-/* Sets the cause. Its summary is the name of the spot's function, and then that text. */
+/* Sets the cause, unless it is excused. Its summary is the spot's function, and then that text. */
 void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, uintptr_t word,
            const char *format, ...) PRINTF_LIKE(5, 6);
 
@@ -263,7 +277,7 @@ void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, ui
 void blame_access(struct evidence *evidence, enum cause_kind kind, uint32_t access, uintptr_t word,
                   const char *deed);
 
-/* Adds a sentence to its account. Returns true, for `return tell()`. */
+/* Adds a sentence to its account. Returns whether there is a cause, for `return tell()`. */
 bool tell(struct evidence *evidence, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Adds where an address came from: that load, and whoever wrote what it read. */
@@ -329,12 +343,18 @@ void blame_bad_event(struct evidence *evidence);
 char *describe_payload_write(const struct recording *recording, const char *trace_name);
 
 /* cause.c: all of those, in order. The recording ends in a fault. */
-struct cause find_cause(struct source *source, const struct heap_layout *layout,
+struct cause find_cause(struct source *source, const struct rules *rules,
                         const struct recording *recording);
 
-/* A rule that an allocator breaks while it passes a busy trace is no rule of its design. */
-struct heap_layout keep_true_rules(struct source *source, struct run *run,
-                                   struct heap_layout layout);
+/* These set the cause if the heap breaks a rule at `end`; or for the second, before that. */
+bool breaks_rule(struct evidence *evidence);
+bool breaks_any_rule(struct evidence *evidence);
+
+/* rules.c: what an allocator does while it passes a trace is its design, and no mistake. */
+struct rules learn_rules(struct source *source, struct run *run, struct heap_layout layout);
+
+/* The heap grows, and blocks are split, freed between used ones and taken again. Little merges. */
+struct trace make_gentle_trace(void);
 
 /*
  * shrink.c: short traces.

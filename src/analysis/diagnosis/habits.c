@@ -66,21 +66,6 @@ static void add_boundaries_of_call(struct boundaries *boundaries, struct evidenc
     }
 }
 
-/* The heap grows, and blocks are split, freed between used ones and taken again. Little merges. */
-static struct trace make_gentle_trace(void)
-{
-    enum { BLOCKS = 9, LARGE = 70000 };
-    struct builder builder = builder_start("habits", WEIGHT_NONE);
-    for (uint64_t id = 0; id < BLOCKS; id++)
-        add_malloc(&builder, id, 112 + 32 * id);
-    for (uint64_t id = 1; id < BLOCKS - 1; id += 2)
-        add_free(&builder, id);
-    for (uint64_t id = 1; id < BLOCKS - 1; id += 2)
-        add_malloc(&builder, id, 48);
-    add_malloc(&builder, BLOCKS, LARGE);
-    return builder_finish(&builder);
-}
-
 static struct boundaries observe_habits(const struct evidence *like)
 {
     struct boundaries boundaries = {0};
@@ -122,6 +107,7 @@ static void blame_boundary(struct evidence *evidence, const struct boundary *bou
     enum cause_kind kind = stays_listed ? CAUSE_STILL_LISTED : CAUSE_NOT_LISTED;
     struct cause shown = evidence->cause;
     struct spot spot = boundary->helper;
+    evidence->rules = NULL; /* something is known to be wrong, so nothing is excused */
     if (boundary->is_return) {
         struct span span = span_of(evidence, spot);
         uint32_t store = last_header_store(evidence, span);
@@ -162,7 +148,7 @@ void compare_with_habits(struct evidence *evidence)
         if (!breaks_habit(&habits, boundary, stays_listed ? -1 : 1))
             continue;
         const char *function = boundary->is_return ? boundary->function : boundary->caller;
-        if (strcmp(function, evidence->cause.place.function) != 0 || kind == CAUSE_LISTED_TWICE)
+        if (strcmp(function, evidence->cause.place.function) != 0)
             blame_boundary(evidence, boundary, stays_listed);
         break;
     }

@@ -292,7 +292,7 @@ static bool check_loop(struct evidence *evidence, const struct heap_block *block
     if (evidence->layout->is_circular || !next || !is_in_call(evidence, link.writer) ||
         !leads_back(&evidence->after, block) || !word_matters(evidence, link))
         return false;
-    blame(evidence, CAUSE_BAD_LINK, spot_of(evidence, link.writer), link.address,
+    blame(evidence, CAUSE_LIST_LOOP, spot_of(evidence, link.writer), link.address,
           "closed the free list into a loop");
     return tell(evidence, "During %s, it made %s lead back to the block at %s.",
                 name_call(evidence, evidence->call).text, name_field(evidence, link.address).text,
@@ -538,16 +538,70 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
         return false;
     uintptr_t next =
         link_target(&evidence->layout->links[LINK_NEXT], evidence->events[store].value, payload);
-    if (next != payload && has_come_upon(evidence, span, payload))
+    const struct heap_block *was = block_at(&evidence->before, payload);
+    uint32_t resized = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
+                                   (struct span){evidence->start, span.first});
+    bool has_grown = was && resized &&
+                     size_in(evidence->layout, evidence->events[resized].value) >
+                         size_in(evidence->layout, was->header.value);
+    if (next != payload && !has_grown && has_come_upon(evidence, span, payload))
         return false;
     uintptr_t list = find_list(evidence, payload, span.first);
     if (!list || find_unlinking(evidence, payload, (struct span){evidence->start, span.first}))
         return false;
-    blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address,
-          "put a block on the free list when it was on the list already");
+    blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address, "%s",
+          has_grown &&
+                  strcmp(function_of(evidence, resized), place_of(evidence, caller).function) == 0
+              ? "merged into a block that was still on the free list, and then inserted it again"
+              : "put a block on the free list when it was on the list already");
     return tell(evidence, "During %s, %s was given the block at %s, which %s already led to.",
                 name_call(evidence, evidence->call).text, function_of(evidence, store), AT(payload),
                 name_field(evidence, list).text);
+}
+
+/* The block whose links the function that starts at that event sets about unlinking; or 0. */
+static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
+{
+    struct spot spot = spot_of(evidence, entry);
+    struct span span = span_of(evidence, spot);
+    if (evidence->events[entry].kind != EVENT_ENTER ||
+        spot.depth != evidence->events[entry].depth || !unlinks_blocks(evidence, spot))
+        return 0;
+    for (uint32_t i = span.first; i < span.end; i++) {
+        for (unsigned link = 0; evidence->events[i].kind == EVENT_LOAD && link < MAX_LINKS;
+             link++) {
+            uintptr_t payload =
+                evidence->events[i].address - (uintptr_t)evidence->layout->links[link].offset;
+            if (block_at(&evidence->before, payload))
+                return payload;
+        }
+    }
+    return 0;
+}
+
+/* With two links, the first block that an unlinking reads is the one that it was given. */
+static bool check_unlinkings(struct evidence *evidence)
+{
+    struct spot last = {0};
+    uintptr_t last_payload = 0;
+    for (uint32_t i = evidence->start; evidence->layout->is_doubly_linked && i < evidence->end;
+         i++) {
+        uintptr_t payload = find_unlinked(evidence, i);
+        struct spot spot = spot_of(evidence, i);
+        if (!payload || (last.event && i < span_of(evidence, last).end))
+            continue;
+        if (payload == last_payload &&
+            !last_event(evidence, EVENT_STORE, (struct span){span_of(evidence, last).end, i})) {
+            blame(evidence, CAUSE_UNLINKED_TWICE, caller_of(evidence, spot), payload,
+                  "took the same block off the free list twice");
+            return tell(evidence, "During %s, line %u had already unlinked the block at %s.",
+                        name_call(evidence, evidence->call).text,
+                        place_of(evidence, caller_of(evidence, last)).line, AT(payload));
+        }
+        last = spot;
+        last_payload = payload;
+    }
+    return false;
 }
 
 bool check_list_operations(struct evidence *evidence)
@@ -566,7 +620,7 @@ bool check_list_operations(struct evidence *evidence)
         if (check_insertion(evidence, i, payload))
             return true;
     }
-    return false;
+    return check_unlinkings(evidence);
 }
 
 static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t payload)
@@ -577,8 +631,8 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
     const struct heap_block *was = block_at(&evidence->before, payload);
     if (was && !was->is_used && !freed) {
         /* A function that works on tags has more likely taken the payload for a header. */
-        if (spot.depth == reader.depth && evidence->events[load].address == payload &&
-            (merges_blocks(evidence, reader) || is_interface(evidence, reader)))
+        if (evidence->events[load].address == payload && !unlinks_blocks(evidence, reader) &&
+            (spot.depth == reader.depth || evidence->layout->link_count == 0))
             return false;
         blame(evidence, CAUSE_NOT_LISTED,
               giver_of_arguments(evidence, spot_of(evidence, was->header.writer)),

@@ -64,6 +64,9 @@ static const struct {
          "Whenever a next link or the start of a list changes, a previous link must change too."},
     [CAUSE_LINK_UNSET] = {"link-not-set", false,
                           "Set every link of a block when you insert it, even to NULL."},
+    [CAUSE_LIST_LOOP] = {"list-loop", false,
+                         "Check the order in which the links change, and that the block was not on "
+                         "the list already."},
     [CAUSE_BAD_LINK] = {"bad-link", true,
                         "Check the value that is stored, and the order in which the links change."},
     [CAUSE_STALE_POINTER] =
@@ -180,6 +183,14 @@ struct name name_field(struct evidence *evidence, uintptr_t address)
     return name_of(must_format("the word at %s", AT(address)));
 }
 
+static bool is_excused(const struct rules *rules, enum cause_kind kind, unsigned line)
+{
+    for (size_t i = 0; rules && i < rules->excuse_count; i++)
+        if (rules->excuses[i].kind == kind && rules->excuses[i].line == line)
+            return true;
+    return false;
+}
+
 void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, uintptr_t word,
            const char *format, ...)
 {
@@ -189,14 +200,15 @@ void blame(struct evidence *evidence, enum cause_kind kind, struct spot spot, ui
     va_end(arguments);
 
     struct place place = place_of(evidence, spot);
-    evidence->cause = (struct cause){
-        .kind = kind,
-        .spot = spot,
-        .place = place,
-        .request = evidence->call->request,
-        .word = word,
-        .summary = must_format("%s %s", place.function, text),
-    };
+    if (!is_excused(evidence->rules, kind, place.line))
+        evidence->cause = (struct cause){
+            .kind = kind,
+            .spot = spot,
+            .place = place,
+            .request = evidence->call->request,
+            .word = word,
+            .summary = must_format("%s %s", place.function, text),
+        };
     free(text);
 }
 
@@ -213,6 +225,8 @@ void blame_access(struct evidence *evidence, enum cause_kind kind, uint32_t acce
 
 bool tell(struct evidence *evidence, const char *format, ...)
 {
+    if (!evidence->cause.kind)
+        return false;
     va_list arguments;
     va_start(arguments, format);
     char *text = must_vformat(format, arguments);
@@ -331,13 +345,16 @@ static void quote_around(FILE *out, struct source *source, unsigned line)
 static void quote_definitions(FILE *out, struct source *source, const struct recording *recording,
                               const struct cause *cause)
 {
-    unsigned lines[3];
+    unsigned lines[3], used[3];
     size_t count = 0;
     struct place inner =
         place_of_site(source, recording, recording->events[cause->spot.event].site);
     if (!cause->spot.line && inner.line != cause->place.line && is_accessor(source, inner))
         lines[count++] = inner.line;
-    count += find_macros(source, cause->place.line, lines + count, COUNT_OF(lines) - count);
+    for (size_t i = 0, found = find_macros(source, cause->place.line, used, COUNT_OF(used));
+         i < found && count < COUNT_OF(lines); i++)
+        if (count == 0 || used[i] != lines[0])
+            lines[count++] = used[i];
     if (count > 0)
         fputs("  which uses\n", out);
     for (size_t i = 0; i < count; i++)

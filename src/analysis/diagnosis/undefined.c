@@ -42,7 +42,7 @@ static bool check_overlapping_copy(struct evidence *evidence)
 /* The last event of the function that holds that line, at or shortly before the line; or 0. */
 static uint32_t find_event_near(struct evidence *evidence, unsigned line, struct span span)
 {
-    enum { REACH = 6 };
+    enum { REACH = 16 };
     for (unsigned near = line; near > 0 && line - near < REACH; near--) {
         char *code = near < line ? line_code(evidence->source, near) : NULL;
         bool has_left = code && *code == '}';

@@ -221,7 +221,7 @@ struct place outside_accessors(struct source *source, const struct recording *re
 /* The last line with any arithmetic, at or shortly before the end of a function. */
 unsigned line_of_result(struct source *source, struct place end);
 
-/* The lines that define the macros with arguments that `line` uses, innermost first. */
+/* The lines that define the macros and one-line functions that `line` uses, innermost first. */
 size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room);
 
 #endif

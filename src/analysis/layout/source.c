@@ -235,21 +235,49 @@ struct place outside_accessors(struct source *source, const struct recording *re
     return place_of_site(source, recording, site);
 }
 
-/* 0 unless the word at `name` is a macro with arguments. */
-static unsigned find_definition(const struct source *source, const char *name)
+static bool is_name_at(const char *code, const char *name)
 {
     size_t length = (size_t)(token_end(name) - name);
+    return strncmp(code, name, length) == 0 && code[length] == '(';
+}
+
+/* 0 unless the word at `name` is a macro with arguments. */
+static unsigned find_macro(const struct source *source, const char *name)
+{
     for (size_t i = 0; i < source->line_count; i++) {
         const char *code = source->code + source->line_starts[i];
         code += strspn(code, " \t");
         if (*code++ != '#' || !is_word(code += strspn(code, " \t"), "define"))
             continue;
         code += strlen("define");
-        code += strspn(code, " \t");
-        if (strncmp(code, name, length) == 0 && code[length] == '(')
+        if (is_name_at(code + strspn(code, " \t"), name))
             return (unsigned)i + 1;
     }
     return 0;
+}
+
+/* The line of its statement, if the word at `name` is a function that only returns a value. */
+static unsigned find_one_liner(const struct source *source, const char *name)
+{
+    for (const char *token = source->code; *token; token = token_end(token)) {
+        const char *body = is_name_at(token, name) ? token + strcspn(token, ")") : "";
+        body += *body ? 1 + strspn(body + 1, " \t\r\n") : 0;
+        if (*body != '{' || !is_word(body += 1 + strspn(body + 1, " \t\r\n"), "return"))
+            continue;
+        unsigned line = 0;
+        while (line < source->line_count && source->code + source->line_starts[line] <= body)
+            line++;
+        return line;
+    }
+    return 0;
+}
+
+static unsigned find_definition(const struct source *source, const char *name)
+{
+    if (is_word(name, "if") || is_word(name, "while"))
+        return 0;
+    unsigned macro = find_macro(source, name);
+    return macro ? macro : find_one_liner(source, name);
 }
 
 size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room)
@@ -259,6 +287,7 @@ size_t find_macros(struct source *source, unsigned line, unsigned *definitions, 
     for (size_t at = code ? strlen(code) : 0; at-- > 0 && count < room;) {
         bool starts_word = is_word_character(code[at]) && !(at && is_word_character(code[at - 1]));
         unsigned definition = starts_word ? find_definition(source, code + at) : 0;
+        definition = definition == line ? 0 : definition;
         for (size_t i = 0; i < count; i++)
             definition = definitions[i] == definition ? 0 : definition;
         if (definition)
