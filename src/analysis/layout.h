@@ -39,6 +39,7 @@ struct heap_layout {
     unsigned header_offset; /* how far below the payload */
     unsigned size_bias;     /* what a block takes beyond the size in its tags */
     uint64_t size_mask;
+    unsigned size_shift;                  /* 2 if sizes are counted in words of 4 bytes */
     uint64_t used_bit, previous_used_bit; /* the second may be 0 */
     uint64_t inverted_bits;               /* those of them that are set to mean "free" */
     enum footers footers;

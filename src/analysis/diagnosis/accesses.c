@@ -191,7 +191,14 @@ bool check_pointer_widths(struct evidence *evidence)
     bool is_used_whole = bad->address - source->value + 64 <= 128;
     if (is_used_whole && is_half_a_pointer(evidence, source->writer))
         return blame_cut_pointer(evidence, source->writer, load);
-    return check_overlap(evidence, load);
+    const struct event *store = &evidence->events[source->writer];
+    if (store->kind != EVENT_STORE || store->size != 4 || source->size != 8 ||
+        !(source->value >> 32))
+        return check_overlap(evidence, load);
+    blame(evidence, CAUSE_STORE_WIDTH, spot_of(evidence, source->writer), store->address,
+          "stored only 4 bytes of a word that is read as 8");
+    return tell(evidence, "It stored 0x%" PRIx64 " at %s, and line %u read 0x%" PRIx64 " there.",
+                store->value, AT(store->address), line_of(evidence, load), source->value);
 }
 
 static bool is_unset(const struct evidence *evidence, const struct event *load)

@@ -153,6 +153,19 @@ static void examine_last_call(struct evidence *evidence)
         blame_symptom(evidence);
 }
 
+/* Free neighbours do no harm, and some designs have them, but many a checker objects to them. */
+static void check_objection_to_neighbours(struct evidence *evidence)
+{
+    enum { LAST_LOADS = 12 };
+    struct span last = {evidence->end, evidence->bad_event};
+    uint32_t first = last.end;
+    for (int i = 0; i < LAST_LOADS && first; i++)
+        first = last_event(evidence, EVENT_LOAD, (struct span){evidence->end, first});
+    last.first = first ? first : last.first;
+    if (check_merged(evidence) && !first_access(evidence, EVENT_LOAD, evidence->cause.word, last))
+        cause_free(&evidence->cause);
+}
+
 static void examine_earlier_call(struct evidence *evidence)
 {
     /* Each look midway costs a walk, so a long trace gets them only where it is seen to break. */
@@ -163,6 +176,8 @@ static void examine_earlier_call(struct evidence *evidence)
     } else if (evidence->recording->call_count <= SHORT) {
         check_midway(evidence);
     }
+    if (!evidence->cause.kind && evidence->recording->fault.stage == STAGE_CHECKER)
+        check_objection_to_neighbours(evidence);
 }
 
 struct cause find_cause(struct source *source, const struct rules *rules,

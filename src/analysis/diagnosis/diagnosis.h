@@ -39,7 +39,7 @@ enum cause_kind {
     CAUSE_STALE_POINTER,
 
     CAUSE_POINTER_CUT,
-    CAUSE_STORE_TOO_WIDE,
+    CAUSE_STORE_WIDTH,
     CAUSE_WRONG_WORD_READ,
     CAUSE_BAD_VALUE,
     CAUSE_START_UNSET,
@@ -217,6 +217,7 @@ bool is_interface(struct evidence *evidence, struct spot spot);
 /* These go by its name, since a bug may keep it from doing any of its job. */
 bool merges_blocks(struct evidence *evidence, struct spot spot);
 bool unlinks_blocks(struct evidence *evidence, struct spot spot);
+bool lists_blocks(struct evidence *evidence, struct spot spot);
 bool only_looks(struct evidence *evidence, struct spot spot);
 
 /* The caller, if that function has touched no other word of the heap, and so goes by its arguments
@@ -392,6 +393,9 @@ struct trace find_shortest(const struct replay *replay, const struct trace *trac
 struct trace find_wasteful_trace(struct source *source, const struct heap_layout *layout,
                                  const struct replay *replay, const struct trace *trace,
                                  enum cause_kind *kind);
+
+/* Whether the call leaves two free blocks side by side; if so, it sets the cause. */
+bool check_merged(struct evidence *evidence);
 
 /* The first waste of that kind; or CAUSE_NONE. */
 struct cause find_waste(struct source *source, const struct heap_layout *layout,

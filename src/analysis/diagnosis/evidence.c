@@ -358,6 +358,11 @@ bool unlinks_blocks(struct evidence *evidence, struct spot spot)
     return is_named(evidence, spot, "remov|delet|unlink");
 }
 
+bool lists_blocks(struct evidence *evidence, struct spot spot)
+{
+    return is_named(evidence, spot, "insert|push|append|add_|addto|addfree");
+}
+
 bool only_looks(struct evidence *evidence, struct spot spot)
 {
     return is_named(evidence, spot, "print|dump|show|debug|dbg|check|valid|verif|fit|find|search");

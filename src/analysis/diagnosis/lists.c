@@ -22,6 +22,8 @@ static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pas
 {
     const struct event *read = &evidence->events[load];
     struct span span = span_of(evidence, spot_of(evidence, load));
+    if (lists_blocks(evidence, spot_of(evidence, load)))
+        return false;
     for (uint32_t i = load; read->writer < span.first && i < span.end; i++)
         if (evidence->events[i].kind == EVENT_STORE &&
             evidence->events[i].address != read->address &&
@@ -579,6 +581,25 @@ static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
     return 0;
 }
 
+static bool check_unlinked(struct evidence *evidence, struct spot unlinker, uintptr_t payload)
+{
+    struct span span = span_of(evidence, unlinker);
+    uintptr_t root = span.end < evidence->end ? find_list(evidence, payload, span.end) : 0;
+    uint32_t unlinking = root ? find_unlinking(evidence, payload, span) : 0;
+    /* That global may be a cursor, which the caller moves before anything reads it. */
+    struct span rest = {span.end, evidence->bad_event + 1};
+    uint32_t load = unlinking ? first_access(evidence, EVENT_LOAD, root, rest) : 0;
+    if (!load || (evidence->events[load].writer >= span.end))
+        return false;
+    if (blame_late_unlinking(evidence, unlinking, payload, (struct heap_word){.address = root}))
+        return true;
+    blame(evidence, CAUSE_BAD_UNLINK, spot_of(evidence, unlinking), root,
+          "was to take a block off the free list, but the list still leads to it");
+    return tell(
+        evidence, "During %s, it was given the block at %s, which %s led to afterwards too.",
+        name_call(evidence, evidence->call).text, AT(payload), name_field(evidence, root).text);
+}
+
 /* With two links, the first block that an unlinking reads is the one that it was given. */
 static bool check_unlinkings(struct evidence *evidence)
 {
@@ -598,6 +619,8 @@ static bool check_unlinkings(struct evidence *evidence)
                         name_call(evidence, evidence->call).text,
                         place_of(evidence, caller_of(evidence, last)).line, AT(payload));
         }
+        if (check_unlinked(evidence, spot, payload))
+            return true;
         last = spot;
         last_payload = payload;
     }

@@ -75,8 +75,8 @@ static const struct {
     [CAUSE_POINTER_CUT] =
         {"pointer-cut", true,
          "A pointer takes 8 bytes here. Give it 8, or store its offset from the heap's start."},
-    [CAUSE_STORE_TOO_WIDE] = {"store-too-wide", true,
-                              "Check the type that the store uses against the size of a word."},
+    [CAUSE_STORE_WIDTH] = {"store-width", true,
+                           "Check the type that the store uses against the size of a word."},
     [CAUSE_WRONG_WORD_READ] =
         {"wrong-word-read", true,
          "Check the address of that read, and that the word is written before it is read."},

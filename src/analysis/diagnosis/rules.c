@@ -47,7 +47,7 @@ static enum cause_kind find_false_rule(struct evidence evidence)
         enum cause_kind kind = breaks_rule(&evidence) ? evidence.cause.kind : CAUSE_NONE;
         if (kind != CAUSE_STALE_POINTER && (++counts[kind] == OFTEN || kind == CAUSE_NOT_LISTED))
             found = kind;
-        if (!evidence.after.is_whole && ++unwalkable > evidence.recording->call_count * 7 / 8)
+        if (!evidence.after.is_whole && ++unwalkable > evidence.recording->call_count / 2)
             found = CAUSE_NO_HEADER;
         cause_free(&evidence.cause);
     }

@@ -100,7 +100,7 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
 static void blame_wide_store(struct evidence *evidence)
 {
     const struct event *store = &evidence->events[evidence->bad_event];
-    blame(evidence, CAUSE_STORE_TOO_WIDE, spot_of(evidence, evidence->bad_event), store->address,
+    blame(evidence, CAUSE_STORE_WIDTH, spot_of(evidence, evidence->bad_event), store->address,
           "stored %" PRIu64 " bytes where the heap has room for only %" PRIuPTR, store->size,
           evidence->image.end - store->address);
     tell(evidence, "During %s, it stored them at %s, and the heap ended at %s.",
@@ -306,6 +306,9 @@ static void blame_stop(struct evidence *evidence)
     struct spot spot = spot_of(evidence, quit), caller = caller_of(evidence, spot);
     struct name call = name_call(evidence, evidence->call);
     bool is_checking = evidence->call->stage == STAGE_CHECKER;
+    /* A helper that only prints and exits says less than the check that called it. */
+    if (is_checking && !reads_heap(evidence, span_of(evidence, spot)))
+        spot = caller;
     if (is_checking || caller.depth == spot.depth ||
         last_event(evidence, EVENT_STORE, span_of(evidence, spot)))
         blame(evidence, is_checking ? CAUSE_CHECKER : CAUSE_STOPPED, spot, 0,
@@ -332,6 +335,16 @@ static bool is_cut_growth(const struct evidence *evidence, uint32_t grow)
            (uint32_t)(bytes - size) <= MAX_ADDED && evidence->image.end - HEAP_START < size;
 }
 
+static bool is_short_growth(const struct evidence *evidence, uint32_t grow)
+{
+    const struct event *growth = &evidence->events[grow];
+    if (!grow || !evidence->request || !growth->is_done || growth->value >= evidence->request->size)
+        return false;
+    return growth->value == 0 ? evidence->is_bad_write
+                              : evidence->recording->fault.kind == FAULT_OUTSIDE_HEAP &&
+                                    is_near(evidence->result, growth->address);
+}
+
 void blame_bad_event(struct evidence *evidence)
 {
     const struct event *bad = &evidence->events[evidence->bad_event];
@@ -345,6 +358,10 @@ void blame_bad_event(struct evidence *evidence)
         blame(evidence, CAUSE_SIZE_CUT, outermost(evidence, spot_of(evidence, grow)), 0,
               "lost the top 32 bits of a size: %s grew the heap by only %" PRIu64 " bytes",
               name_call(evidence, evidence->call).text, evidence->events[grow].value);
+    else if (is_short_growth(evidence, grow))
+        blame(evidence, CAUSE_BLOCK_TOO_SMALL, caller_of(evidence, spot_of(evidence, grow)), 0,
+              "had the heap grow by only %" PRIu64 " bytes for %s", evidence->events[grow].value,
+              name_call(evidence, evidence->call).text);
     else if (grow && !evidence->events[grow].is_done && fault != FAULT_HANG)
         blame_growth(evidence, grow);
     else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))

@@ -83,6 +83,8 @@ static uint64_t find_unrounded(const struct evidence *evidence, struct header_st
     uint64_t flags = layout->used_bit | layout->previous_used_bit;
     uint64_t value = evidence->events[store.event].value, coarse = value & ~(7 | flags);
     uint64_t asked = evidence->request ? evidence->request->size : 0;
+    if (layout->size_shift || layout->size_mask >> 28 == 0)
+        return (store.size + layout->size_bias) % MM_ALIGNMENT ? store.size : 0;
     if (store.was && size_in(layout, store.was->header.value) == store.size &&
         !is_for_request(evidence, store))
         return 0;

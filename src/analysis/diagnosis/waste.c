@@ -49,7 +49,7 @@ static bool check_split(struct evidence *evidence)
     return true;
 }
 
-static bool check_merged(struct evidence *evidence)
+bool check_merged(struct evidence *evidence)
 {
     const struct decoded_heap *heap = &evidence->after;
     for (size_t i = 1; i < heap->block_count; i++) {

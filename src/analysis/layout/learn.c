@@ -30,6 +30,9 @@ enum { CLOSE_FIT = 64 };
 /* How far from the payload a link may lie, and from the break the last block may end. */
 enum { LINK_REACH = 32, END_REACH = 64 };
 
+/* The bits of a tag that are looked at for flags. */
+enum { FLAG_BITS = 32 };
+
 /* A tally of guesses, each of which is a struct of at most this size with no padding left unset. */
 struct votes {
     struct vote {
@@ -46,8 +49,8 @@ struct learner {
     struct votes votes;
 
     unsigned results;
-    unsigned with_footer[2], blocks[2]; /* free, and in use */
-    unsigned after[2], with_bit[2][3];  /* by whether the block before is in use */
+    unsigned with_footer[2], blocks[2];        /* free, and in use */
+    unsigned after[2], with_bit[2][FLAG_BITS]; /* by whether the block before is in use */
     unsigned ends_set;
     unsigned link_loads[MAX_LINKS], links_set[MAX_LINKS], links_returned[MAX_LINKS];
     unsigned listed, open_ends;
@@ -119,6 +122,14 @@ static uint64_t width_of(const struct image *image, struct heap_word word)
     return word.is_set ? image->recording->events[word.writer].size : 0;
 }
 
+/* A size is in bytes or in words, and the flags are below it or above. The usual way comes first.
+ */
+static const struct {
+    uint64_t mask;
+    unsigned shift;
+} encodings[] = {{~(uint64_t)7, 0}, {0x0FFFFFF8, 0},   {0x0FFFFFFF, 2},
+                 {~(uint64_t)1, 2}, {~(uint64_t)1, 3}, {~(uint64_t)1, 1}};
+
 /* The nearest store below a payload whose value is about the request's size. */
 static void look_for_header(struct learner *learner, struct moment moment)
 {
@@ -126,12 +137,15 @@ static void look_for_header(struct learner *learner, struct moment moment)
     for (unsigned offset = 4; moment.result && moment.request && offset <= LINK_REACH;
          offset += 4) {
         struct heap_word word = stored_word_at(moment.image, moment.result - offset);
-        uint64_t size = word.value & ~(uint64_t)7, width = width_of(moment.image, word);
-        if (width < 4 || width > offset || size < moment.request->size ||
-            size > moment.image->end - word.address)
-            continue;
-        bool is_close = size <= moment.request->size + CLOSE_FIT;
-        vote(&learner->votes, (struct vote){{offset, width}, is_close ? 3 : 1});
+        uint64_t width = width_of(moment.image, word);
+        for (size_t i = 0; i < COUNT_OF(encodings) && width >= 4 && width <= offset; i++) {
+            uint64_t size = (word.value & encodings[i].mask) << encodings[i].shift;
+            bool is_close = size <= moment.request->size + CLOSE_FIT;
+            bool is_pointer = word.value - HEAP_START < moment.image->end - HEAP_START;
+            if (size >= moment.request->size && size <= moment.image->end - word.address &&
+                (i == 0 || (is_close && !(is_pointer && i == 1))))
+                vote(&learner->votes, (struct vote){{offset, width, i}, is_close ? 3 : 1});
+        }
     }
 }
 
@@ -200,8 +214,10 @@ static struct heap_word header_of(const struct learner *learner, struct moment m
 static void look_for_used_bit(struct learner *learner, struct moment moment)
 {
     const struct recording *recording = moment.image->recording;
-    if (moment.result && header_of(learner, moment, moment.result).value & 1)
-        vote(&learner->votes, (struct vote){{1, 0}, 1});
+    uint64_t mask = learner->layout.size_mask;
+    uint64_t flags = moment.result ? header_of(learner, moment, moment.result).value & ~mask : 0;
+    if (flags & 1 || (flags && mask & 1))
+        vote(&learner->votes, (struct vote){{flags & -flags, 0}, 1});
     if (!moment.request || moment.request->kind != REQUEST_FREE)
         return;
     uint32_t given = recording->calls[moment.request->origin + 1].end - 1;
@@ -210,7 +226,7 @@ static void look_for_used_bit(struct learner *learner, struct moment moment)
     while (store > moment.call->first)
         store = recording->events[store].writer;
     uint64_t change = now.value ^ recording->events[store].value;
-    if (now.is_set && change && (change & (change - 1)) == 0 && (change < 8 || change >> 31))
+    if (now.is_set && change && (change & (change - 1)) == 0 && (change & ~mask || change >> 31))
         vote(&learner->votes, (struct vote){{change, now.value & change}, 10});
 }
 
@@ -272,7 +288,7 @@ static bool has_room_for_fourth_flag(const struct learner *learner)
             (header && recording->events[header].value & 8))
             return false;
     }
-    return MM_ALIGNMENT == 16 && learner->layout.size_bias % 16 == 0;
+    return MM_ALIGNMENT == 16 && !learner->layout.size_shift && learner->layout.size_bias % 16 == 0;
 }
 
 static bool learn_from_blocks(struct learner *learner)
@@ -283,11 +299,13 @@ static bool learn_from_blocks(struct learner *learner)
         return false;
     layout->header_offset = (unsigned)header.guess[0];
     layout->tag_bytes = (unsigned)header.guess[1];
+    layout->size_mask = encodings[header.guess[2]].mask;
+    layout->size_shift = encodings[header.guess[2]].shift;
 
     struct vote used = hold_vote(learner, look_for_used_bit);
     layout->used_bit = used.guess[0];
     layout->inverted_bits = used.guess[1];
-    layout->size_mask = ~(7 | layout->used_bit);
+    layout->size_mask &= ~layout->used_bit;
     layout->size_bias = (unsigned)hold_vote(learner, look_for_bias).guess[0];
     if (has_room_for_fourth_flag(learner))
         layout->size_mask &= ~(uint64_t)8;
@@ -328,7 +346,7 @@ static void look_at_tags(struct learner *learner, struct moment moment)
             block->footer.is_set &&
             size_in(layout, block->footer.value) == size_in(layout, block->header.value);
         bool follows_used = block == heap->blocks || block[-1].is_used;
-        for (int bit = 0; bit < 3; bit++)
+        for (int bit = 0; bit < FLAG_BITS; bit++)
             learner->with_bit[follows_used][bit] += block->header.value >> bit & 1;
         learner->after[follows_used]++;
     }
@@ -354,7 +372,7 @@ static void learn_previous_bit(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
     double best = 0.3;
-    for (int bit = 0; bit < 3; bit++) {
+    for (int bit = 0; bit < FLAG_BITS; bit++) {
         double if_used = share(learner->with_bit[true][bit], learner->after[true]);
         double if_free = share(learner->with_bit[false][bit], learner->after[false]);
         /* Without footers there must be such a bit, even if it is never cleared. */
@@ -362,7 +380,8 @@ static void learn_previous_bit(struct learner *learner)
             layout->footers == FOOTERS_ON_FREE && if_used > 0 && if_used + 0.3 > if_free && bit > 0
                 ? 1 + if_used - if_free
                 : if_used - if_free;
-        if (1u << bit != layout->used_bit && (lead > best || -lead > best)) {
+        if (!(1u << bit & (layout->used_bit | layout->size_mask)) && (bit < 3 || bit > 27) &&
+            (lead > best || -lead > best)) {
             best = lead > 0 ? lead : -lead;
             layout->previous_used_bit = 1u << bit;
             layout->inverted_bits &= layout->used_bit;
@@ -383,9 +402,7 @@ static void learn_tags(struct learner *learner)
         layout->has_epilogue |= layout->end_bytes >= layout->tag_bytes && learner->ends_set > 0;
     }
     if (share(learner->with_footer[true], learner->blocks[true]) < 0.5)
-        layout->footers = share(learner->with_footer[false], learner->blocks[false]) >= 0.2
-                              ? FOOTERS_ON_FREE
-                              : FOOTERS_NONE;
+        layout->footers = learner->with_footer[false] > 0 ? FOOTERS_ON_FREE : FOOTERS_NONE;
     learn_previous_bit(learner);
     /* With that bit, a footer that is written may still be given up to the payload. */
     if (layout->footers == FOOTERS_ON_ALL && layout->previous_used_bit &&

@@ -150,7 +150,7 @@ struct decoded_heap decode_heap(const struct heap_layout *layout, const struct i
 
 static inline uint64_t size_in(const struct heap_layout *layout, uint64_t tag)
 {
-    return tag & layout->size_mask;
+    return (tag & layout->size_mask) << layout->size_shift;
 }
 
 static inline bool says_used(const struct heap_layout *layout, uint64_t tag)

@@ -188,11 +188,13 @@ static struct function_size measure_function(const struct source *source, struct
     return open;
 }
 
-static bool starts_with_any(const char *name, const char *const *verbs)
+/* At the start of the name, or after an underscore. */
+static bool has_any(const char *name, const char *const *verbs)
 {
-    for (name += strspn(name, "_"); *verbs; verbs++)
-        if (strncasecmp(name, *verbs, strlen(*verbs)) == 0)
-            return true;
+    for (const char *word = name; *word; word += strcspn(word, "_"), word += *word == '_')
+        for (const char *const *verb = verbs; *verb; verb++)
+            if (strncasecmp(word, *verb, strlen(*verb)) == 0)
+                return true;
     return false;
 }
 
@@ -204,8 +206,8 @@ static bool looks_like_accessor(const struct source *source, struct place place)
                                         "mark", "swap", "flip", "toggle", "clear", NULL};
     static const char *const list_verbs[] = {"insert", "push", "remove", "delete", "unlink", NULL};
     struct function_size size = measure_function(source, place);
-    bool has_verb = starts_with_any(place.function, verbs);
-    if (size.loops > 0 || starts_with_any(place.function, list_verbs))
+    bool has_verb = has_any(place.function, verbs);
+    if (size.loops > 0 || has_any(place.function, list_verbs))
         return false;
     return (size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
            (size.statements <= LONGER && has_verb &&
