@@ -44,6 +44,7 @@ struct heap_layout {
     uint64_t inverted_bits;               /* those of them that are set to mean "free" */
     enum footers footers;
     bool has_seen_used_footer; /* or else FOOTERS_ON_ALL is only the likeliest guess */
+    bool doubts_footers;       /* the allocator has been seen to do well with wrong ones */
 
     uintptr_t first_header; /* past any prologue and tables */
     unsigned end_bytes;     /* from the last block's end to the break */

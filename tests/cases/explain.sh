@@ -125,6 +125,120 @@ test_the_heap_is_checked_between_the_malloc_and_the_free_of_a_realloc() {
     diagnoses incomplete-unlink drop -c t.rep
 }
 
+test_what_a_helper_leaves_is_checked_before_its_caller_covers_it_up() {
+    trace 'a 0 24' 'a 1 8000' 'a 2 24' 'f 1' 'a 3 9000' 'f 0' 'f 2'
+    mutant rover '0,/bytes += BYTES(HEAD(PREV(block)));/s//bytes = BYTES(HEAD(PREV(block)));/'
+    diagnoses tag-overwritten merge -c t.rep
+
+    mutant links 's/^        free_list = SUCC(block);/        ;/'
+    diagnoses incomplete-unlink drop
+}
+
+test_a_merge_with_the_prologue() {
+    mutant rover 's/before = TAKEN(FOOT(PREV(block)))/before = TAKEN(FOOT(block))/'
+    diagnoses bad-merge merge
+}
+
+test_a_footer_that_is_written_over_the_one_that_a_merge_still_needs() {
+    mutant rover '/bytes += BYTES(HEAD(PREV(block)));/{n;s/FOOT(block)/FOOT(PREV(block))/}'
+    trace 'a 0 24' 'a 1 8000' 'a 2 24'
+    diagnoses tag-overwritten merge -c t.rep
+}
+
+test_a_block_that_is_not_marked_is_blamed_on_the_function_that_places_it() {
+    mutant rover '/= whole | 1;/d'
+    LONGEST=30 diagnoses wrong-used-bit carve
+}
+
+test_footers_are_learned_although_a_split_leaves_them_out() {
+    mutant rover '/WORD(FOOT(block)) = bytes | 1;/d; /WORD(FOOT(block)) = whole - bytes;/d'
+    diagnoses stale-footer carve
+}
+
+test_a_helper_and_its_caller_are_told_apart_by_the_file_s_habits() {
+    # Here merge leaves its block off the list, and its callers insert it.
+    local callers_list='/^static char .merge/,/^}/{/push(block)/d}
+        s/^    return merge(block);/    block = merge(block); push(block); return block;/
+        s/^        merge(block);/        push(merge(block));/'
+    mutant links "$callers_list; /block = PREV(block);/{n;d}"
+    diagnoses stale-list-entry merge
+    has report 'In its other calls, the block is off the list'
+
+    # And here it expects its block to be on the list.
+    local merge_unlists='s/^    unsigned bytes = BYTES(HEAD(block));/&\n    drop(block);/
+        s/^        merge(block);/        { WORD(HEAD(block)) \&= ~1u; push(block); merge(block); }/'
+    mutant links "$merge_unlists"
+    LONGEST=20 diagnoses block-not-listed grow -c lab/traces/{sed,ld,make}.rep
+    has report 'grow called merge with a free block that is not on a list'
+}
+
+test_a_block_that_is_unlinked_twice() {
+    mutant links '/block = PREV(block);/s/^/drop(NEXT(block));\n/
+        s/^    if (!TAKEN(block - TAGS))/    if (!TAKEN(block - TAGS) \&\& bytes > BYTES(HEAD(block)))/
+        /block = PREV(block);/{n;d}'
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2' 'f 1' 'a 4 24' 'a 5 24' 'a 6 24' 'a 7 99'
+    diagnoses block-not-on-list merge -c t.rep
+    has report 'took the same block off the free list twice'
+}
+
+test_sizes_in_words_and_a_flag_in_a_high_bit() {
+    local words='s/^#define BYTES.*/#define BYTES(at) ((WORD(at) \& 0x3FFFFFFF) * 4)/
+        s/^#define TAKEN.*/#define TAKEN(at) (WORD(at) >> 31)/
+        s/= (\?\(bytes\|both\|rest\))\? | 1;/= \1 \/ 4 | 1u << 31;/; s/)) = \(bytes\|rest\);/)) = \1 \/ 4;/; s/) = 1;/) = 1u << 31;/'
+    mutant links "$words; /^static char .merge/,/^}/{/drop(NEXT(block))/d}"
+    diagnoses stale-list-entry merge
+}
+
+test_a_fourth_flag_is_not_taken_for_an_unaligned_size() {
+    mutant classes 's/AFTER_USED = 2/AFTER_USED = 8/; /take_out(after(block))/d' EDITION=2017
+    diagnoses stale-list-entry coalesce
+}
+
+test_a_store_that_is_wider_than_a_tag() {
+    mutant rover 's/^    WORD(HEAD(NEXT(block))) = 1;/    *(unsigned long long *)HEAD(NEXT(block)) = 1;/'
+    diagnoses store-width grow
+    has report 'stored 8 bytes where the heap has room for only 4'
+}
+
+test_a_long_mm_init_is_not_taken_for_an_endless_loop() {
+    mutant rover 's/bytes <= BYTES/bytes >= BYTES/
+        s/^    return grow(STEP) ?/    grow(32 * STEP);\n    for (volatile int i = 0; i < 15000; i++)\n        ;\n&/'
+    trace 'a 0 200000' 'a 1 24'
+    diagnoses bad-fit search -c t.rep
+}
+
+test_mistakes_that_only_the_optimized_build_shows() {
+    mutant rover 's/^    return merge(block);/    merge(block);/'
+    diagnoses missing-return grow
+
+    # The C library may copy in either direction, so this memcpy stands in for one that goes wrong.
+    mutant links 's/^    char \*block = mm_malloc(size);/    if (!TAKEN((char *)old - TAGS)) {\
+        char *to = PREV(old);\
+        drop(to);\
+        both = BYTES(HEAD(to)) + BYTES(HEAD(old));\
+        memcpy(to, old, BYTES(HEAD(old)) - TAGS), *to ^= __builtin_constant_p(same(1));\
+        WORD(HEAD(to)) = both | 1;\
+        WORD(FOOT(to)) = both | 1;\
+        return to;\
+    }\
+&/; /^static void push/i static inline __attribute__((const)) int same(int n) { return n; }'
+    trace 'a 0 40' 'a 1 200' 'a 2 24' 'f 0' 'r 1 220'
+    diagnoses copy-overlaps mm_realloc -c t.rep
+}
+
+test_a_checker_is_not_blamed_for_the_neighbours_that_it_objects_to() {
+    mutant rover 's/if (before && !after) {/if (0) {/
+        $a #include <stdlib.h>\nvoid mm_checkheap(int line) {\n for (char *b = NEXT(first); BYTES(HEAD(b)); b = NEXT(b))\n if (!TAKEN(HEAD(b)) && !TAKEN(HEAD(NEXT(b)))) exit(1);\n}'
+    trace 'a 0 24' 'f 0'
+    diagnoses blocks-not-merged merge -c t.rep
+}
+
+test_a_one_line_function_is_quoted_with_its_use() {
+    mutant classes 's/block + size_of(block))/block + 2 * size_of(block))/'
+    run 1 ./mdriver -c lab/traces/sed.rep
+    has out '^ +[0-9]+ \| return .* 2 \* size_of'
+}
+
 test_a_macro_is_named_with_its_use() {
     mutant rover 's/BYTES((char \*)(block)-TAGS)/BYTES((char *)(block)-TAG)/'
     diagnoses wrong-word-read merge

@@ -240,12 +240,32 @@ static bool check_stored_pointer(struct evidence *evidence, uint32_t load)
     return tell(evidence, "Line %u then followed it.", line_of(evidence, load));
 }
 
+/* A merge finds the block before by its footer, so that footer must still hold the old size. */
+static bool check_early_footer(struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    const struct heap_block *block = block_around(&evidence->after, read->address);
+    if (!block || block->footer.address != read->address || block->footer.writer != read->writer ||
+        !is_in_call(evidence, read->writer) || read->writer < block->header.writer ||
+        !size_in(evidence->layout, block->header.value ^ read->value))
+        return false;
+    blame(evidence, CAUSE_TAG_OVERWRITTEN, spot_of(evidence, read->writer), read->address,
+          "wrote another size over the footer of a block of %" PRIu64 " bytes", block->bytes);
+    return tell(evidence,
+                "During %s, it stored 0x%" PRIx64
+                " in %s, and line %u worked out an address from it.",
+                name_call(evidence, evidence->call).text, read->value,
+                name_field(evidence, read->address).text, line_of(evidence, load));
+}
+
 bool check_stored_value(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     uint64_t heap_bytes = evidence->image.end - HEAP_START;
     if (load && is_global(read->address))
         return check_stored_pointer(evidence, load);
+    if (load && check_early_footer(evidence, load))
+        return true;
     if (!load || !evidence->layout->has_tags || store->kind != EVENT_STORE ||
         store->address != read->address || store->size != read->size ||
         read->value <= heap_bytes + HEAP_CHUNK || is_global((uintptr_t)read->value) ||

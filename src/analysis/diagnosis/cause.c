@@ -35,7 +35,7 @@ static bool replace_cause(struct evidence *evidence, bool (*check)(struct eviden
 static bool check_operations(struct evidence *evidence)
 {
     return check_room_for_links(evidence) || check_header_stores(evidence) ||
-           check_copies(evidence) || check_list_operations(evidence);
+           check_copies(evidence);
 }
 
 /*
@@ -44,7 +44,9 @@ static bool check_operations(struct evidence *evidence)
  */
 static void look_for_first_mistake(struct evidence *evidence)
 {
-    replace_cause(evidence, check_operations);
+    /* No list operation can do its job with links that are wrong already. */
+    if (!replace_cause(evidence, check_operations) && evidence->cause.kind != CAUSE_BAD_LINK)
+        replace_cause(evidence, check_list_operations);
     struct cause later = evidence->cause;
     uint32_t observed = later.kind ? later.spot.event : evidence->bad_event;
     /* A wrong size is blamed on the line that works it out, but it is the store that shows it. */

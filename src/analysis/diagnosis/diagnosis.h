@@ -324,7 +324,7 @@ bool check_early_header_reads(struct evidence *evidence);
 bool check_heap_ends(struct evidence *evidence);
 bool check_globals_reset(struct evidence *evidence);
 
-/* If what that load read is neither a size nor an address in the heap, blames whoever stored it. */
+/* If what that load read cannot be right for the word that held it, blames whoever stored it. */
 bool check_stored_value(struct evidence *evidence, uint32_t load);
 
 /* undefined.c. If the compiler warns of that kind of mistake in a function that runs in `span`. */

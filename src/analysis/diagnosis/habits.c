@@ -38,6 +38,9 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
     if (!merges_blocks(evidence, helper) && !last_header_store(evidence, span_of(evidence, helper)))
         return;
     struct decoded_heap heap = heap_at(evidence, event);
+    /* Some files leave it to the merge to mark a freed block as free. */
+    const struct heap_block *old = block_at(&heap, evidence->old);
+    bool is_unmarked = old && old->is_used && is_inside(evidence, helper.event, "mm_free");
     if (heap.is_whole) {
         boundaries->all = make_room(boundaries->all, boundaries->count, sizeof *boundaries->all);
         boundaries->all[boundaries->count++] = (struct boundary){
@@ -45,7 +48,7 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
             .function = place_of(evidence, helper).function,
             .caller = place_of(evidence, caller_of(evidence, helper)).function,
             .is_return = is_return,
-            .unlisted = count_unlisted(evidence->layout, &heap) -
+            .unlisted = is_unmarked + count_unlisted(evidence->layout, &heap) -
                         count_unlisted(evidence->layout, &evidence->before),
         };
     }

@@ -114,6 +114,20 @@ static bool has_failed_to_unlink(struct evidence *evidence, struct spot unlinker
            last_event(evidence, EVENT_STORE, span) && find_list(evidence, payload, span.end);
 }
 
+static bool can_be_root(const struct heap_layout *layout, uintptr_t address)
+{
+    return is_global(address) || address < layout->first_header;
+}
+
+static bool reads_root(const struct evidence *evidence, struct span span)
+{
+    for (uint32_t i = span.first; i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_LOAD &&
+            can_be_root(evidence->layout, evidence->events[i].address))
+            return true;
+    return false;
+}
+
 /* With a list for each size, a block must come off its list while it still has the old size. */
 static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
                                  struct heap_word holder)
@@ -125,7 +139,7 @@ static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, 
     uint32_t load = first_access(evidence, EVENT_LOAD, address, span);
     /* If it never looks at the list that holds the block, its caller may have chosen the list. */
     if (!load && !block_around(&evidence->after, holder.address) &&
-        !first_access(evidence, EVENT_LOAD, holder.address, span))
+        !first_access(evidence, EVENT_LOAD, holder.address, span) && reads_root(evidence, span))
         load =
             last_access(evidence, EVENT_LOAD, address, (struct span){evidence->start, span.first});
     const struct event *header = &evidence->events[load];
@@ -359,8 +373,9 @@ static bool check_previous(struct evidence *evidence, uintptr_t from,
                     AT(block->payload));
     }
     blame(evidence, CAUSE_LINKS_DISAGREE, spot_of(evidence, last), link.address, "%s",
-          last == listing ? "changed the free list, but did not update a previous link to match"
-                          : "set a previous link that does not match the free list");
+          evidence->layout->is_circular ? "changed the free list, but left two links that disagree"
+          : last == listing ? "changed the free list, but did not update a previous link to match"
+                            : "set a previous link that does not match the free list");
     return tell(
         evidence, "%s, %s leads to the block at %s, whose previous link, from line %u, is %s.",
         name_moment(evidence).text, name_field(evidence, from).text, AT(block->payload),
@@ -507,7 +522,7 @@ static bool is_insertion(const struct evidence *evidence, struct span span, uint
     const struct heap_layout *layout = evidence->layout;
     for (uint32_t i = span.first; i < span.end; i++) {
         const struct event *store = &evidence->events[i];
-        bool is_root = is_global(store->address) || store->address < layout->first_header;
+        bool is_root = can_be_root(layout, store->address);
         bool is_next =
             block_at(&evidence->after, store->address - (uintptr_t)layout->links[LINK_NEXT].offset);
         if (store->kind == EVENT_STORE && (is_root || is_next) &&
@@ -561,21 +576,26 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
                 name_field(evidence, list).text);
 }
 
-/* The block whose links the function that starts at that event sets about unlinking; or 0. */
+/* If a function that starts at that event is to unlink a block, that block; or else 0. */
 static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
 {
     struct spot spot = spot_of(evidence, entry);
+    if (evidence->events[entry].kind != EVENT_ENTER || spot.depth != evidence->events[entry].depth)
+        return 0;
     struct span span = span_of(evidence, spot);
-    if (evidence->events[entry].kind != EVENT_ENTER ||
-        spot.depth != evidence->events[entry].depth || !unlinks_blocks(evidence, spot))
+    bool is_named = unlinks_blocks(evidence, spot);
+    if (!is_named && (only_looks(evidence, spot) || lists_blocks(evidence, spot) ||
+                      is_interface(evidence, spot) || merges_blocks(evidence, spot) ||
+                      last_header_store(evidence, span)))
         return 0;
     for (uint32_t i = span.first; i < span.end; i++) {
         for (unsigned link = 0; evidence->events[i].kind == EVENT_LOAD && link < MAX_LINKS;
              link++) {
             uintptr_t payload =
                 evidence->events[i].address - (uintptr_t)evidence->layout->links[link].offset;
-            if (block_at(&evidence->before, payload))
-                return payload;
+            uintptr_t other = link_address(evidence->layout, payload, !link);
+            if (block_at(&evidence->before, payload) || block_at(&evidence->after, payload))
+                return is_named || first_access(evidence, EVENT_LOAD, other, span) ? payload : 0;
         }
     }
     return 0;
@@ -632,6 +652,8 @@ bool check_list_operations(struct evidence *evidence)
     enum { MAX_TRIED = 8 };
     const struct heap_layout *layout = evidence->layout;
     unsigned tried = 0;
+    if (check_unlinkings(evidence))
+        return true;
     for (uint32_t i = evidence->start; is_list(layout) && i < evidence->end && tried < MAX_TRIED;
          i++) {
         uintptr_t payload =
@@ -643,7 +665,7 @@ bool check_list_operations(struct evidence *evidence)
         if (check_insertion(evidence, i, payload))
             return true;
     }
-    return check_unlinkings(evidence);
+    return false;
 }
 
 static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t payload)

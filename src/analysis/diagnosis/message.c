@@ -19,7 +19,7 @@ static const struct {
     [CAUSE_SIZE_CUT] = {"size-cut", true, "Keep every size in a size_t, and every mask as wide."},
     [CAUSE_NO_ROOM_FOR_LINKS] =
         {"no-room-for-links", false,
-         "Never make a block, or split one off, below the size that a free one needs."},
+         "Whatever goes on a list needs room for its links. Make nothing smaller."},
     [CAUSE_WRONG_SIZE] =
         {"wrong-size", true,
          "Check which sizes go into that one, and which block the header belongs to."},
@@ -278,6 +278,7 @@ void tell_consequence(struct evidence *evidence)
     const struct call *last = call_of(evidence->recording, evidence->bad_event);
     enum cause_kind kind = evidence->cause.kind;
     if (is_symptom(kind) || kind == CAUSE_UNSET_LOCAL || kind == CAUSE_NO_RETURN ||
+        (kind == CAUSE_STORE_WIDTH && evidence->cause.spot.event == evidence->bad_event) ||
         (last == evidence->call && evidence->recording->fault.kind == FAULT_REALLOC_LOST))
         return;
     uint32_t later = last->request - evidence->call->request;

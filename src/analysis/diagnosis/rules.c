@@ -24,8 +24,9 @@ static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
 {
     if (kind == CAUSE_PREVIOUS_BIT)
         layout->previous_used_bit = 0;
-    else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers)
-        layout->footers = FOOTERS_NONE;
+    else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers &&
+             !layout->doubts_footers)
+        layout->doubts_footers = true;
     else if (kind == CAUSE_NOT_LISTED && layout->has_roots)
         layout->has_roots = false;
     else if (kind >= CAUSE_STILL_LISTED && kind <= CAUSE_BAD_LINK && layout->link_count > 0)

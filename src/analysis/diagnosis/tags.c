@@ -28,8 +28,9 @@ static uint64_t room_in(const struct heap_layout *layout, uint64_t size)
 {
     uint64_t bytes = size + layout->size_bias;
     uint64_t tags =
-        layout->header_offset +
-        (layout->footers == FOOTERS_ON_ALL && layout->has_seen_used_footer) * layout->tag_bytes;
+        layout->header_offset + (layout->footers == FOOTERS_ON_ALL &&
+                                 layout->has_seen_used_footer && !layout->doubts_footers) *
+                                    layout->tag_bytes;
     return bytes > tags ? bytes - tags : 0;
 }
 
@@ -510,12 +511,17 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
     const struct heap_layout *layout = evidence->layout;
     uint64_t difference = block->header.value ^ block->footer.value;
     uint32_t load = later_load(evidence, block->footer);
+    uint64_t mend = block->header.value ^ evidence->events[load].value;
+    if (layout->doubts_footers)
+        return load && evidence->recording->fault.kind &&
+               run_experiment(evidence->recording, load, mend, true, 0).fault.kind == FAULT_NONE;
     /* A call that is known to go wrong may do so before it gets to read the footer. */
     if (evidence->is_midway && block->footer.is_set && is_new_write(evidence, block->footer) &&
         !block->is_used && size_in(layout, difference))
         return true;
     if (!block->footer.is_set || size_in(layout, difference))
-        return word_matters(evidence, block->footer);
+        return word_matters(evidence, block->footer) ||
+               (load && mending_helps(evidence, load, mend));
     if (!(difference & layout->used_bit) || !load)
         return false;
     struct fault mended =
