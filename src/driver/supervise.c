@@ -169,7 +169,7 @@ static uint64_t resident_bytes(const struct worker *worker)
  */
 static double longest_useful_seconds(const struct worker *worker, bool has_hung)
 {
-    const double margin = has_hung ? 0.02 : 0.6, per_pair = 5e-9, per_byte = 2e-9;
+    const double margin = has_hung ? 0.01 : 0.5, per_pair = 5e-9, per_byte = 1e-9;
     double blocks = worker->seen.request == NO_BLOCK ? 0 : worker->seen.request;
     return margin + per_pair * blocks * blocks + per_byte * (double)resident_bytes(worker) +
            seconds_of(worker->seen_at_cpu_ns);

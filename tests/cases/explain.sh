@@ -165,10 +165,12 @@ test_a_helper_and_its_caller_are_told_apart_by_the_file_s_habits() {
     has report 'In its other calls, the block is off the list'
 
     # And here it expects its block to be on the list.
-    local merge_unlists='s/^    unsigned bytes = BYTES(HEAD(block));/&\n    drop(block);/
+    local merge_unlists='s/if (PRED(block) != NULL)/if (free_list != NULL \&\& free_list != block)/
+        s/^    unsigned bytes = BYTES(HEAD(block));/&\n    drop(block);/
         s/^        merge(block);/        { WORD(HEAD(block)) \&= ~1u; push(block); merge(block); }/'
     mutant links "$merge_unlists"
-    LONGEST=20 diagnoses block-not-listed grow -c lab/traces/{sed,ld,make}.rep
+    trace 'a 0 100' 'a 1 5000'
+    diagnoses block-not-listed grow -c t.rep
     has report 'grow called merge with a free block that is not on a list'
 }
 

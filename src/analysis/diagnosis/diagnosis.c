@@ -21,7 +21,7 @@ static const struct allowance first_allowance = {0.15, 0.7, 0.3};
 static const struct allowance later_allowance = {0.05, 0.15, 0.1};
 
 /* After this long, no more traces are looked at. */
-#define SECONDS_IN_ALL 0.8
+#define SECONDS_IN_ALL 0.6
 
 /* A checker that prints a whole heap would bury the cause. */
 enum { MAX_CHECKS = 64, CHECKER_LINES = 2 };
