@@ -194,7 +194,7 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
 {
     size_t before = trials->count;
     unsigned in_heap = 0, in_globals = 0;
-    double weights[MAX_LIVE_WORDS];
+    double weights[MAX_LIVE_WORDS] = {0};
 
     add_hidden_words(heap, random);
     for (uint32_t i = 0; i < heap->word_count; i++)
