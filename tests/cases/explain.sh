@@ -230,7 +230,7 @@ test_mistakes_that_only_the_optimized_build_shows() {
 
 test_a_checker_is_not_blamed_for_the_neighbours_that_it_objects_to() {
     mutant rover 's/if (before && !after) {/if (0) {/
-        $a #include <stdlib.h>\nvoid mm_checkheap(int line) {\n for (char *b = NEXT(first); BYTES(HEAD(b)); b = NEXT(b))\n if (!TAKEN(HEAD(b)) && !TAKEN(HEAD(NEXT(b)))) exit(1);\n}'
+        /^void mm_free/i #include <stdlib.h>\nvoid mm_checkheap(int line) {\n for (char *b = NEXT(first); BYTES(HEAD(b)); b = NEXT(b))\n if (!TAKEN(HEAD(b)) && !TAKEN(HEAD(NEXT(b)))) exit(1);\n}'
     trace 'a 0 24' 'f 0'
     diagnoses blocks-not-merged merge -c t.rep
 }

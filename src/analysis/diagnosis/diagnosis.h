@@ -303,18 +303,36 @@ enum { REPORT_COLUMNS = 80 };
  * Each of these looks at the call under examination, and returns true if it has set the cause.
  */
 
-/* tags.c. The first two are for a call that is known to go wrong, and need not have returned. */
+/* sizes.c, for a call that is known to go wrong. */
 bool check_header_stores(struct evidence *evidence);
 bool check_room_for_links(struct evidence *evidence);
+bool check_small_blocks(struct evidence *evidence, bool counts_footer);
+uint64_t room_in(const struct heap_layout *layout, uint64_t size);
+
+/* tags.c */
 bool check_previous_bits(struct evidence *evidence);
 bool check_tags(struct evidence *evidence);
 
-/* lists.c. Likewise the first two; `load` read a word that the allocator had not set. */
+/* list_operations.c, for a call that goes wrong. `load` read a word that nothing had set. */
 bool check_list_operations(struct evidence *evidence);
 bool check_unset_link(struct evidence *evidence, uint32_t load);
+
+/* lists.c */
 bool check_link_pairs(struct evidence *evidence);
 bool check_lists(struct evidence *evidence);
 bool check_lost_blocks(struct evidence *evidence);
+
+/* What it shares with list_operations.c. */
+uintptr_t link_address(const struct heap_layout *layout, uintptr_t payload, unsigned link);
+bool is_list(const struct heap_layout *layout);
+bool can_be_root(const struct heap_layout *layout, uintptr_t address);
+uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span whole);
+uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event);
+bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
+                          struct heap_word holder);
+bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t payload,
+                      unsigned link);
+bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload);
 
 /* accesses.c: what needs no layout. */
 bool check_copies(struct evidence *evidence);

@@ -3,16 +3,15 @@
  * previous agree, and each free block is on a list, once.
  */
 #include <inttypes.h>
-#include <string.h>
 
 #include "analysis/diagnosis/diagnosis.h"
 
-static uintptr_t link_address(const struct heap_layout *layout, uintptr_t payload, unsigned link)
+uintptr_t link_address(const struct heap_layout *layout, uintptr_t payload, unsigned link)
 {
     return payload + (uintptr_t)layout->links[link].offset;
 }
 
-static bool is_list(const struct heap_layout *layout)
+bool is_list(const struct heap_layout *layout)
 {
     return layout->link_count == 1 || (layout->link_count > 1 && layout->is_doubly_linked);
 }
@@ -37,7 +36,7 @@ static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pas
  * The load in that span which set about taking a block off its list, or 0. A search reads the next
  * link too, and a function that prints reads both, but they store nothing.
  */
-static uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span whole)
+uint32_t find_unlinking(struct evidence *evidence, uintptr_t payload, struct span whole)
 {
     const struct heap_layout *layout = evidence->layout;
     for (unsigned link = layout->is_doubly_linked ? LINK_PREVIOUS : LINK_NEXT;; link--) {
@@ -87,7 +86,7 @@ static bool leads_to(const struct heap_layout *layout, const struct image *image
 }
 
 /* The word that starts a list which holds that block just before that event; or 0. */
-static uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event)
+uintptr_t find_list(const struct evidence *evidence, uintptr_t payload, uint32_t event)
 {
     const struct decoded_heap *heaps[] = {&evidence->before, &evidence->after};
     struct image image = image_open(evidence->recording);
@@ -114,7 +113,7 @@ static bool has_failed_to_unlink(struct evidence *evidence, struct spot unlinker
            last_event(evidence, EVENT_STORE, span) && find_list(evidence, payload, span.end);
 }
 
-static bool can_be_root(const struct heap_layout *layout, uintptr_t address)
+bool can_be_root(const struct heap_layout *layout, uintptr_t address)
 {
     return is_global(address) || address < layout->first_header;
 }
@@ -129,8 +128,8 @@ static bool reads_root(const struct evidence *evidence, struct span span)
 }
 
 /* With a list for each size, a block must come off its list while it still has the old size. */
-static bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
-                                 struct heap_word holder)
+bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr_t payload,
+                          struct heap_word holder)
 {
     const struct heap_block *was = block_at(&evidence->before, payload);
     struct spot spot = spot_of(evidence, unlinking);
@@ -290,8 +289,7 @@ static bool leads_back(const struct decoded_heap *heap, const struct heap_block 
     return false;
 }
 
-static bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t payload,
-                             unsigned link)
+bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t payload, unsigned link)
 {
     blame(evidence, CAUSE_LINK_UNSET, spot_of(evidence, listing),
           link_address(evidence->layout, payload, link),
@@ -384,7 +382,7 @@ static bool check_previous(struct evidence *evidence, uintptr_t from,
 }
 
 /* The function that makes a block free often hands it on to another, which merges and lists it. */
-static bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload)
+bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload)
 {
     uintptr_t header = payload - evidence->layout->header_offset;
     struct span rest = {freed, span_of(evidence, spot_of(evidence, freed)).end};
@@ -510,249 +508,4 @@ bool check_lists(struct evidence *evidence)
             return true;
     }
     return false;
-}
-
-/*
- * In the middle of a call the tags may be half written, so these go by the links alone.
- */
-
-/* Whether a function which sets a block's next link also makes something lead to the block. */
-static bool is_insertion(const struct evidence *evidence, struct span span, uintptr_t payload)
-{
-    const struct heap_layout *layout = evidence->layout;
-    for (uint32_t i = span.first; i < span.end; i++) {
-        const struct event *store = &evidence->events[i];
-        bool is_root = can_be_root(layout, store->address);
-        bool is_next =
-            block_at(&evidence->after, store->address - (uintptr_t)layout->links[LINK_NEXT].offset);
-        if (store->kind == EVENT_STORE && (is_root || is_next) &&
-            (store->value == payload ||
-             link_target(&layout->links[LINK_NEXT], store->value, store->address) == payload))
-            return true;
-    }
-    return false;
-}
-
-/* A block that a function comes upon in the list is not the one that it was given. */
-static bool has_come_upon(const struct evidence *evidence, struct span span, uintptr_t payload)
-{
-    for (uint32_t i = span.first; i < span.end; i++)
-        if (evidence->events[i].kind == EVENT_LOAD &&
-            link_target(&evidence->layout->links[LINK_NEXT], evidence->events[i].value, payload) ==
-                payload)
-            return true;
-    return false;
-}
-
-static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t payload)
-{
-    struct spot spot = spot_of(evidence, store), caller = outside_list_code(evidence, spot);
-    struct span span = span_of(evidence, spot);
-    /* A function that also unlinks the block is judged by the heap that it leaves. */
-    if (caller.depth == spot.depth || !is_insertion(evidence, span, payload) ||
-        first_access(evidence, EVENT_LOAD, evidence->events[store].address,
-                     (struct span){span.first, store}))
-        return false;
-    uintptr_t next =
-        link_target(&evidence->layout->links[LINK_NEXT], evidence->events[store].value, payload);
-    const struct heap_block *was = block_at(&evidence->before, payload);
-    uint32_t resized = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
-                                   (struct span){evidence->start, span.first});
-    bool has_grown = was && resized &&
-                     size_in(evidence->layout, evidence->events[resized].value) >
-                         size_in(evidence->layout, was->header.value);
-    if (next != payload && !has_grown && has_come_upon(evidence, span, payload))
-        return false;
-    uintptr_t list = find_list(evidence, payload, span.first);
-    if (!list || find_unlinking(evidence, payload, (struct span){evidence->start, span.first}))
-        return false;
-    blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address, "%s",
-          has_grown &&
-                  strcmp(function_of(evidence, resized), place_of(evidence, caller).function) == 0
-              ? "merged into a block that was still on the free list, and then inserted it again"
-              : "put a block on the free list when it was on the list already");
-    return tell(evidence, "During %s, %s was given the block at %s, which %s already led to.",
-                name_call(evidence, evidence->call).text, function_of(evidence, store), AT(payload),
-                name_field(evidence, list).text);
-}
-
-/* If a function that starts at that event is to unlink a block, that block; or else 0. */
-static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
-{
-    struct spot spot = spot_of(evidence, entry);
-    if (evidence->events[entry].kind != EVENT_ENTER || spot.depth != evidence->events[entry].depth)
-        return 0;
-    struct span span = span_of(evidence, spot);
-    bool is_named = unlinks_blocks(evidence, spot);
-    if (!is_named && (only_looks(evidence, spot) || lists_blocks(evidence, spot) ||
-                      is_interface(evidence, spot) || merges_blocks(evidence, spot) ||
-                      last_header_store(evidence, span)))
-        return 0;
-    for (uint32_t i = span.first; i < span.end; i++) {
-        for (unsigned link = 0; evidence->events[i].kind == EVENT_LOAD && link < MAX_LINKS;
-             link++) {
-            uintptr_t payload =
-                evidence->events[i].address - (uintptr_t)evidence->layout->links[link].offset;
-            uintptr_t other = link_address(evidence->layout, payload, !link);
-            if (block_at(&evidence->before, payload) || block_at(&evidence->after, payload))
-                return is_named || first_access(evidence, EVENT_LOAD, other, span) ? payload : 0;
-        }
-    }
-    return 0;
-}
-
-static bool check_unlinked(struct evidence *evidence, struct spot unlinker, uintptr_t payload)
-{
-    struct span span = span_of(evidence, unlinker);
-    uintptr_t root = span.end < evidence->end ? find_list(evidence, payload, span.end) : 0;
-    uint32_t unlinking = root ? find_unlinking(evidence, payload, span) : 0;
-    /* That global may be a cursor, which the caller moves before anything reads it. */
-    struct span rest = {span.end, evidence->bad_event + 1};
-    uint32_t load = unlinking ? first_access(evidence, EVENT_LOAD, root, rest) : 0;
-    if (!load || (evidence->events[load].writer >= span.end))
-        return false;
-    if (blame_late_unlinking(evidence, unlinking, payload, (struct heap_word){.address = root}))
-        return true;
-    blame(evidence, CAUSE_BAD_UNLINK, spot_of(evidence, unlinking), root,
-          "was to take a block off the free list, but the list still leads to it");
-    return tell(
-        evidence, "During %s, it was given the block at %s, which %s led to afterwards too.",
-        name_call(evidence, evidence->call).text, AT(payload), name_field(evidence, root).text);
-}
-
-/* With two links, the first block that an unlinking reads is the one that it was given. */
-static bool check_unlinkings(struct evidence *evidence)
-{
-    struct spot last = {0};
-    uintptr_t last_payload = 0;
-    for (uint32_t i = evidence->start; evidence->layout->is_doubly_linked && i < evidence->end;
-         i++) {
-        uintptr_t payload = find_unlinked(evidence, i);
-        struct spot spot = spot_of(evidence, i);
-        if (!payload || (last.event && i < span_of(evidence, last).end))
-            continue;
-        if (payload == last_payload &&
-            !last_event(evidence, EVENT_STORE, (struct span){span_of(evidence, last).end, i})) {
-            blame(evidence, CAUSE_UNLINKED_TWICE, caller_of(evidence, spot), payload,
-                  "took the same block off the free list twice");
-            return tell(evidence, "During %s, line %u had already unlinked the block at %s.",
-                        name_call(evidence, evidence->call).text,
-                        place_of(evidence, caller_of(evidence, last)).line, AT(payload));
-        }
-        if (check_unlinked(evidence, spot, payload))
-            return true;
-        last = spot;
-        last_payload = payload;
-    }
-    return false;
-}
-
-bool check_list_operations(struct evidence *evidence)
-{
-    enum { MAX_TRIED = 8 };
-    const struct heap_layout *layout = evidence->layout;
-    unsigned tried = 0;
-    if (check_unlinkings(evidence))
-        return true;
-    for (uint32_t i = evidence->start; is_list(layout) && i < evidence->end && tried < MAX_TRIED;
-         i++) {
-        uintptr_t payload =
-            evidence->events[i].address - (uintptr_t)layout->links[LINK_NEXT].offset;
-        if (evidence->events[i].kind != EVENT_STORE ||
-            !(block_at(&evidence->after, payload) || block_at(&evidence->before, payload)))
-            continue;
-        tried++;
-        if (check_insertion(evidence, i, payload))
-            return true;
-    }
-    return false;
-}
-
-static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t payload)
-{
-    struct spot reader = spot_of(evidence, load), spot = outside_list_code(evidence, reader);
-    uint32_t freed = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
-                                 (struct span){evidence->start, load});
-    const struct heap_block *was = block_at(&evidence->before, payload);
-    if (was && !was->is_used && !freed) {
-        /* A function that works on tags has more likely taken the payload for a header. */
-        if (evidence->events[load].address == payload && !unlinks_blocks(evidence, reader) &&
-            (spot.depth == reader.depth || evidence->layout->link_count == 0))
-            return false;
-        blame(evidence, CAUSE_NOT_LISTED,
-              giver_of_arguments(evidence, spot_of(evidence, was->header.writer)),
-              evidence->events[load].address, "left a free block without setting its links");
-        return tell(evidence, "That was during %s. Line %u then read a link of that block, at %s.",
-                    name_call(evidence, call_of(evidence->recording, was->header.writer)).text,
-                    line_of(evidence, load), AT(payload));
-    }
-    if (freed && !was && !says_used(evidence->layout, evidence->events[freed].value) &&
-        span_of(evidence, spot_of(evidence, freed)).end < load)
-        return blame_never_listed(evidence, freed, payload);
-    if (!last_event(evidence, EVENT_STORE, (struct span){load, span_of(evidence, reader).end}))
-        spot = reader;
-    blame(evidence, CAUSE_UNLINKED_TWICE, spot, evidence->events[load].address,
-          "used the links of a block that is not on a free list");
-    return tell(evidence, "During %s, line %u read a link of the block at %s, but found %s there.",
-                name_call(evidence, evidence->call).text, line_of(evidence, load), AT(payload),
-                evidence->events[load].writer ? "the program's data"
-                                              : "a word that nothing has written");
-}
-
-/* A link that is never set cannot be learned, but it lies beside one that is. */
-static bool check_unlearned_link(struct evidence *evidence, uint32_t load)
-{
-    const struct event *read = &evidence->events[load];
-    uintptr_t width = sizeof(void *), header_offset = evidence->layout->header_offset;
-    uintptr_t payload = has_header(evidence->layout, &evidence->image, read->address)
-                            ? read->address
-                            : read->address - width;
-    uint32_t other =
-        last_access(evidence, EVENT_STORE, payload + (read->address == payload) * width,
-                    (struct span){read->writer, load});
-    if (read->size != width || !other || !has_header(evidence->layout, &evidence->image, payload))
-        return false;
-    struct span span = span_of(evidence, spot_of(evidence, other));
-    for (uint32_t i = span.first; i < span.end && span.end <= load; i++) {
-        const struct event *store = &evidence->events[i];
-        if (store->kind != EVENT_STORE ||
-            (store->value != payload && store->value != payload - header_offset))
-            continue;
-        blame(evidence, CAUSE_LINK_UNSET, spot_of(evidence, other), read->address,
-              "put a block on the free list, but set only one of its two links");
-        return tell(evidence, "Line %u read the other link of the block at %s.",
-                    line_of(evidence, load), AT(payload));
-    }
-    return false;
-}
-
-bool check_unset_link(struct evidence *evidence, uint32_t load)
-{
-    const struct heap_layout *layout = evidence->layout;
-    for (unsigned link = 0; is_list(layout) && link < layout->link_count; link++) {
-        uintptr_t payload = evidence->events[load].address - (uintptr_t)layout->links[link].offset;
-        if (evidence->events[load].size != layout->links[link].width ||
-            !(block_at(&evidence->before, payload) ||
-              has_header(layout, &evidence->image, payload)))
-            continue;
-        uint32_t other = last_access(evidence, EVENT_STORE, link_address(layout, payload, !link),
-                                     (struct span){evidence->start, load});
-        const struct heap_block *was = block_at(&evidence->before, payload);
-        if (!other && was && was->links[!link].is_set &&
-            was->links[!link].writer > was->header.writer)
-            other = was->links[!link].writer;
-        if (other && layout->link_count > 1 &&
-            is_insertion(evidence, span_of(evidence, spot_of(evidence, other)), payload))
-            return blame_unset_link(evidence, other, payload, link);
-        return blame_unlisted(evidence, load, payload);
-    }
-    if (!layout->has_tags || layout->is_doubly_linked)
-        return false;
-    /* If free never lists a block, no links are learned at all. */
-    const struct event *read = &evidence->events[load];
-    const struct heap_block *block = block_around(&evidence->after, read->address);
-    return check_unlearned_link(evidence, load) ||
-           (layout->link_count == 0 && block && !block->is_used &&
-            block->payload != evidence->old && read->address - block->payload <= read->size &&
-            blame_unlisted(evidence, load, block->payload));
 }
