@@ -209,6 +209,13 @@ test_a_long_mm_init_is_not_taken_for_an_endless_loop() {
     diagnoses bad-fit search -c t.rep
 }
 
+test_a_loop_that_ends_only_with_the_heap_is_not_called_endless() {
+    mutant links 's/^    if (block == NULL)$/    while (block == NULL \&\& size == 77 \&\& mem_sbrk(64) != (void *)-1)\n        ;\n&/'
+    trace 'a 0 77'
+    run 1 ./mdriver --json -c t.rep
+    lacks out 'never finishes|does not fail in this way'
+}
+
 test_mistakes_that_only_the_optimized_build_shows() {
     mutant rover 's/^    return merge(block);/    merge(block);/'
     diagnoses missing-return grow

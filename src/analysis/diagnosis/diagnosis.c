@@ -33,6 +33,7 @@ struct diagnosis {
     struct trace shortest; /* its path is NULL if there is none */
     struct recording recording;
     struct cause cause;
+    bool has_passed; /* the unoptimized build, on the last trace that it was given */
     unsigned traces; /* that were found to have this cause */
 };
 
@@ -76,6 +77,20 @@ static void diagnosis_close(struct diagnosis *diagnosis)
     trace_free(&diagnosis->shortest);
 }
 
+/* The watched build is given only so many steps. In the other, that loop came to an end. */
+static void doubt_loop(struct cause *cause, const struct trace *trace)
+{
+    if (cause->request != trace->count - 1) {
+        cause_free(cause);
+        return;
+    }
+    free(cause->summary);
+    free(cause->account);
+    cause->summary = must_format("%s goes round a loop many thousands of times in one request",
+                                 cause->place.function);
+    cause->account = NULL;
+}
+
 /* False, leaving the cause as it was, if the unoptimized build shows none on that trace. */
 static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
                     const struct trace *trace)
@@ -91,9 +106,9 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
     else if (trace == &diagnosis->shortest && !diagnosis->cause.kind &&
              (is_other || recording.fault.kind == FAULT_NONE))
         cause = find_undefined(&explainer->source, &recording, fault);
-    /* The watched build is given only so many steps, and a call may have had a use for more. */
     if (cause.kind == CAUSE_ENDLESS_LOOP && !are_alike(&recording.fault, fault))
-        cause_free(&cause);
+        doubt_loop(&cause, trace);
+    diagnosis->has_passed = is_other || recording.fault.kind == FAULT_NONE;
     if (!cause.kind) {
         recording_free(&recording);
         return false;
@@ -161,8 +176,7 @@ static void explain_full_heap(struct explainer *explainer, struct diagnosis *dia
 }
 
 /* Without the unoptimized build's evidence, a crash inside mm.c still has its line. */
-static void admit_ignorance(struct explainer *explainer, struct diagnosis *diagnosis,
-                            bool has_passed)
+static void admit_ignorance(struct explainer *explainer, struct diagnosis *diagnosis)
 {
     const struct run *run = explainer->run;
     const struct failure *failure = &diagnosis->result->failure;
@@ -178,7 +192,7 @@ static void admit_ignorance(struct explainer *explainer, struct diagnosis *diagn
                        ? must_format("%s crashed, for a reason that was not found", place.function)
                        : must_copy("the reason for this failure was not found"),
         .account =
-            has_passed && run->info->has_build[BUILD_UNOPTIMIZED]
+            diagnosis->has_passed
                 ? must_copy("An unoptimized build of the same file does not fail in this way.")
                 : must_format("It was not followed, since %s.", why_unrecorded(run)),
     };
@@ -198,7 +212,7 @@ static void study(struct explainer *explainer, struct diagnosis *diagnosis,
     if (is_examined && diagnosis->shortest.count == diagnosis->prefix.count)
         note_damage(diagnosis);
     if (!diagnosis->cause.kind)
-        admit_ignorance(explainer, diagnosis, effort_ns(replay->run) < replay->deadline_ns);
+        admit_ignorance(explainer, diagnosis);
 }
 
 static bool is_same_cause(const struct cause *a, const struct cause *b)
