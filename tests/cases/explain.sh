@@ -220,6 +220,8 @@ test_mistakes_that_only_the_optimized_build_shows() {
     mutant rover 's/^    return merge(block);/    merge(block);/'
     diagnoses missing-return grow
 
+    [[ -z ${SANITIZE:-} ]] || return 0 # which stops such a copy itself
+
     # The C library may copy in either direction, so this memcpy stands in for one that goes wrong.
     mutant links 's/^    char \*block = mm_malloc(size);/    if (!TAKEN((char *)old - TAGS)) {\
         char *to = PREV(old);\
