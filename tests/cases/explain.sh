@@ -134,6 +134,16 @@ test_what_a_helper_leaves_is_checked_before_its_caller_covers_it_up() {
     diagnoses incomplete-unlink drop
 }
 
+test_a_start_of_the_heap_that_is_smaller_than_what_mm_init_writes() {
+    mutant rover 's/mem_sbrk(4 \* TAG)/mem_sbrk(2 * TAG)/'
+    diagnoses start-too-small mm_init
+}
+
+test_a_new_head_whose_back_link_leads_to_itself() {
+    mutant links '/^static void push/,/^}/s/PRED(free_list) = block/PRED(block) = block/'
+    diagnoses links-disagree push
+}
+
 test_a_merge_with_the_prologue() {
     mutant rover 's/before = TAKEN(FOOT(PREV(block)))/before = TAKEN(FOOT(block))/'
     diagnoses bad-merge merge

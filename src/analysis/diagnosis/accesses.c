@@ -405,11 +405,38 @@ static bool check_old_epilogue(struct evidence *evidence)
                 line_of(evidence, load), AT(evidence->events[store].address));
 }
 
+/* What mm_init writes past its own growth is lost when another function makes a block there. */
+static bool check_short_start(struct evidence *evidence)
+{
+    uint32_t start = first_event(evidence, EVENT_GROW, this_call(evidence));
+    uint32_t next = first_event(evidence, EVENT_GROW, (struct span){start + 1, evidence->end});
+    if (evidence->call->stage != STAGE_INIT || !start || !next ||
+        evidence->events[next].depth == evidence->events[start].depth)
+        return false;
+    uintptr_t end = evidence->events[next].address;
+    if (!first_access(evidence, EVENT_STORE, end - 1, (struct span){next, evidence->end}))
+        return false;
+    for (uint32_t i = next; i > start; i--) {
+        const struct event *store = &evidence->events[i];
+        if (store->kind != EVENT_STORE || store->address - end >= evidence->events[next].value ||
+            is_inside(evidence, i, function_of(evidence, next)))
+            continue;
+        blame(evidence, CAUSE_START_TOO_SMALL, spot_of(evidence, start), store->address,
+              "asked for only %" PRIu64 " bytes, but wrote past them",
+              evidence->events[start].value);
+        return tell(evidence, "Line %u wrote at %s, which then became part of the first block.",
+                    line_of(evidence, i), AT(store->address));
+    }
+    return false;
+}
+
 /* The proof is that the trace passes when the word is read as a tag that says "in use". */
 bool check_heap_ends(struct evidence *evidence)
 {
     enum { USED = 1, PREVIOUS_USED = 2, MAX_TRIED = 3 };
     unsigned tried = 0;
+    if (check_short_start(evidence))
+        return true;
     for (uint32_t i = evidence->call->first;
          !evidence->layout->inverted_bits && i < evidence->end && tried < MAX_TRIED; i++) {
         const struct event *read = &evidence->events[i];
@@ -495,7 +522,7 @@ bool check_loads(struct evidence *evidence, uint32_t observed)
 /* A footer's place is worked out from its header, so the header must be written first. */
 bool check_early_header_reads(struct evidence *evidence)
 {
-    for (uint32_t i = evidence->call->first; i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; is_within_reach(evidence, i); i++) {
         const struct event *load = &evidence->events[i];
         uintptr_t payload = load->address + evidence->layout->header_offset;
         if (!is_unset(evidence, load) || !block_at(&evidence->after, payload))

@@ -176,7 +176,10 @@ static void examine_earlier_call(struct evidence *evidence)
         if (!replace_cause(evidence, check_midway))
             look_for_first_mistake(evidence);
     } else if (evidence->recording->call_count <= SHORT) {
-        check_midway(evidence);
+        /* A block that stays on the list for its old size breaks no rule until it is used. */
+        if (!check_midway(evidence) && check_list_operations(evidence) &&
+            evidence->cause.kind != CAUSE_STILL_LISTED)
+            cause_free(&evidence->cause);
     }
     if (!evidence->cause.kind && evidence->recording->fault.stage == STAGE_CHECKER)
         check_objection_to_neighbours(evidence);

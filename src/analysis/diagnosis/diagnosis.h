@@ -43,6 +43,7 @@ enum cause_kind {
     CAUSE_WRONG_WORD_READ,
     CAUSE_BAD_VALUE,
     CAUSE_START_UNSET,
+    CAUSE_START_TOO_SMALL,
     CAUSE_UNSET_LOCAL,
     CAUSE_NO_RETURN,
     CAUSE_GLOBAL_NOT_RESET,
@@ -160,6 +161,13 @@ static inline bool is_last_call(const struct evidence *evidence)
 static inline bool is_in_call(const struct evidence *evidence, uint32_t event)
 {
     return event > evidence->start;
+}
+
+/* Some checks cost a search for each event, so they look at only the start of a runaway call. */
+static inline bool is_within_reach(const struct evidence *evidence, uint32_t event)
+{
+    enum { MAX_EVENTS_STUDIED = 20000 };
+    return event < evidence->end && event - evidence->start < MAX_EVENTS_STUDIED;
 }
 
 /* Outside any accessor. */

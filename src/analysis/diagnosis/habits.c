@@ -57,7 +57,10 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
 
 static void add_boundaries_of_call(struct boundaries *boundaries, struct evidence *evidence)
 {
-    for (uint32_t i = evidence->call->first + 1; i <= evidence->end && i < evidence->call->end;
+    enum { MAX_IN_A_CALL = 32 };
+    size_t limit = boundaries->count + MAX_IN_A_CALL;
+    for (uint32_t i = evidence->start + 1;
+         is_within_reach(evidence, i - 1) && i < evidence->call->end && boundaries->count < limit;
          i++) {
         const struct event *event = &evidence->events[i];
         struct spot returned = helper_returning_at(evidence, i);

@@ -115,8 +115,8 @@ static bool check_unlinkings(struct evidence *evidence)
 {
     struct spot last = {0};
     uintptr_t last_payload = 0;
-    for (uint32_t i = evidence->start; evidence->layout->is_doubly_linked && i < evidence->end;
-         i++) {
+    for (uint32_t i = evidence->start;
+         evidence->layout->is_doubly_linked && is_within_reach(evidence, i); i++) {
         uintptr_t payload = find_unlinked(evidence, i);
         struct spot spot = spot_of(evidence, i);
         if (!payload || (last.event && i < span_of(evidence, last).end))

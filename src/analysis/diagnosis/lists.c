@@ -142,8 +142,16 @@ bool blame_late_unlinking(struct evidence *evidence, uint32_t unlinking, uintptr
         load =
             last_access(evidence, EVENT_LOAD, address, (struct span){evidence->start, span.first});
     const struct event *header = &evidence->events[load];
-    if (!was || !load || header->writer > span.first ||
-        !size_in(evidence->layout, header->value ^ was->header.value))
+    const struct event *store = &evidence->events[header->writer];
+    uint32_t linked =
+        last_access(evidence, EVENT_STORE, link_address(evidence->layout, payload, LINK_NEXT),
+                    (struct span){evidence->start, span.first});
+    /* It may have been listed in this very call. */
+    bool is_resized =
+        linked ? linked < header->writer && store->writer &&
+                     size_in(evidence->layout, store->value ^ evidence->events[store->writer].value)
+               : was && size_in(evidence->layout, header->value ^ was->header.value);
+    if (!load || header->writer > span.first || !is_resized)
         return false;
     struct spot caller = caller_of(evidence, spot);
     blame(evidence, CAUSE_STILL_LISTED,

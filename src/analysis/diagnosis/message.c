@@ -84,6 +84,8 @@ static const struct {
     [CAUSE_START_UNSET] =
         {"missing-prologue", false,
          "Set any list heads, and write a prologue and an epilogue, both marked as in use."},
+    [CAUSE_START_TOO_SMALL] = {"start-too-small", false,
+                               "Ask mem_sbrk for every word that comes before the first block."},
     [CAUSE_UNSET_LOCAL] = {"uninitialized-local", false,
                            "Give the variable a value where it is declared."},
     [CAUSE_NO_RETURN] = {"missing-return", false, "Return a value on every path."},

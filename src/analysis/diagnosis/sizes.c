@@ -279,7 +279,7 @@ bool check_header_stores(struct evidence *evidence)
 {
     const struct heap_layout *layout = evidence->layout;
     uintptr_t expected = layout->first_header;
-    for (uint32_t i = evidence->start; layout->has_tags && i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; layout->has_tags && is_within_reach(evidence, i); i++) {
         const struct event *event = &evidence->events[i];
         if (event->kind != EVENT_STORE || event->size != layout->tag_bytes)
             continue;
@@ -379,7 +379,8 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
 bool check_small_blocks(struct evidence *evidence, bool counts_footer)
 {
     const struct heap_layout *layout = evidence->layout;
-    for (uint32_t i = evidence->start; layout->link_count > 0 && i < evidence->end; i++) {
+    for (uint32_t i = evidence->start; layout->link_count > 0 && is_within_reach(evidence, i);
+         i++) {
         const struct event *store = &evidence->events[i];
         uint64_t size = size_in(layout, store->value);
         uint32_t link;

@@ -30,6 +30,9 @@ enum { CLOSE_FIT = 64 };
 /* How far from the payload a link may lie, and from the break the last block may end. */
 enum { LINK_REACH = 32, END_REACH = 64 };
 
+/* Links are sought between every two blocks, and only a runaway loop makes more than this. */
+enum { MAX_BLOCKS = 1000 };
+
 /* The bits of a tag that are looked at for flags. */
 enum { FLAG_BITS = 32 };
 
@@ -53,6 +56,7 @@ struct learner {
     unsigned after[2], with_bit[2][FLAG_BITS]; /* by whether the block before is in use */
     unsigned ends_set;
     unsigned link_loads[MAX_LINKS], links_set[MAX_LINKS], links_returned[MAX_LINKS];
+    unsigned links_to_self[MAX_LINKS];
     unsigned listed, open_ends;
     uint64_t odd_end; /* a link's value that can only mean "none" */
 };
@@ -109,7 +113,8 @@ static struct vote hold_vote(struct learner *learner, void (*look)(struct learne
                 call->request == NO_BLOCK ? NULL : &recording->trace->requests[call->request];
             uintptr_t result =
                 call->has_returned && request ? recording->events[call->end - 1].address : 0;
-            look(learner, (struct moment){&image, call, request, result, &heap});
+            if (heap.block_count <= MAX_BLOCKS)
+                look(learner, (struct moment){&image, call, request, result, &heap});
             decoded_heap_free(&heap);
         }
         image_close(&image);
@@ -523,6 +528,7 @@ static void look_at_links(struct learner *learner, struct moment moment)
             const struct heap_block *other = block_at(heap, block->targets[i]);
             learner->links_set[i] += block->targets[i] != 0;
             learner->links_returned[i] += other && other->targets[!i] == block->payload;
+            learner->links_to_self[i] += other == block;
         }
     }
     for (uint32_t i = moment.call->first; i < moment.call->end; i++) {
@@ -587,8 +593,12 @@ static void learn_lists(struct learner *learner)
     struct heap_layout *layout = &learner->layout;
     hold_vote(learner, look_at_links);
     unsigned rarer = learner->links_set[1] < learner->links_set[0];
+    /* A tree's links never lead back. A bug may keep a list's from being set, or set them to self.
+     */
     layout->is_doubly_linked =
-        layout->link_count == 2 && (learner->links_returned[rarer] || !learner->links_set[rarer]);
+        layout->link_count == 2 && (learner->links_returned[rarer] || !learner->links_set[rarer] ||
+                                    2 * learner->links_to_self[0] > learner->links_set[0] ||
+                                    2 * learner->links_to_self[1] > learner->links_set[1]);
     if (layout->link_count == 2) {
         unsigned in_order = count_listed(learner);
         swap_links(layout);

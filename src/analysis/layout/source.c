@@ -204,7 +204,8 @@ static bool looks_like_accessor(const struct source *source, struct place place)
     enum { SHORT = 2, LONGER = 6, SOME_MENTIONS = 3, MANY_MENTIONS = 5 };
     static const char *const verbs[] = {"get",  "set",  "put",  "read",   "write", "pack",
                                         "mark", "swap", "flip", "toggle", "clear", NULL};
-    static const char *const list_verbs[] = {"insert", "push", "remove", "delete", "unlink", NULL};
+    static const char *const list_verbs[] = {"insert", "push",   "putfree", "put_free",
+                                             "remove", "delete", "unlink",  NULL};
     struct function_size size = measure_function(source, place);
     bool has_verb = has_any(place.function, verbs);
     if (size.loops > 0 || has_any(place.function, list_verbs))
