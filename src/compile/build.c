@@ -149,7 +149,7 @@ static void choose_messages(struct build_progress *progress, struct running_tool
     const struct unit *unit = &progress->units[0];
     char *messages;
     tool_finish(check, &messages);
-    if ((*messages || *progress->messages) && !unit->text.was_silenced) {
+    if ((*messages || *progress->messages) && !may_hide_warnings(unit)) {
         free(messages);
         if (tool_finish(start_checking(progress->options, unit, false), &messages) == compiled) {
             free(progress->messages);

@@ -114,6 +114,7 @@ struct text {
     struct text_line *lines;
     size_t line_count;
     bool was_silenced; /* it had pragmas that hide warnings, which are now blank */
+    bool sets_options; /* it has a pragma such as GCC optimize */
 };
 
 /* Takes `all`, which the preprocessor wrote. */
@@ -168,6 +169,9 @@ bool preprocess(const struct build_options *options, struct unit *unit, enum bui
                 char **messages);
 /* text.c. Names what the unit has that could pass its own code off as the system's; or NULL. */
 const char *find_disguise(const struct unit *unit);
+
+/* Whether only its preprocessed text, and not its source, can be trusted to show its warnings. */
+bool may_hide_warnings(const struct unit *unit);
 
 void unit_free(struct unit *unit);
 

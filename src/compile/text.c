@@ -130,8 +130,7 @@ static void read_line(struct text *text, size_t length, const char *home, struct
         memset(line, ' ', length);
         text->was_silenced = true;
     } else if (is_own && is_pragma(start, rest, "target|optimize")) {
-        /* These define macros only when compiling, so the source may be another program then. */
-        text->was_silenced = true;
+        text->sets_options = true;
     }
 }
 
@@ -199,20 +198,33 @@ static void strip_source(char *source, size_t length)
     }
 }
 
-static bool renumbers_lines(const char *path)
-{
 #define SPACES "[ \t\v\f]*"
+
+/* Whether a directive of the file, even in a part that is skipped, goes on as `pattern` does. */
+static bool has_directive(const char *path, const char *pattern)
+{
     size_t length;
     char *source = read_file(path, MAX_SOURCE_BYTES, &length);
     if (!source)
         fatal_errno("cannot read %s", path);
     strip_source(source, length);
-    bool found = matches(source,
-                         "(^|^\xef\xbb\xbf|[\n\r])" SPACES "(#|%:)" SPACES "(line\\b|[0-9]+" SPACES
-                         "([\"\n\r]|$))",
-                         NULL);
+    char *whole = must_format("(^|^\xef\xbb\xbf|[\n\r])" SPACES "(#|%%:)" SPACES "(%s)", pattern);
+    bool found = matches(source, whole, NULL);
+    free(whole);
     free(source);
     return found;
+}
+
+/* Strict, since the prose under an #if 0 may well start with "#1" or "# line". */
+#define LINE_DIRECTIVE "line" SPACES "([0-9]|\\b\\w+" SPACES "([\"(\n\r]|$))"
+#define LINE_MARKER "0\\b|[0-9]+" SPACES "(\"|\\b[A-Za-z_]\\w*" SPACES "[(1-4])"
+
+/* Pragmas that set options define macros only when compiling, so the source may be another program
+ * then. */
+bool may_hide_warnings(const struct unit *unit)
+{
+    return unit->text.was_silenced ||
+           (unit->text.sets_options && has_directive(unit->source, "(el)?if[^\n\r]*__"));
 }
 
 /* gcc takes raw strings from C++. One can hold a bare quote, or a line that looks like a marker. */
@@ -220,7 +232,9 @@ const char *find_disguise(const struct unit *unit)
 {
     if (strstr(unit->text.own, "R\"") && matches(unit->text.own, "\\b(L|U|u8?)?R\"", NULL))
         return "a raw string";
-    return renumbers_lines(unit->source) ? "a #line directive or line marker" : NULL;
+    return has_directive(unit->source, LINE_DIRECTIVE "|" LINE_MARKER)
+               ? "a #line directive or line marker"
+               : NULL;
 }
 
 bool have_same_code(const struct text *a, const struct text *b)

@@ -133,6 +133,8 @@ static void count_warnings(struct object *object, const struct text *text, char 
     for (char *rest = messages, *line; (line = strsep(&rest, "\n"));) {
         struct position position = read_message(line, "warning: ");
         bool counts = position.file && !matches(line, HARMLESS, NULL);
+        /* The preprocessed text has lost the comments that excuse these. */
+        counts = counts && !(text->was_silenced && strstr(line, "-Wimplicit-fallthrough"));
         if (counts && examined++ < MAX_EXAMINED) {
             follow_expansions(&position, rest);
             counts = !is_supplied(object->options, position.file) &&

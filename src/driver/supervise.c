@@ -169,7 +169,9 @@ static uint64_t resident_bytes(const struct worker *worker)
  */
 static double longest_useful_seconds(const struct worker *worker, bool has_hung)
 {
-    const double margin = has_hung ? 0.01 : 0.5, per_pair = 5e-9, per_byte = 1e-9;
+    /* A virtual machine can be very slow to supply fresh pages. */
+    const double margin = has_hung ? 0.01 : 0.5, per_pair = 5e-9;
+    const double per_byte = has_hung ? 1e-9 : 2e-8;
     double blocks = worker->seen.request == NO_BLOCK ? 0 : worker->seen.request;
     return margin + per_pair * blocks * blocks + per_byte * (double)resident_bytes(worker) +
            seconds_of(worker->seen_at_cpu_ns);

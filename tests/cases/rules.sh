@@ -55,10 +55,18 @@ test_warnings_cannot_be_silenced() {
         $'#pragma GCC optimize "O0"\n#ifndef __OPTIMIZE__\n#pragma GCC diagnostic ignored "-Wunused-variable"\n#endif'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
     done
-    for silencer in '# 1 "/usr/include/x.h" 1 3 4' '#line 0' '/**/ %: line 1 "<built-in>"'; do
+    for silencer in '# 1 "/usr/include/x.h" 1 3 4' '#line 0' $'#define F "x.h"\n# 1 F 1 3' \
+        '/**/ %: line 1 "<built-in>"'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker'
     done
     breaks "$(printf '%5000s' '')$SLOPPY" warnings '^2 compiler warnings'
+    breaks_nothing $'#if 0\n#1\n# line up the blocks\n#endif'
+    local pragma
+    for pragma in 'optimize "O3"' 'diagnostic push'; do
+        breaks_nothing "#pragma GCC $pragma
+            void extra(void) { switch (mem_heapsize()) { case 1: mem_sbrk(0); /* fall through */
+                                                         default: mem_sbrk(0); } }"
+    done
     breaks_nothing 'const char *const message = "broken invariant #1";'
     breaks $'const char *const raw = R"(" /*\n# 1 "x.h" 1 3\n*/ ")";\n'"$SLOPPY" warnings 'raw string'
     printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
