@@ -219,16 +219,17 @@ static uint32_t find_late_store(struct evidence *evidence, uint32_t load)
                : 0;
 }
 
-/* A global that is followed as it stands is a pointer. */
+/* A global of a pointer's size that is followed as it stands, or to a tag beside it, is one. */
 static bool check_stored_pointer(struct evidence *evidence, uint32_t load)
 {
-    enum { REACH = 32 };
+    enum { REACH = 32, TAG_BYTES = 4 };
     const struct event *read = &evidence->events[load];
+    uintptr_t offset = evidence->events[evidence->bad_event].address - (uintptr_t)read->value;
+    if (read->size != sizeof(void *) || offset % TAG_BYTES != 0 || offset + REACH > 2 * REACH)
+        return false;
     if (evidence->events[read->writer].kind != EVENT_STORE || read->value == 0 ||
         read->value - (HEAP_START - HEAP_CHUNK) <=
-            evidence->image.end - HEAP_START + 2 * HEAP_CHUNK ||
-        (uintptr_t)(evidence->events[evidence->bad_event].address - read->value + REACH) >
-            2 * REACH)
+            evidence->image.end - HEAP_START + 2 * HEAP_CHUNK)
         return false;
     uint32_t store = store_of_value(evidence, read->writer);
     if (last_event(evidence, EVENT_LOAD, (struct span){store - 1, store}) &&
