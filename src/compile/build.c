@@ -231,12 +231,14 @@ static bool examine(struct build_progress *progress)
     bool linkable = is_linkable(options, &object);
 
     if (linkable && options->product == PRODUCT_DRIVER) {
+        const struct unit *unit = &progress->units[0];
+        const char *disguise = find_disguise(unit);
         /* A build for debugging has code in it that the scored one lacks. */
         if (!options->debug) {
             check_rules(&object, info);
-            check_warnings(&object, &progress->units[0], progress->messages, info);
+            check_warnings(&object, unit, disguise, progress->messages, info);
         }
-        find_uncounted_work(&object, &progress->units[0], info);
+        find_uncounted_work(&object, &unit->text, disguise, info);
     }
     info->has_checker = edition->has_checker && object_exports(&object, "mm_checkheap");
     info->has_calloc = edition->has_calloc && object_exports(&object, "mm_calloc");

@@ -240,15 +240,16 @@ bool link_program(const struct build_options *options, struct build_info *info, 
  */
 
 void check_rules(struct object *object, struct build_info *info);
-void check_warnings(struct object *object, const struct unit *unit, const char *messages,
-                    struct build_info *info);
+void check_warnings(struct object *object, const struct unit *unit, const char *disguise,
+                    const char *messages, struct build_info *info);
 
 /*
  * uncounted.c: work that the instrumented build would hide from --cost, such as library calls and
  * assembly. None of it breaks a rule.
  */
 
-void find_uncounted_work(struct object *object, const struct unit *unit, struct build_info *info);
+void find_uncounted_work(struct object *object, const struct text *text, const char *disguise,
+                         struct build_info *info);
 
 /*
  * build.c: takes those steps.

@@ -219,8 +219,7 @@ static bool has_directive(const char *path, const char *pattern)
 #define LINE_DIRECTIVE "line" SPACES "([0-9]|\\b\\w+" SPACES "([\"(\n\r]|$))"
 #define LINE_MARKER "0\\b|[0-9]+" SPACES "(\"|\\b[A-Za-z_]\\w*" SPACES "[(1-4])"
 
-/* Pragmas that set options define macros only when compiling, so the source may be another program
- * then. */
+/* A pragma that sets options defines macros which -E lacks, so an #if can tell the two apart. */
 bool may_hide_warnings(const struct unit *unit)
 {
     return unit->text.was_silenced ||

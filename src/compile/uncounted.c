@@ -105,10 +105,9 @@ static char *find_assembly(const struct text *text)
     return NULL;
 }
 
-void find_uncounted_work(struct object *object, const struct unit *unit, struct build_info *info)
+void find_uncounted_work(struct object *object, const struct text *text, const char *disguise,
+                         struct build_info *info)
 {
-    const struct text *text = &unit->text;
-    const char *disguise = find_disguise(unit);
     char *found = disguise ? must_format("uses %s", disguise) : find_attribute(text);
     found = found ? found : find_library_call(object);
     found = found ? found : find_assembly(text);

@@ -179,13 +179,12 @@ static void note_unset_values(const char *messages, const char *source, struct b
     free(copy);
 }
 
-void check_warnings(struct object *object, const struct unit *unit, const char *messages,
-                    struct build_info *info)
+void check_warnings(struct object *object, const struct unit *unit, const char *disguise,
+                    const char *messages, struct build_info *info)
 {
     note_unset_values(messages, unit->source, info);
     if (!object->options->header->edition->forbids_warnings)
         return;
-    const char *disguise = find_disguise(unit);
     char *copy = must_copy(messages);
     if (disguise)
         snprintf(info->broken[RULE_WARNINGS], sizeof *info->broken,

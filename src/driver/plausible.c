@@ -1,8 +1,8 @@
 /*
  * Lowers a speed that the work which was done cannot explain, and notes figures past belief.
  *
- * Code that hides from the instrumentation can run a timed pass by itself. It must still return an
- * honest allocator's addresses, so all that it can gain is time.
+ * Code that hides from the instrumentation can run a timed pass by itself. The replays check only
+ * its addresses, so its time needs a bound of its own.
  */
 #include <math.h>
 #include <stdlib.h>

@@ -275,10 +275,12 @@ static uint32_t rechecked_count(const struct trace *trace)
 }
 
 /* Once a restart is done with the first pass's pointers, they go, or they could pass for new. */
-static void begin_recheck(struct worker *worker, const struct trace *trace)
+static void begin_recheck(const struct run *run, struct worker *worker, const struct trace *trace)
 {
-    worker_do(worker, TASK_RESTART, 0);
-    memset(worker->shared.pointers, 0, rechecked_count(trace) * sizeof(void *));
+    if (is_audited(run)) {
+        worker_do(worker, TASK_RESTART, 0);
+        memset(worker->shared.pointers, 0, rechecked_count(trace) * sizeof(void *));
+    }
     worker_begin(worker, TASK_RECHECK, rechecked_count(trace));
 }
 
@@ -333,7 +335,7 @@ static void advance(struct check_pool *pool, size_t slot)
 
     attempt->rechecking = !fault.kind && pool->run->settings.timed;
     if (attempt->rechecking)
-        begin_recheck(worker, result->trace);
+        begin_recheck(pool->run, worker, result->trace);
     else
         finish(pool, slot, fault);
 }
