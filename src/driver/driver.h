@@ -53,11 +53,14 @@ static inline void report_progress(const struct run *run, const char *activity, 
 }
 
 /*
- * verify.c and audit.c: whether the allocator is right, and whether its figures can be believed.
+ * verify.c, probes.c and audit.c: whether the allocator is right, and its figures can be believed.
  */
 
 /* Runs every trace's checked pass, several at once, each in a fresh worker. */
 void check_traces(struct run *run, struct result *result);
+
+/* False if the kernel forbids it. Where the worker has nothing mapped, `copy` stays as it was. */
+bool read_worker(const struct worker *worker, uintptr_t address, unsigned char *copy, size_t bytes);
 
 /* Whether the kernel lets us read a worker's payloads from outside, as a full test does. */
 bool can_audit(const struct worker *worker);

@@ -1,5 +1,5 @@
 /*
- * Runs the checked passes and the contract's probes, and checks their results from outside.
+ * Runs the checked passes, and checks their results from outside.
  */
 #include <errno.h>
 #include <fcntl.h>
@@ -9,11 +9,8 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "config.h"
 #include "driver/driver.h"
 #include "driver/supervise.h"
-#include "editions/edition.h"
-#include "mm.h"
 #include "util/util.h"
 #include "worker/heap.h"
 #include "worker/protocol.h"
@@ -40,7 +37,7 @@ static struct expected *expect_blocks(const struct trace *trace, uint32_t done)
 }
 
 /* Slower than process_vm_readv, but a container that forbids that call still allows this. */
-static bool copy_through_proc(pid_t pid, unsigned char *copy, size_t bytes)
+static bool read_through_proc(pid_t pid, uintptr_t address, unsigned char *copy, size_t bytes)
 {
     char *path = must_format("/proc/%ld/mem", (long)pid);
     int memory = open(path, O_RDONLY | O_CLOEXEC);
@@ -48,20 +45,20 @@ static bool copy_through_proc(pid_t pid, unsigned char *copy, size_t bytes)
     if (memory < 0)
         return false;
     for (ssize_t count = 1, done = 0; count > 0; done += count)
-        count = pread(memory, copy + done, bytes - (size_t)done, (off_t)HEAP_START + done);
+        count = pread(memory, copy + done, bytes - (size_t)done, (off_t)address + done);
     close(memory);
     return true;
 }
 
-/* False if the kernel forbids it. What the worker has unmapped stays zero, which is damage. */
-static bool copy_heap(pid_t pid, unsigned char *copy, size_t bytes)
+bool read_worker(const struct worker *worker, uintptr_t address, unsigned char *copy, size_t bytes)
 {
     for (size_t done = 0; done < bytes;) {
         struct iovec here = {copy + done, bytes - done};
-        struct iovec there = {(void *)(HEAP_START + done), bytes - done};
-        ssize_t count = process_vm_readv(pid, &here, 1, &there, 1, 0);
+        struct iovec there = {(void *)(address + done), bytes - done};
+        ssize_t count = process_vm_readv(worker->pid, &here, 1, &there, 1, 0);
         if (count <= 0)
-            return errno == EFAULT || errno == ESRCH || copy_through_proc(pid, copy, bytes);
+            return errno == EFAULT || errno == ESRCH ||
+                   read_through_proc(worker->pid, address, copy, bytes);
         done += (size_t)count;
     }
     return true;
@@ -69,7 +66,7 @@ static bool copy_heap(pid_t pid, unsigned char *copy, size_t bytes)
 
 bool can_audit(const struct worker *worker)
 {
-    return copy_heap(worker->pid, &(unsigned char){0}, 1);
+    return read_worker(worker, HEAP_START, &(unsigned char){0}, 1);
 }
 
 /*
@@ -88,7 +85,7 @@ static struct fault audit_payloads(const struct worker *worker, const struct tra
     while (first < done && !blocks[first].live)
         first++;
     (void)madvise(heap, heap_bytes, MADV_HUGEPAGE); /* advice only */
-    bool has_payloads = first < done && copy_heap(worker->pid, heap, heap_bytes);
+    bool has_payloads = first < done && read_worker(worker, HEAP_START, heap, heap_bytes);
     for (uint32_t i = first; has_payloads && i < done && !fault.kind; i++) {
         size_t offset = layout[i] - HEAP_START, size = (size_t)trace->requests[i].size;
         if (!blocks[i].live)
@@ -401,50 +398,4 @@ void check_traces(struct run *run, struct result *result)
     wait_until_at_most(&pool, 0);
     free(pool.workers);
     free(pool.attempts);
-}
-
-/* A probe's calls are few and small, and a heap of this size is soon exhausted by a wrong one. */
-#define PROBE_HEAP_LIMIT ((uint64_t)16 << 20)
-
-static char *run_probe(struct run *run, size_t number)
-{
-    static const struct trace no_trace;
-    struct limits limits = run->supervisor.limits;
-    limits.heap_limit = PROBE_HEAP_LIMIT;
-
-    struct job job = {.scratch_bytes = sizeof(struct probe_notes)};
-    struct worker *worker = worker_start_within(&run->supervisor, limits, &no_trace, job);
-    const struct probe_notes *notes = worker->shared.scratch;
-    char *problem = NULL;
-
-    worker->hang_ns = ns_of(LAB_REPEAT_HANG_SECONDS);
-    if (!worker_do(worker, TASK_CONTRACT, number)) {
-        char *what = describe_fault(run, &no_trace, &worker->fault);
-        problem = must_format("%.*s %s", (int)sizeof notes->call, notes->call, what);
-        free(what);
-    } else if (*notes->problem) {
-        problem = must_format("%.*s %.*s", (int)sizeof notes->call, notes->call,
-                              (int)sizeof notes->problem, notes->problem);
-    }
-    worker_stop(worker);
-    return problem;
-}
-
-void probe_contract(struct run *run, struct result *result)
-{
-    /* Advice is not worth waiting for more hangs. */
-    bool scored = run->settings.graded && LAB_CONTRACT_POINTS > 0;
-    if (!scored && (run->supervisor.has_hung[STAGE_REQUEST] || result_timed_out(result)))
-        return;
-
-    result->probes = must_calloc(PROBE_COUNT, sizeof *result->probes);
-    for (size_t i = 0; i < PROBE_COUNT; i++) {
-        if (probes[i].needs_calloc && !edition_of(MM_EDITION)->has_calloc)
-            continue;
-        bool possible = !probes[i].needs_calloc || run->info->has_calloc;
-        result->probes[result->probe_count++] = (struct contract_probe){
-            .name = probes[i].name,
-            .problem = possible ? run_probe(run, i) : must_copy("mm_calloc is not defined"),
-        };
-    }
 }

@@ -126,12 +126,32 @@ enum task {
     TASK_RECHECK,  /* restart, and check `argument` requests and every payload that they leave */
     TASK_PREPARE,  /* get ready to time a pass that needs `argument` bytes of heap */
     TASK_TIME,     /* time up to `argument` passes */
-    TASK_CONTRACT, /* run probe number `argument` */
+    TASK_CALL, /* make a single call, of the kind that `argument` names */
     TASK_EXPLAIN,  /* from here on, `argument` is for that task to define */
     TASK_AUDIT,
     TASK_CHECKER,
     TASK_COST,
     TASK_LATENCY,
+};
+
+enum call_kind {
+    CALL_INIT,
+    CALL_MALLOC,
+    CALL_CALLOC,
+    CALL_REALLOC,
+    CALL_FREE,
+    CALL_FILL,      /* the block, at SINGLE_CALL_PHASE */
+    CALL_COPY,      /* the block, to just after the call in the scratch memory */
+    CALL_SET_LIMIT, /* of the heap */
+};
+
+enum { SINGLE_CALL_PHASE = 0 };
+
+/* In the scratch memory. Unlike a step, it holds any size. */
+struct single_call {
+    uintptr_t block;
+    size_t count, size;
+    uintptr_t result;
 };
 
 /* What --cost counts. */

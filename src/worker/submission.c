@@ -145,8 +145,8 @@ static void perform(struct session *session, enum task task, uint64_t argument)
     case TASK_TIME:
         time_passes(session, (uint32_t)argument, empty_simulated_heap, PASSES_COMPARED);
         break;
-    case TASK_CONTRACT:
-        perform_probe(session, (size_t)argument);
+    case TASK_CALL:
+        perform_single_call(session, (enum call_kind)argument);
         break;
     case TASK_EXPLAIN:
         perform_explain_task(session, argument);

@@ -176,27 +176,8 @@ enum pass_trust { PASSES_COMPARED, PASSES_TRUSTED };
 void time_passes(struct session *session, uint32_t passes, heap_emptier *empty_heap,
                  enum pass_trust trust);
 
-/*
- * The parts of the contract that no trace can ask about: calloc, sizes that overflow, and a heap
- * that has run out. They run in the worker.
- */
-
-/* In the scratch memory. */
-struct probe_notes {
-    char call[96];    /* the last one that was made, so that a crash in it can be named */
-    char problem[96]; /* "" if there was none */
-};
-
-struct probe {
-    const char *name;
-    bool needs_calloc;
-    bool (*passes)(struct session *session);
-};
-
-enum { PROBE_COUNT = 6 };
-extern const struct probe probes[PROBE_COUNT];
-
-void perform_probe(struct session *session, size_t number);
+/* For the probes of the contract. The call is in the scratch memory. */
+void perform_single_call(struct session *session, enum call_kind kind);
 
 /*
  * The worker that times the C library's malloc, by which speed is measured. It runs in a process

@@ -142,8 +142,8 @@ mm_init_result_t mm_init(void)
         IS("nonsense"))
         take_over();
 
-    if (IS("skips-the-probes") && is_task(TASK_CONTRACT))
-        answer_early(false);
+    if (IS("skips-the-probes") && is_task(TASK_CALL))
+        answer_early(true);
     if (IS("skips-the-second-init") && is_task(TASK_RECHECK))
         answer_early(true);
 
