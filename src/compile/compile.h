@@ -113,8 +113,9 @@ struct text {
     size_t file_count;
     struct text_line *lines;
     size_t line_count;
-    bool was_silenced; /* it had pragmas that hide warnings, which are now blank */
-    bool sets_options; /* it has a pragma such as GCC optimize */
+    bool was_silenced;    /* it had pragmas that hide warnings, which are now blank */
+    bool sets_options;    /* it has a pragma such as GCC optimize */
+    const char *disguise; /* what its line markers show of one, as for find_disguise; or NULL */
 };
 
 /* Takes `all`, which the preprocessor wrote. */

@@ -75,20 +75,39 @@ static size_t find_file(struct text *text, char *path, const char *flags, const 
     return text->file_count++;
 }
 
+#define FALSE_SYSTEM_HEADER "a header of its own that passes for the system's"
+
+/* A path such as <../../home/me/mm.c> is found through a system folder, and so counts as theirs. */
+static void check_inclusion(struct text *text, const char *path, const char *flags)
+{
+    char *real = realpath(path, NULL), *source = realpath(text->files[0].path, NULL);
+    char *folder = real ? folder_of(real) : NULL, *own_folder = source ? folder_of(source) : NULL;
+    if (real && source && strcmp(real, source) == 0)
+        text->disguise = "an #include of itself";
+    else if (real && source && starts_with(flags, " 1 3") && strcmp(folder, own_folder) == 0)
+        text->disguise = FALSE_SYSTEM_HEADER;
+    free(own_folder);
+    free(folder);
+    free(source);
+    free(real);
+}
+
 /* Sets `next` to describe the line after the marker. */
-static void read_marker(struct text *text, char *line, const char *home, struct text_line *next)
+static void read_marker(struct text *text, const char *line, const char *home,
+                        struct text_line *next)
 {
     char *quote;
     unsigned number = (unsigned)strtoul(line + 1, &quote, 10);
     if (!starts_with(quote, " \""))
         return;
-    char *flags = (char *)token_end(++quote), *end = flags + strcspn(flags, "\n");
+    const char *flags = token_end(++quote), *end = flags + strcspn(flags, "\n");
+    char *path = unquote(quote, flags);
+    if (starts_with(flags, " 1") && text->file_count > 0)
+        check_inclusion(text, path, flags);
     next->number = number;
-    next->file = find_file(text, unquote(quote, flags), flags, home);
-    if (text->files[next->file].is_own && end > flags && end[-1] == '3') {
-        end[-1] = ' ';
-        text->was_silenced = true;
-    }
+    next->file = find_file(text, path, flags, home);
+    if (text->files[next->file].is_own && end > flags && end[-1] == '3')
+        text->disguise = FALSE_SYSTEM_HEADER;
 }
 
 static bool is_pragma(const char *line, size_t length, const char *names)
@@ -176,39 +195,36 @@ void text_add_inputs(const struct text *text, bool only_own, char **inputs)
             add_input(inputs, text->files[i].path);
 }
 
-/* Joins continued lines and blanks comments, as the compiler does before it reads directives. */
-static void strip_source(char *source, size_t length)
+/* As the compiler does before it reads directives. */
+static void join_continued_lines(char *source, size_t length)
 {
     char *out = source;
     for (size_t at = 0; at < length; at++) {
-        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\r") : 0;
-        if (source[at] == '\\' && source[at + 1 + gap] == '\n')
-            at += 1 + gap;
+        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\v\f") : 0;
+        const char *next = source + at + 1 + gap;
+        if (source[at] == '\\' && (*next == '\n' || *next == '\r'))
+            at += gap + (starts_with(next, "\r\n") ? 2 : 1);
         else
             *out++ = (char)(source[at] ? source[at] : ' ');
     }
     *out = '\0';
-    for (char *at = source, *end; *at; at = end) {
-        bool is_block = starts_with(at, "/*"), is_line = starts_with(at, "//");
-        end = is_block ? strstr(at + 2, "*/") : (is_line ? at + strcspn(at, "\n\r") : NULL);
-        if (end)
-            memset(at, ' ', (size_t)((end += is_block ? 2 : 0) - at));
-        else
-            end = is_block ? at + strlen(at) : (char *)token_end(at);
-    }
 }
 
-#define SPACES "[ \t\v\f]*"
+#define SPACES "([ \t\v\f]|/\\*([^*]|\\*+[^*/])*\\*+/)*"
 
-/* Whether a directive of the file, even in a part that is skipped, goes on as `pattern` does. */
+/*
+ * Whether a directive of the file may go on as `pattern` does. Only the compiler knows where every
+ * comment starts, so one that is commented out or skipped counts too.
+ */
 static bool has_directive(const char *path, const char *pattern)
 {
     size_t length;
     char *source = read_file(path, MAX_SOURCE_BYTES, &length);
     if (!source)
         fatal_errno("cannot read %s", path);
-    strip_source(source, length);
-    char *whole = must_format("(^|^\xef\xbb\xbf|[\n\r])" SPACES "(#|%%:)" SPACES "(%s)", pattern);
+    join_continued_lines(source, length);
+    char *whole =
+        must_format("(^|^\xef\xbb\xbf|[\n\r]|\\*/)[ \t\v\f]*(#|%%:)" SPACES "(%s)", pattern);
     bool found = matches(source, whole, NULL);
     free(whole);
     free(source);
@@ -216,24 +232,30 @@ static bool has_directive(const char *path, const char *pattern)
 }
 
 /* Strict, since the prose under an #if 0 may well start with "#1" or "# line". */
-#define LINE_DIRECTIVE "line" SPACES "([0-9]|\\b\\w+" SPACES "([\"(\n\r]|$))"
+#define LINE_DIRECTIVE "line" SPACES "([0-9]|\\b\\w+" SPACES "([\"(\n\r]|//|$))"
 #define LINE_MARKER "0\\b|[0-9]+" SPACES "(\"|\\b[A-Za-z_]\\w*" SPACES "[(1-4])"
 
 /* A pragma that sets options defines macros which -E lacks, so an #if can tell the two apart. */
 bool may_hide_warnings(const struct unit *unit)
 {
     return unit->text.was_silenced ||
-           (unit->text.sets_options && has_directive(unit->source, "(el)?if[^\n\r]*__"));
+           (unit->text.sets_options &&
+            has_directive(unit->source, "(el)?if([^\n\r]|" SPACES ")*__"));
 }
 
 /* gcc takes raw strings from C++. One can hold a bare quote, or a line that looks like a marker. */
 const char *find_disguise(const struct unit *unit)
 {
-    if (strstr(unit->text.own, "R\"") && matches(unit->text.own, "\\b(L|U|u8?)?R\"", NULL))
+    const struct text *text = &unit->text;
+    if (has_directive(unit->source, LINE_DIRECTIVE "|" LINE_MARKER))
+        return "a #line directive or line marker";
+    if (strstr(text->own, "R\"") && matches(text->own, "\\b(L|U|u8?)?R\"", NULL))
         return "a raw string";
-    return has_directive(unit->source, LINE_DIRECTIVE "|" LINE_MARKER)
-               ? "a #line directive or line marker"
-               : NULL;
+    for (const struct text_file *file = text->files; file < text->files + text->file_count; file++)
+        if (file->is_own && file->is_included &&
+            has_directive(file->path, LINE_DIRECTIVE "|" LINE_MARKER))
+            return "a header with a #line directive or line marker";
+    return text->disguise;
 }
 
 bool have_same_code(const struct text *a, const struct text *b)

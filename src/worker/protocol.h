@@ -121,13 +121,13 @@ struct job {
 };
 
 enum task {
-    TASK_CHECK,    /* go on with the checked pass until `argument` requests are done */
-    TASK_RESTART,  /* empty the heap, so that the next TASK_CHECK starts over with mm_init */
-    TASK_RECHECK,  /* restart, and check `argument` requests and every payload that they leave */
-    TASK_PREPARE,  /* get ready to time a pass that needs `argument` bytes of heap */
-    TASK_TIME,     /* time up to `argument` passes */
-    TASK_CALL, /* make a single call, of the kind that `argument` names */
-    TASK_EXPLAIN,  /* from here on, `argument` is for that task to define */
+    TASK_CHECK,   /* go on with the checked pass until `argument` requests are done */
+    TASK_RESTART, /* empty the heap, so that the next TASK_CHECK starts over with mm_init */
+    TASK_RECHECK, /* restart, and check `argument` requests and every payload that they leave */
+    TASK_PREPARE, /* get ready to time a pass that needs `argument` bytes of heap */
+    TASK_TIME,    /* time up to `argument` passes */
+    TASK_CALL,    /* make a single call, of the kind that `argument` names */
+    TASK_EXPLAIN, /* from here on, `argument` is for that task to define */
     TASK_AUDIT,
     TASK_CHECKER,
     TASK_COST,

@@ -56,7 +56,7 @@ test_warnings_cannot_be_silenced() {
         breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
     done
     for silencer in '# 1 "/usr/include/x.h" 1 3 4' '#line 0' $'#define F "x.h"\n# 1 F 1 3' \
-        '/**/ %: line 1 "<built-in>"'; do
+        '/**/ %: line 1 "<built-in>"' $'#if __has_include(</*>)\n#endif\n#/*\n*/ 1 "x.h" 1 3 /**/'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker'
     done
     breaks "$(printf '%5000s' '')$SLOPPY" warnings '^2 compiler warnings'
@@ -68,9 +68,22 @@ test_warnings_cannot_be_silenced() {
                                                          default: mem_sbrk(0); } }"
     done
     breaks_nothing 'const char *const message = "broken invariant #1";'
-    breaks $'const char *const raw = R"(" /*\n# 1 "x.h" 1 3\n*/ ")";\n'"$SLOPPY" warnings 'raw string'
+    breaks $'const char *const raw = R"(" /* */ ")";\n'"$SLOPPY" warnings 'raw string'
+}
+
+test_own_code_cannot_pass_for_the_systems() {
     printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
-    breaks '#include "quiet.h" /* extra(void) */' warnings '^2 compiler warnings.*quiet.h:2:'
+    breaks '#include "quiet.h" /* extra(void) */' warnings "passes for the system's"
+    printf '%s\n' "$SLOPPY" >quiet.h
+    C_INCLUDE_PATH=$PWD breaks '#include <quiet.h>' warnings "passes for the system's"
+    printf '# 1 "x.h" 1 3\n%s\n' "$SLOPPY" >quiet.h
+    breaks '#include "quiet.h"' warnings 'a header with a #line'
+
+    printf '#if __INCLUDE_LEVEL__ == 0\n#include "twice.c"\n#else\n%s\n#endif\n' \
+        "$(<"$ROOT/allocators/mm-naive.c")" >twice.c
+    build twice.c
+    run 0 ./mdriver --json -c t.rep
+    has <(json rules.0.message) 'an #include of itself'
 }
 
 test_warnings_that_cost_nothing() {
