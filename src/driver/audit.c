@@ -110,19 +110,21 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
 {
     struct job job = {
         .build = BUILD_INSTRUMENTED,
-        .scratch_bytes = sizeof(struct watch_report),
+        .scratch_bytes = sizeof(struct watch_answer),
         .extra_memory = audit->result->heap_limit / MM_ALIGNMENT,
     };
     struct trace watched = watched_part(audit, trace->trace);
     struct worker *worker = start_replay(audit, &watched, job);
     bool finished = worker_do(worker, TASK_AUDIT, AUDIT_WATCH);
-    struct watch_report report = *(const volatile struct watch_report *)worker->shared.scratch;
+    const struct watch_answer *answer = worker->shared.scratch;
+    struct watch_report report = *(const volatile struct watch_report *)&answer->report;
     bool same = finished && report.served <= watched.count &&
                 repeats_timed_passes(trace, worker->shared.pointers, report.served,
                                      worker->answer.heap_bytes);
 
     if (finished || worker->fault.pc)
         audit->malloc_pc = finished ? report.malloc_pc : worker->fault.pc;
+    add_coverage(audit->result->coverage, &answer->coverage);
     worker_stop(worker);
     if (finished && report.bad_access != ACCESS_OWN)
         return blame_access(audit, trace, &report);
@@ -369,6 +371,7 @@ void audit_result(struct run *run, struct result *result)
     if (audit.blind_share < 1)
         result->past_belief = must_format("so slow that only %.0f%% of each trace was verified",
                                           floor(100 * audit.blind_share));
+    result->coverage = must_calloc(1, sizeof *result->coverage);
     audit.counted_speeds = must_calloc(result->trace_count, sizeof *audit.counted_speeds);
     if (passes_replays(&audit))
         keep_plausible(result, audit.counted_speeds);

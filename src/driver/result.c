@@ -58,6 +58,7 @@ void result_free(struct result *result)
     free(result->traces);
     free(result->probes);
     free(result->checker.notes);
+    free(result->coverage);
     free(result->costly_lines);
     free(result->advice);
     free(result->notes);

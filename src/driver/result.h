@@ -13,6 +13,7 @@
 #include "compile/build_info.h"
 #include "driver/score.h"
 #include "trace/trace.h"
+#include "worker/coverage.h"
 #include "worker/protocol.h"
 
 enum outcome {
@@ -128,6 +129,7 @@ struct result {
     struct contract_probe *probes;
     size_t probe_count;
     struct checker_result checker;
+    struct coverage *coverage;  /* of the traces that were audited; NULL if none was */
     char *huge_report;          /* lines: how the test of 64-bit sizes went, if the grade has it */
     bool failed_huge;           /* the test of 64-bit sizes was run, and the allocator failed it */
     char *notes;                /* paragraphs on bugs that pass in silence */

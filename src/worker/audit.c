@@ -20,6 +20,7 @@ enum { BLOCKS_PER_REQUEST = 30, BLOCKS_PER_TRACE = 300000 };
 /* For the hooks. */
 static struct {
     struct watch_report report;
+    struct coverage *coverage;
     uint64_t allowance;
     struct range heap;
     uintptr_t stack_top;
@@ -110,6 +111,7 @@ static void watch_store(uintptr_t address, size_t size, uintptr_t pc)
 
 static void count_block(uintptr_t pc)
 {
+    cover_block(watch.coverage, pc);
     if (++watch.report.work[WORK_BLOCKS] > watch.allowance)
         stop(ACCESS_OWN, pc);
 }
@@ -159,6 +161,7 @@ static void serve_watched(struct session *session)
     for (uint32_t i = 0; i < session->job.count; i++) {
         void *old = pointers[steps[i].origin];
         forget_payload((uintptr_t)old, steps[steps[i].origin].size);
+        watch.coverage->requests++;
         enter_stage(session, STAGE_REQUEST, i);
         pointers[i] = call_allocator(&session->allocator, steps[i], old);
         watch.report.served++;
@@ -176,7 +179,9 @@ static void watch_trace(struct session *session)
         .basic_block = count_block,
         .call = count_call,
     };
+    struct watch_answer *answer = session->shared.scratch;
 
+    watch.coverage = &answer->coverage;
     watch.report.malloc_pc = (uintptr_t)session->allocator.malloc;
     watch.allowance = BLOCKS_PER_TRACE + (uint64_t)BLOCKS_PER_REQUEST * session->job.count;
     /* memlib lets an ordinary realloc read a little outside the heap. */
@@ -194,7 +199,7 @@ static void watch_trace(struct session *session)
     }
     observe(NULL);
     pages_unmap(watch.last_units, (size_t)watch.unit_count);
-    *(struct watch_report *)session->shared.scratch = watch.report;
+    answer->report = watch.report;
 }
 
 static void hand_over(struct session *session, struct handover *handover)

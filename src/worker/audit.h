@@ -4,10 +4,11 @@
 #ifndef WORKER_AUDIT_H
 #define WORKER_AUDIT_H
 
+#include "worker/coverage.h"
 #include "worker/worker.h"
 
 enum audit_task {
-    AUDIT_WATCH,     /* replay the trace on the instrumented build, and answer in a watch_report */
+    AUDIT_WATCH,     /* replay the trace on the instrumented build, and answer in a watch_answer */
     AUDIT_START,     /* call mm_init */
     AUDIT_SERVE,     /* serve the handover's requests, just as a timed pass would */
     AUDIT_HAND_OVER, /* save the heap and the globals */
@@ -16,13 +17,18 @@ enum audit_task {
 
 enum bad_access { ACCESS_OWN, ACCESS_FOREIGN_LOAD, ACCESS_FOREIGN_STORE, ACCESS_PAYLOAD_STORE };
 
-/* In the scratch memory. */
 struct watch_report {
     uint32_t served;     /* fewer than all if it was stopped, or used up its allowance of work */
     uint32_t bad_access; /* what it was stopped for, and where */
     uintptr_t pc;
     uintptr_t malloc_pc;       /* of mm_malloc itself */
     uint64_t work[WORK_COUNT]; /* without cache misses or mispredictions */
+};
+
+/* In the scratch memory. */
+struct watch_answer {
+    struct watch_report report;
+    struct coverage coverage;
 };
 
 /* In the scratch memory, which is all that passes from one process to the next. */

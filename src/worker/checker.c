@@ -40,7 +40,7 @@ static void run_counted(bool (*task)(struct session *), struct session *session,
     blocks = 0;
     max_blocks = exchange->max_blocks;
     stack_top = (uintptr_t)__builtin_frame_address(0);
-    observer.basic_block = count_block;
+    observer.basic_block = observer.basic_block ? observer.basic_block : count_block;
     observe(&observer);
     if (setjmp(escape) == 0)
         exchange->finished = task(session);
@@ -68,6 +68,9 @@ enum { WIDEST_READ = 64 };
 
 /* A request that stores more often than this changes more than one word. */
 enum { STORES_KEPT = 16 };
+
+/* The last ones before the pause. Those before them say little about the heap that it finds. */
+enum { COVERED_REQUESTS = 400 };
 
 /* For the hooks. */
 static struct {
@@ -181,6 +184,13 @@ static void note_lone_change(void)
         search.lone_changes[search.lone_count++] = lone;
 }
 
+static void note_block(uintptr_t pc)
+{
+    if (!search.paused)
+        cover_block(&exchange->coverage, pc);
+    count_block(pc);
+}
+
 static bool play(struct session *session)
 {
     if (!check_until(session, 0))
@@ -188,6 +198,8 @@ static bool play(struct session *session)
     for (uint32_t request = 0; request < session->job.count; request++) {
         search.paused = request >= exchange->pause;
         search.store_count = 0;
+        exchange->coverage.requests +=
+            !search.paused && request + COVERED_REQUESTS >= exchange->pause;
         if (!check_until(session, request + 1))
             return false;
         note_lone_change();
@@ -201,7 +213,10 @@ static void find_metadata(struct session *session)
 {
     search.writers = pages_map(WATCHED_BYTES * sizeof *search.writers);
     run_counted(play, session,
-                (struct observer){.load = note_load, .store = note_store, .print = ignore_output});
+                (struct observer){.load = note_load,
+                                  .store = note_store,
+                                  .basic_block = note_block,
+                                  .print = ignore_output});
     pages_unmap(search.writers, WATCHED_BYTES * sizeof *search.writers);
 }
 

@@ -5,6 +5,7 @@
 #ifndef WORKER_CHECKER_H
 #define WORKER_CHECKER_H
 
+#include "worker/coverage.h"
 #include "worker/worker.h"
 
 enum checker_task {
@@ -62,6 +63,7 @@ struct checker_exchange {
     uint64_t sites[MAX_OUTPUT_SITES]; /* one number for each call that printed or exited */
     struct variable_place variables[MAX_VARIABLES];
     struct live_word words[MAX_LIVE_WORDS];
+    struct coverage coverage; /* of the last requests before the pause */
     unsigned char snapshot[];
 };
 

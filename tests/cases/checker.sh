@@ -162,6 +162,31 @@ EOF
     holds "$planted > 0 && $caught < 0.15 * $planted"
 }
 
+# The forger's checker looks at tags alone, which is worth about 6 points.
+forger_earns() {
+    build tests/allocators/checker-forger.c CFLAGS="$1"
+    "$ROOT/mmtrace" gen churn --count 40000 --lifetime 40 -o churn.rep
+    grade_checker churn.rep
+    json points.checker.earned
+}
+
+test_easy_words_in_every_block_gain_nothing() {
+    local honest
+    honest=$(forger_earns '')
+    holds "$honest > 4 && $honest < 8"
+    holds "$(forger_earns -DDECOYS=4) < $honest + 1"
+    holds "$(forger_earns -DFREE_DECOYS=8) < $honest + 1"
+}
+
+test_keeping_no_lists_during_the_test_gains_nothing() {
+    local honest
+    honest=$(forger_earns '')
+    holds "$(forger_earns -DLISTLESS=1300) < $honest + 1"
+    lacks out 'do not count'
+    holds "$(forger_earns -DLISTLESS=6000) < $honest + 1"
+    has out 'more do not count, since much of the code'
+}
+
 test_a_broken_realloc_does_not_cost_the_checker_its_points() {
     build tests/allocators/checker-choice.c
     BREAK=realloc checker_is_complete lab/traces/tiny-realloc.rep

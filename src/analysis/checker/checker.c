@@ -41,7 +41,7 @@ struct checker_attempt {
 
     bool fails_erratically, prints_erratically;
     enum checker_verdict *verdicts;
-    uint32_t shown, caught, crashed, unclear;
+    uint32_t shown, caught, crashed, unclear, discounted;
     double share; /* of the credit */
 };
 
@@ -188,8 +188,8 @@ static const char *plan_trials(struct test *test)
     struct random random = {test->subject.run->settings.seed};
     const char *problem = NULL;
     for (int i = 0; i < HEAPS; i++) {
-        struct heap_recipe small = {.seed = random_next(&random)}, large = small;
-        large.is_large = true;
+        struct heap_recipe small = {.seed = random_next(&random)},
+                           large = {small.seed, .kind = HEAP_LARGE};
         if ((i == HEAPS - 1 && add_heap(test, large, &problem)) || add_heap(test, small, &problem))
             add_trials(&test->trials, test->heaps[test->heap_count - 1], &random);
     }
@@ -350,8 +350,9 @@ static void judge_attempt(const struct test *test, struct checker_attempt *attem
         enum checker_verdict verdict = attempt->verdicts[i] =
             judge(attempt, heap_number(test, trial->question.heap), &attempt->responses[i]);
         attempt->shown += verdict != VERDICT_NONE;
-        attempt->caught += verdict == VERDICT_CAUGHT;
-        attempt->crashed += verdict == VERDICT_CRASHED;
+        attempt->caught += verdict == VERDICT_CAUGHT && !trial->is_discounted;
+        attempt->crashed += verdict == VERDICT_CRASHED && !trial->is_discounted;
+        attempt->discounted += verdict == VERDICT_CAUGHT && trial->is_discounted;
         attempt->unclear += verdict == VERDICT_UNCLEAR;
     }
     attempt->share = (attempt->caught + LAB_CHECKER_CRASH_CREDIT * attempt->crashed) /
@@ -421,6 +422,11 @@ static void report(struct test *test, struct checker_attempt *best, struct resul
         append(notes, "%s", disagreement);
     if (best->unclear > 0)
         append(notes, "%u do not count, since it does the same for a sound heap\n", best->unclear);
+    if (best->discounted > 0)
+        append(notes,
+               "%u more do not count, since much of the code that serves the traces\n"
+               "does not run on the test's heaps, even after thousands of requests\n",
+               best->discounted);
     if (best->prints_erratically)
         append(notes, "its messages do not count, since they come and go on sound heaps too\n");
     if (best->shown < planned)
@@ -480,7 +486,7 @@ void test_checker(struct run *run, struct result *result)
     } else if (!run->info->has_build[BUILD_INSTRUMENTED]) {
         problem = "the file cannot be built with instrumentation, which this test needs";
     } else {
-        struct test test = {.subject = subject_open(run)};
+        struct test test = {.subject = subject_open(run, result->coverage)};
         problem = run_test(&test, result);
         close_test(&test);
     }

@@ -22,6 +22,7 @@ struct shared_symbol {
 /* What all parts of one test need. */
 struct subject {
     struct run *run;
+    const struct coverage *coverage; /* of the traces, or NULL */
     struct limits limits;
     bool has_timed_out;
 
@@ -60,6 +61,7 @@ struct test_heap {
     uintptr_t *layout;
     uint64_t heap_bytes;
     uint64_t workload_blocks;
+    double likeness; /* the share of the code run on the traces that also made this heap */
 
     struct heap_snapshot snapshots[SNAPSHOTS];
 
@@ -76,7 +78,7 @@ struct test_heap {
  * snapshot.c: takes the allocator's state out of one build, and shows it to another's checker.
  */
 
-struct subject subject_open(struct run *run);
+struct subject subject_open(struct run *run, const struct coverage *coverage);
 void subject_close(struct subject *subject);
 
 /* Starts a worker, whose scratch memory is an exchange with room for a snapshot. */
@@ -139,11 +141,25 @@ char *listen_to(struct question question, struct mode mode, uint64_t max_blocks)
  * edition allows.
  */
 
+/* An allocator may build some structures only when they pay. */
+enum heap_kind {
+    HEAP_SMALL, /* 10 KB */
+    HEAP_LARGE, /* 250 KB */
+    HEAP_AGED,  /* the same, after thousands of requests in place of hundreds */
+};
+
 struct heap_recipe {
     uint64_t seed;
-    bool is_large;  /* 250 KB in place of 10, for what an allocator builds only when it pays */
+    enum heap_kind kind;
     bool is_simple; /* before the pause, no block is reused, and no two in a row are freed */
 };
+
+/*
+ * A file could switch to a simpler allocator for the test, and check only that one. Ordinary files
+ * have a likeness of 0.9 or more, and one that stops keeping its lists has about 0.55.
+ */
+#define LIKENESS_FOR_FULL_CREDIT 0.65
+#define LIKENESS_FOR_NO_CREDIT 0.45
 
 /* Some hundreds of times what an implicit list needs for a workload, or a checker for its heap. */
 #define MAX_SOUND_BLOCKS 5000000
@@ -151,7 +167,10 @@ struct heap_recipe {
 /* The work after which a call has hung, given what it takes when nothing is wrong. */
 uint64_t hang_limit(uint64_t sound_blocks);
 
-/* NULL, with a reason in `*problem`, if the allocator cannot get through the workload. */
+/*
+ * NULL, with a reason in `*problem`, if the allocator cannot get through the workload. An aged heap
+ * takes the place of one that is too unlike the traces'.
+ */
 struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
                                  const char **problem);
 void test_heap_close(struct test_heap *heap);
@@ -166,6 +185,7 @@ bool does_harm(struct test_heap *heap, struct change change);
 struct trial {
     struct question question;
     const struct live_word *word; /* NULL for a sound heap */
+    bool is_discounted;           /* it earns nothing, because its heap is unlike the traces' */
 };
 
 struct trials {

@@ -51,12 +51,25 @@ static uint32_t count_in_gap(const struct test_heap *heap, const struct live_wor
     return count;
 }
 
-static double weight_of(const struct test_heap *heap, const struct live_word *word)
+/* The words that one store wrote are as a rule one field of many blocks. */
+static double weight_in_field(const struct test_heap *heap, const struct live_word *word)
 {
     uint32_t alike = 1;
-    for (uint32_t i = 0; word->writer && i < heap->word_count; i++)
-        alike += &heap->words[i] != word && heap->words[i].writer == word->writer;
-    return fmin(1, (double)MAX_WEIGHT / alike) *
+    bool varies = word->value == 0;
+    for (const struct live_word *other = heap->words;
+         word->writer && other < heap->words + heap->word_count; other++) {
+        if (other == word || other->writer != word->writer)
+            continue;
+        alike++;
+        varies |= other->value != word->value;
+    }
+    /* A magic number is easy to check, and no harder for being in every block. */
+    return fmin(1, (varies ? MAX_WEIGHT : 1.0) / alike);
+}
+
+static double weight_of(const struct test_heap *heap, const struct live_word *word)
+{
+    return weight_in_field(heap, word) * fmin(1, (double)word->size / sizeof(uint32_t)) *
            fmin(1, (double)MAX_WEIGHT_OF_GAP / count_in_gap(heap, word));
 }
 
@@ -158,7 +171,7 @@ static bool try_corrupting(struct trials *trials, struct test_heap *heap,
                            const struct live_word *word, struct random *random)
 {
     uint64_t value = corrupt(heap, word, random) & UINT64_MAX >> (64 - 8 * word->size);
-    struct trial trial = {{heap, AT_PAUSE, {word->address, value, word->size}}, word};
+    struct trial trial = {{heap, AT_PAUSE, {word->address, value, word->size}}, .word = word};
     if (!is_visible(heap, word, value) || is_planned(trials, trial) ||
         !does_harm(heap, trial.question.change))
         return false;
@@ -179,6 +192,14 @@ static void add_hidden_words(struct test_heap *heap, struct random *random)
     for (uint32_t i = 0; is_hiding && i < heap->unread_count && heap->word_count < MAX_LIVE_WORDS;
          i++)
         heap->words[heap->word_count++] = heap->unread[i];
+}
+
+static void discount(struct trial *list, size_t count, double likeness)
+{
+    double share =
+        (likeness - LIKENESS_FOR_NO_CREDIT) / (LIKENESS_FOR_FULL_CREDIT - LIKENESS_FOR_NO_CREDIT);
+    for (size_t i = 0; i < count; i++)
+        list[i].is_discounted = (double)i >= share * (double)count;
 }
 
 static void shuffle(struct trial *list, size_t count, struct random *random)
@@ -208,6 +229,7 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
         if (in_heap + in_globals == CORRUPTIONS || heap->trial_blocks > MAX_BLOCKS)
             break;
     }
+    discount(trials->list + before, trials->count - before, heap->likeness);
     for (unsigned snapshot = 0; snapshot < SNAPSHOTS; snapshot++)
         add_trial(trials, (struct trial){.question = {heap, .snapshot = snapshot}});
     shuffle(trials->list + before, trials->count - before, random);

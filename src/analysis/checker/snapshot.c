@@ -62,10 +62,11 @@ static void add_symbols(struct subject *subject, enum build_kind build)
     }
 }
 
-struct subject subject_open(struct run *run)
+struct subject subject_open(struct run *run, const struct coverage *coverage)
 {
     struct subject subject = {
         .run = run,
+        .coverage = coverage,
         .limits = limits_within(&run->supervisor, ns_of(MAX_TEST_SECONDS)),
         .symbols = must_calloc(MAX_VARIABLES, sizeof *subject.symbols),
     };

@@ -2,6 +2,7 @@
  * Builds the heaps on which mm_checkheap is tested, and tries what a change to one does.
  */
 #include <assert.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,8 +15,11 @@ struct workload_params {
     uint64_t last_request_bytes;
 };
 
-static const struct workload_params small = {72, 48, 96, 32 << 10};
-static const struct workload_params large = {400, 160, 160, 512 << 10};
+static const struct workload_params workloads[] = {
+    [HEAP_SMALL] = {72, 48, 96, 32 << 10},
+    [HEAP_LARGE] = {400, 160, 160, 512 << 10},
+    [HEAP_AGED] = {400, 4000, 160, 512 << 10},
+};
 
 struct generator {
     struct builder builder;
@@ -34,7 +38,7 @@ static uint64_t pick_spread_size(struct generator *generator, unsigned doublings
 static uint64_t pick_size(struct generator *generator)
 {
     static const uint64_t popular[] = {16, 48};
-    if (generator->params == &small)
+    if (generator->params == &workloads[HEAP_SMALL])
         return pick_spread_size(generator, 6);
     uint64_t choice = random_below(&generator->random, COUNT_OF(popular) + 1);
     return choice < COUNT_OF(popular) ? popular[choice] : pick_spread_size(generator, 11);
@@ -54,7 +58,7 @@ static void random_request(struct generator *generator, bool resizing)
 
 static struct test_workload make_workload(struct heap_recipe recipe, bool with_realloc)
 {
-    const struct workload_params *params = recipe.is_large ? &large : &small;
+    const struct workload_params *params = &workloads[recipe.kind];
     struct generator generator = {
         builder_start("the checker's test", WEIGHT_NONE), {recipe.seed}, params};
 
@@ -62,7 +66,7 @@ static struct test_workload make_workload(struct heap_recipe recipe, bool with_r
     for (uint64_t id = 0; id < params->ids; id++)
         add_malloc(&generator.builder, id, pick_size(&generator));
     for (int i = 0; i < params->mixing_requests && !recipe.is_simple; i++)
-        random_request(&generator, false);
+        random_request(&generator, with_realloc && recipe.kind == HEAP_AGED);
     for (uint64_t id = 0; id < params->ids; id += 2 + random_below(&generator.random, 4))
         add_free(&generator.builder, id);
     uint32_t pause = generator.builder.trace.count;
@@ -95,6 +99,21 @@ static struct worker *start(const struct test_heap *heap)
     return start_worker(&within_limit, &heap->workload.trace, job);
 }
 
+/* A basic block counts in full if the workload runs it nearly as often as the traces do. */
+static double find_likeness(const struct coverage *traces, const struct coverage *workload)
+{
+    enum { TIMES_RARER = 8, FEWEST_TO_COMPARE = 1000 };
+    double all = 0, shared = 0;
+    if (!traces || traces->requests < FEWEST_TO_COMPARE)
+        return 1;
+    for (unsigned slot = 0; slot < COVERAGE_SLOTS; slot++) {
+        double rate = coverage_rate(traces, slot);
+        all += rate;
+        shared += fmin(rate, TIMES_RARER * coverage_rate(workload, slot));
+    }
+    return all > 0 ? shared / all : 0;
+}
+
 static void take_metadata(struct test_heap *heap, const struct worker *worker)
 {
     const struct checker_exchange *exchange = worker->shared.scratch;
@@ -110,6 +129,7 @@ static void take_metadata(struct test_heap *heap, const struct worker *worker)
            heap->workload.trace.count * sizeof *heap->layout);
     heap->heap_bytes = worker->answer.heap_bytes;
     heap->workload_blocks = exchange->blocks;
+    heap->likeness = find_likeness(heap->subject->coverage, &exchange->coverage);
 }
 
 static struct test_heap *open_workload(struct subject *subject, struct test_workload workload,
@@ -201,7 +221,7 @@ static void clear_checksums(struct test_heap *heap)
 static struct test_heap *open_recipe(struct subject *subject, struct heap_recipe recipe,
                                      bool with_realloc, const char **problem)
 {
-    uint64_t max_blocks = recipe.is_large ? MAX_BLOCKS_WHEN_LARGE : MAX_SOUND_BLOCKS;
+    uint64_t max_blocks = recipe.kind == HEAP_SMALL ? MAX_SOUND_BLOCKS : MAX_BLOCKS_WHEN_LARGE;
     struct test_heap *heap =
         open_workload(subject, make_workload(recipe, with_realloc), max_blocks);
     if (heap && take_snapshots(heap) && keep_shared_words(heap)) {
@@ -219,11 +239,26 @@ static struct test_heap *open_recipe(struct subject *subject, struct heap_recipe
 }
 
 /* A broken realloc is common, and should not cost the checker's points too. */
-struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
-                                 const char **problem)
+static struct test_heap *open_sound_heap(struct subject *subject, struct heap_recipe recipe,
+                                         const char **problem)
 {
     struct test_heap *heap = open_recipe(subject, recipe, true, problem);
     return heap ? heap : open_recipe(subject, recipe, false, problem);
+}
+
+struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
+                                 const char **problem)
+{
+    struct test_heap *heap = open_sound_heap(subject, recipe, problem);
+    if (!heap || heap->likeness >= LIKENESS_FOR_FULL_CREDIT || recipe.is_simple)
+        return heap;
+
+    recipe.kind = HEAP_AGED;
+    struct test_heap *aged = open_sound_heap(subject, recipe, problem);
+    bool is_better = aged && aged->likeness > heap->likeness;
+    if (aged)
+        test_heap_close(is_better ? heap : aged);
+    return is_better ? aged : heap;
 }
 
 static void stop_trial_worker(struct test_heap *heap)
