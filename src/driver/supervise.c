@@ -135,49 +135,58 @@ static void cut_short(struct worker *worker, enum fault_kind kind, int64_t detai
     settle(worker, fault_here(worker, kind, detail));
 }
 
-/* Asleep or stopped, as opposed to waiting its turn on a busy machine. */
-static bool is_idle(pid_t pid)
-{
-    char *path = must_format("/proc/%ld/stat", (long)pid);
-    char *status = read_file(path, 4096, NULL);
-    const char *name_end = status ? strrchr(status, ')') : NULL;
-    bool idle = name_end && name_end[1] && name_end[2] && strchr("ST", name_end[2]);
-    free(status);
-    free(path);
-    return idle;
-}
-
 static int64_t tick_ns(const struct worker *worker)
 {
     return worker->hang_ns && worker->hang_ns / 4 < TICK_NS ? worker->hang_ns / 4 : TICK_NS;
 }
 
-static uint64_t resident_bytes(const struct worker *worker)
+/* What the kernel says of a worker. It is all zeros if that cannot be read. */
+struct process_state {
+    bool is_idle; /* asleep or stopped, as opposed to waiting its turn on a busy machine */
+    double system_seconds;
+    double resident_bytes;
+};
+
+static struct process_state read_process_state(const struct worker *worker)
 {
-    char *path = must_format("/proc/%ld/statm", (long)worker->pid);
-    char *sizes = read_file(path, 4096, NULL);
-    const char *resident = sizes ? strchr(sizes, ' ') : NULL;
-    uint64_t pages = resident ? strtoull(resident, NULL, 10) : 0;
-    free(sizes);
+    enum { STATE = 3, SYSTEM_TICKS = 15, RESIDENT_PAGES = 24 }; /* numbered as in proc(5) */
+    char *path = must_format("/proc/%ld/stat", (long)worker->pid);
+    char *status = read_file(path, 4096, NULL);
+    const char *field = status ? strrchr(status, ')') : NULL;
+    struct process_state state = {0};
+    for (int number = STATE; field && (field = strchr(field, ' ')); number++) {
+        field++;
+        if (number == STATE)
+            state.is_idle = *field == 'S' || *field == 'T';
+        else if (number == SYSTEM_TICKS)
+            state.system_seconds = strtod(field, NULL) / (double)sysconf(_SC_CLK_TCK);
+        else if (number == RESIDENT_PAGES)
+            state.resident_bytes = strtod(field, NULL) * getpagesize();
+    }
+    free(status);
     free(path);
-    return pages * (uint64_t)getpagesize();
+    return state;
 }
 
 /*
- * More than a call that ends has any use for: it may compare every pair of blocks, touch all of its
- * memory afresh, take as long as all the calls before it, and still have a margin.
+ * More than a call that ends has any use for: it may compare every pair of blocks, go over all of
+ * its memory, take as long as all the calls before it, and still have a margin. A virtual machine
+ * can be very slow to supply fresh pages, but that shows as the system's time, and a loop's does
+ * not.
  */
-static double longest_useful_seconds(const struct worker *worker, bool has_hung)
+static double longest_useful_seconds(const struct worker *worker, struct process_state state,
+                                     bool has_hung)
 {
-    /* A virtual machine can be very slow to supply fresh pages. */
-    const double margin = has_hung ? 0.01 : 0.5, per_pair = 5e-9;
-    const double per_byte = has_hung ? 1e-9 : 2e-8;
+    const double margin = has_hung ? 0.01 : 0.4, per_pair = 5e-9;
+    const double per_byte = 2e-9, per_fresh_byte = 5e-8;
     double blocks = worker->seen.request == NO_BLOCK ? 0 : worker->seen.request;
-    return margin + per_pair * blocks * blocks + per_byte * (double)resident_bytes(worker) +
+    return margin + per_pair * blocks * blocks + per_byte * state.resident_bytes +
+           fmin(state.system_seconds, per_fresh_byte * state.resident_bytes) +
            seconds_of(worker->seen_at_cpu_ns);
 }
 
-static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
+static int64_t hang_limit_ns(const struct worker *worker, struct process_state state,
+                             enum stage stage)
 {
     if (stage == STAGE_DRIVER || worker->trusted)
         return ns_of(DRIVER_HANG_SECONDS);
@@ -186,7 +195,7 @@ static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
     bool has_hung = worker->supervisor->has_hung[stage];
     double limit = has_hung ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS;
     if (worker->gives_up_early)
-        limit = fmin(limit, ceil(100 * longest_useful_seconds(worker, has_hung)) / 100);
+        limit = fmin(limit, ceil(100 * longest_useful_seconds(worker, state, has_hung)) / 100);
     return ns_of(limit);
 }
 
@@ -194,11 +203,11 @@ static int64_t hang_limit_ns(const struct worker *worker, enum stage stage)
  * A call has hung when it has used its CPU time. One that sleeps uses none, so the ticks that it
  * spends asleep count too.
  */
-static void watch_for_hang(struct worker *worker)
+static void watch_for_hang(struct worker *worker, struct process_state state)
 {
     struct progress now = worker->shared.box->progress;
     int64_t cpu = worker_cpu_ns(worker);
-    if (is_idle(worker->pid)) {
+    if (state.is_idle) {
         worker->idle_ns += tick_ns(worker);
         worker->supervisor->cpu_used_ns += tick_ns(worker);
     }
@@ -211,7 +220,7 @@ static void watch_for_hang(struct worker *worker)
     /* The checker has a budget of its own. Every other call of the allocator's shares one. */
     enum stage stage =
         now.stage == STAGE_DRIVER || now.stage == STAGE_CHECKER ? now.stage : STAGE_REQUEST;
-    int64_t limit = hang_limit_ns(worker, stage);
+    int64_t limit = hang_limit_ns(worker, state, stage);
     if (cpu - worker->seen_at_cpu_ns + worker->idle_ns >= limit) {
         worker->supervisor->has_hung[stage] |= worker->hang_ns == 0;
         cut_short(worker, FAULT_HANG, limit);
@@ -219,10 +228,10 @@ static void watch_for_hang(struct worker *worker)
 }
 
 /* No limit that the kernel offers tells the pages that are touched from those that are mapped. */
-static void watch_sparse_heap(struct worker *worker)
+static void watch_sparse_heap(struct worker *worker, struct process_state state)
 {
     enum { MAX_RESIDENT_BYTES = 512 << 20 };
-    if (resident_bytes(worker) > MAX_RESIDENT_BYTES)
+    if (state.resident_bytes > MAX_RESIDENT_BYTES)
         cut_short(worker, FAULT_NOT_SPARSE, MAX_RESIDENT_BYTES);
 }
 
@@ -250,9 +259,10 @@ static void attend(struct worker *worker, const struct pollfd events[2])
     if (now_ns() < worker->next_look_ns)
         return;
     worker->next_look_ns = now_ns() + tick_ns(worker);
-    watch_for_hang(worker);
+    struct process_state state = read_process_state(worker);
+    watch_for_hang(worker, state);
     if (worker->busy && is_sparse(worker->job.heap_limit))
-        watch_sparse_heap(worker);
+        watch_sparse_heap(worker, state);
     if (worker->busy && is_out_of_time(worker))
         cut_short(worker, FAULT_TIMEOUT, 0);
 }
