@@ -68,7 +68,7 @@ static bool is_whole_operation(struct evidence *evidence, struct spot helper)
     struct span span = span_of(evidence, helper);
     uint32_t grow = last_event(evidence, EVENT_GROW, span);
     return (grow && last_event(evidence, EVENT_STORE, (struct span){grow, span.end})) ||
-           merges_blocks(evidence, helper) || is_interface(evidence, helper);
+           acts_as(evidence, helper, ROLE_MERGE | ROLE_INTERFACE);
 }
 
 static void check_return(struct evidence *evidence, struct spot helper, uint32_t event)
@@ -76,7 +76,7 @@ static void check_return(struct evidence *evidence, struct spot helper, uint32_t
     rewind_to(evidence, event);
     if (is_whole_operation(evidence, helper) ? breaks_rule(evidence) : check_link_pairs(evidence))
         look_for_first_mistake(evidence);
-    else if (is_interface(evidence, helper) && evidence->after.is_whole)
+    else if (acts_as(evidence, helper, ROLE_INTERFACE) && evidence->after.is_whole)
         start_from(evidence, event); /* realloc's own malloc is as good as a request */
 }
 
@@ -98,7 +98,8 @@ static bool check_midway(struct evidence *evidence)
             returns++;
         }
         if (evidence->events[i].kind == EVENT_ENTER && stored && !evidence->cause.kind &&
-            evidence->layout->previous_used_bit && merges_blocks(evidence, spot_of(evidence, i))) {
+            evidence->layout->previous_used_bit &&
+            acts_as(evidence, spot_of(evidence, i), ROLE_MERGE)) {
             rewind_to(evidence, i);
             check_previous_bits(evidence);
             returns++;

@@ -219,14 +219,8 @@ struct decoded_heap heap_at(const struct evidence *evidence, uint32_t event);
 
 bool reads_heap(const struct evidence *evidence, struct span span);
 
-/* One of the functions that the driver calls, whoever has called it now. */
-bool is_interface(struct evidence *evidence, struct spot spot);
-
-/* These go by its name, since a bug may keep it from doing any of its job. */
-bool merges_blocks(struct evidence *evidence, struct spot spot);
-bool unlinks_blocks(struct evidence *evidence, struct spot spot);
-bool lists_blocks(struct evidence *evidence, struct spot spot);
-bool only_looks(struct evidence *evidence, struct spot spot);
+/* Whether the spot's function has any of those roles. */
+bool acts_as(struct evidence *evidence, struct spot spot, unsigned roles);
 
 /* The caller, if that function has touched no other word of the heap, and so goes by its arguments
  * alone. */

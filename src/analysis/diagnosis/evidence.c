@@ -329,43 +329,9 @@ struct decoded_heap heap_at(const struct evidence *evidence, uint32_t event)
     return heap;
 }
 
-/* Whether that function's name holds one of those words, as in "coal|merge". */
-static bool is_named(struct evidence *evidence, struct spot spot, const char *words)
+bool acts_as(struct evidence *evidence, struct spot spot, unsigned roles)
 {
-    const char *function = place_of(evidence, spot).function;
-    for (size_t length; *words; words += length + (words[length] == '|')) {
-        length = strcspn(words, "|");
-        for (const char *at = function; *at; at++)
-            if (strncasecmp(at, words, length) == 0)
-                return true;
-    }
-    return false;
-}
-
-bool is_interface(struct evidence *evidence, struct spot spot)
-{
-    return is_named(evidence, spot, "mm_init|mm_malloc|mm_calloc|mm_realloc") ||
-           strcmp(place_of(evidence, spot).function, "mm_free") == 0;
-}
-
-bool merges_blocks(struct evidence *evidence, struct spot spot)
-{
-    return is_named(evidence, spot, "coal|merge");
-}
-
-bool unlinks_blocks(struct evidence *evidence, struct spot spot)
-{
-    return is_named(evidence, spot, "remov|delet|unlink");
-}
-
-bool lists_blocks(struct evidence *evidence, struct spot spot)
-{
-    return is_named(evidence, spot, "insert|push|append|add_|addto|addfree");
-}
-
-bool only_looks(struct evidence *evidence, struct spot spot)
-{
-    return is_named(evidence, spot, "print|dump|show|debug|dbg|check|valid|verif|fit|find|search");
+    return has_role(evidence->source, place_of(evidence, spot), roles);
 }
 
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
@@ -379,7 +345,7 @@ struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
                      (event->kind == EVENT_LOAD && !is_global(event->address) &&
                       event->address != evidence->events[spot.event].address);
     }
-    return has_begun || merges_blocks(evidence, spot) || is_interface(evidence, spot)
+    return has_begun || acts_as(evidence, spot, ROLE_MERGE | ROLE_INTERFACE)
                ? spot
                : caller_of(evidence, spot);
 }
@@ -388,8 +354,8 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot)
 {
     for (;; spot = caller_of(evidence, spot)) {
         if (last_header_store(evidence, span_of(evidence, spot)) ||
-            caller_of(evidence, spot).depth == spot.depth || is_interface(evidence, spot) ||
-            merges_blocks(evidence, spot))
+            caller_of(evidence, spot).depth == spot.depth ||
+            acts_as(evidence, spot, ROLE_INTERFACE | ROLE_MERGE))
             return spot;
     }
 }

@@ -35,7 +35,8 @@ static int count_unlisted(const struct heap_layout *layout, const struct decoded
 static void add_boundary(struct boundaries *boundaries, struct evidence *evidence, uint32_t event,
                          struct spot helper, bool is_return)
 {
-    if (!merges_blocks(evidence, helper) && !last_header_store(evidence, span_of(evidence, helper)))
+    if (!acts_as(evidence, helper, ROLE_MERGE) &&
+        !last_header_store(evidence, span_of(evidence, helper)))
         return;
     struct decoded_heap heap = heap_at(evidence, event);
     /* Some files leave it to the merge to mark a freed block as free. */
@@ -121,9 +122,10 @@ static void blame_boundary(struct evidence *evidence, const struct boundary *bou
         while (spot.depth > boundary->helper.depth)
             spot = caller_of(evidence, spot);
         blame(evidence, kind, spot, shown.word, "%s",
-              !stays_listed                   ? "left a free block that is not on any free list"
-              : merges_blocks(evidence, spot) ? "merged a free block, but left it on the free list"
-                                              : "left a block on the free list");
+              !stays_listed ? "left a free block that is not on any free list"
+              : acts_as(evidence, spot, ROLE_MERGE)
+                  ? "merged a free block, but left it on the free list"
+                  : "left a block on the free list");
         tell(evidence,
              "That was during %s. In its other calls, the block is %s the list when it returns.",
              name_call(evidence, evidence->call).text, stays_listed ? "off" : "on");
@@ -143,7 +145,7 @@ void compare_with_habits(struct evidence *evidence)
     enum cause_kind kind = evidence->cause.kind;
     bool stays_listed = kind == CAUSE_STILL_LISTED || kind == CAUSE_LISTED_TWICE;
     if (!evidence->layout->has_roots ||
-        (kind == CAUSE_STILL_LISTED && merges_blocks(evidence, evidence->cause.spot)) ||
+        (kind == CAUSE_STILL_LISTED && acts_as(evidence, evidence->cause.spot, ROLE_MERGE)) ||
         !(stays_listed || kind == CAUSE_NOT_LISTED || kind == CAUSE_UNLINKED_TWICE))
         return;
     struct boundaries habits = observe_habits(evidence), now = {0};

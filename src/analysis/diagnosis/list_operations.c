@@ -73,10 +73,10 @@ static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
     if (evidence->events[entry].kind != EVENT_ENTER || spot.depth != evidence->events[entry].depth)
         return 0;
     struct span span = span_of(evidence, spot);
-    bool is_named = unlinks_blocks(evidence, spot);
-    if (!is_named && (only_looks(evidence, spot) || lists_blocks(evidence, spot) ||
-                      is_interface(evidence, spot) || merges_blocks(evidence, spot) ||
-                      last_header_store(evidence, span)))
+    bool is_named = acts_as(evidence, spot, ROLE_UNLINK);
+    if (!is_named &&
+        (acts_as(evidence, spot, ROLE_LOOK | ROLE_LIST | ROLE_INTERFACE | ROLE_MERGE) ||
+         last_header_store(evidence, span)))
         return 0;
     for (uint32_t i = span.first; i < span.end; i++) {
         for (unsigned link = 0; evidence->events[i].kind == EVENT_LOAD && link < MAX_LINKS;
@@ -166,7 +166,7 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
     const struct heap_block *was = block_at(&evidence->before, payload);
     if (was && !was->is_used && !freed) {
         /* A function that works on tags has more likely taken the payload for a header. */
-        if (evidence->events[load].address == payload && !unlinks_blocks(evidence, reader) &&
+        if (evidence->events[load].address == payload && !acts_as(evidence, reader, ROLE_UNLINK) &&
             (spot.depth == reader.depth || evidence->layout->link_count == 0))
             return false;
         blame(evidence, CAUSE_NOT_LISTED,

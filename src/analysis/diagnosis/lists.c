@@ -21,7 +21,7 @@ static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pas
 {
     const struct event *read = &evidence->events[load];
     struct span span = span_of(evidence, spot_of(evidence, load));
-    if (lists_blocks(evidence, spot_of(evidence, load)))
+    if (acts_as(evidence, spot_of(evidence, load), ROLE_LIST))
         return false;
     for (uint32_t i = load; read->writer < span.first && i < span.end; i++)
         if (evidence->events[i].kind == EVENT_STORE &&
@@ -29,7 +29,7 @@ static bool acts_on_link(struct evidence *evidence, uint32_t load, bool must_pas
             (!must_pass_on || evidence->events[i].value == read->value))
             return true;
     return !must_pass_on && !last_event(evidence, EVENT_STORE, span) &&
-           !only_looks(evidence, spot_of(evidence, load));
+           !acts_as(evidence, spot_of(evidence, load), ROLE_LOOK);
 }
 
 /*
@@ -396,7 +396,7 @@ bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t pay
     struct span rest = {freed, span_of(evidence, spot_of(evidence, freed)).end};
     uint32_t look = last_access(evidence, EVENT_LOAD, header, rest);
     bool is_handed_on = look && spot_of(evidence, look).depth > spot_of(evidence, freed).depth &&
-                        merges_blocks(evidence, spot_of(evidence, look));
+                        acts_as(evidence, spot_of(evidence, look), ROLE_MERGE);
     blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, is_handed_on ? look : freed), header,
           "left a free block that is not on any free list");
     return tell(evidence,

@@ -33,7 +33,7 @@ static bool is_unset_size(uint32_t size)
 /* A pointer that a function neither loaded nor changed was given to it. mm_free must take any. */
 static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_t address)
 {
-    for (; caller_of(evidence, spot).depth < spot.depth && !is_interface(evidence, spot);
+    for (; caller_of(evidence, spot).depth < spot.depth && !acts_as(evidence, spot, ROLE_INTERFACE);
          spot = caller_of(evidence, spot)) {
         struct span span = span_of(evidence, spot);
         for (uint32_t i = span.first; i < spot.event; i++)
@@ -191,7 +191,7 @@ static void blame_growth(struct evidence *evidence, uint32_t grow)
     /* It may have been cut to an int. */
     if (is_unset_size((uint32_t)event->value)) {
         blame(evidence, CAUSE_UNSET_LOCAL,
-              is_interface(evidence, spot) ? spot : caller_of(evidence, spot), 0,
+              acts_as(evidence, spot, ROLE_INTERFACE) ? spot : caller_of(evidence, spot), 0,
               "had the heap grow by a size that was never given a value");
         tell(evidence, "During %s, line %u passed it to mem_sbrk.",
              name_call(evidence, evidence->call).text, line_of(evidence, grow));

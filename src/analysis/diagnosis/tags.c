@@ -80,14 +80,17 @@ static struct spot find_marker(struct evidence *evidence, const struct heap_bloc
         return spot_of(evidence, block->footer.writer);
     uint32_t chosen = grow ? grow : first_access(evidence, EVENT_LOAD, block->header.address, rest);
     struct spot chooser = spot_of(evidence, chosen);
-    rest.first =
-        chosen && !is_interface(evidence, chooser) ? span_of(evidence, chooser).end : chosen;
+    rest.first = chosen && !acts_as(evidence, chooser, ROLE_INTERFACE)
+                     ? span_of(evidence, chooser).end
+                     : chosen;
     uint32_t look = chosen ? last_access(evidence, EVENT_LOAD, block->header.address, rest) : 0;
     if (!look)
         return spot_of(evidence, last_event(evidence, EVENT_STEP, this_call(evidence)));
     struct spot spot = spot_of(evidence, look);
-    while (!is_interface(evidence, spot) && caller_of(evidence, spot).depth < spot.depth &&
-           (unlinks_blocks(evidence, spot) || !is_interface(evidence, caller_of(evidence, spot))))
+    while (!acts_as(evidence, spot, ROLE_INTERFACE) &&
+           caller_of(evidence, spot).depth < spot.depth &&
+           (acts_as(evidence, spot, ROLE_UNLINK) ||
+            !acts_as(evidence, caller_of(evidence, spot), ROLE_INTERFACE)))
         spot = caller_of(evidence, spot);
     return spot;
 }
@@ -219,7 +222,7 @@ static bool check_prologue(struct evidence *evidence)
         bool has_footer = is_in_call(evidence, footer.writer) && footer.value == tag->value &&
                           size > gap + LARGEST_PROLOGUE;
         bool was_a_tag = says_used(layout, evidence->events[tag->writer].value) || !tag->writer;
-        if (!was_a_tag || !(has_footer || merges_blocks(evidence, spot_of(evidence, i))))
+        if (!was_a_tag || !(has_footer || acts_as(evidence, spot_of(evidence, i), ROLE_MERGE)))
             continue;
         blame(evidence, CAUSE_BAD_MERGE, spot_of(evidence, i), tag->address,
               "merged a free block with the prologue, which is never free");
@@ -244,7 +247,7 @@ static bool check_prologue_room(struct evidence *evidence)
         tag = evidence->events[tag].writer;
     if (evidence->events[tag].value != (2 * layout->tag_bytes | layout->used_bit) ||
         call_of(evidence->recording, tag)->stage != STAGE_INIT || !load ||
-        !merges_blocks(evidence, spot_of(evidence, load)))
+        !acts_as(evidence, spot_of(evidence, load), ROLE_MERGE))
         return false;
     blame(evidence, CAUSE_NO_ROOM_FOR_LINKS, spot_of(evidence, tag), word.address,
           "made a prologue with no room for links, but the free list stores one in it");

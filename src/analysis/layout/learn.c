@@ -531,11 +531,14 @@ static void look_at_links(struct learner *learner, struct moment moment)
             learner->links_to_self[i] += other == block;
         }
     }
-    for (uint32_t i = moment.call->first; i < moment.call->end; i++) {
-        const struct event *load = &moment.image->recording->events[i];
-        const struct heap_block *block = block_around(heap, load->address);
-        for (unsigned link = 0; load->kind == EVENT_LOAD && block && link < MAX_LINKS; link++)
-            learner->link_loads[link] += load->address == block->links[link].address;
+    /* Until it stores something, a malloc is searching. */
+    const struct event *events = moment.image->recording->events;
+    for (uint32_t i = moment.call->first;
+         moment.result && i < moment.call->end && events[i].kind != EVENT_STORE; i++) {
+        const struct heap_block *block = block_around(heap, events[i].address);
+        for (unsigned link = 0; events[i].kind == EVENT_LOAD && block && link < MAX_LINKS; link++)
+            learner->link_loads[link] +=
+                events[i].address == block->links[link].address && block->payload != moment.result;
     }
 }
 
@@ -587,7 +590,8 @@ static unsigned count_listed(struct learner *learner)
     return learner->listed;
 }
 
-/* The next link leads from the roots to more blocks; or if neither does, a search reads it more. */
+/* The next link is the one that a search follows; or else it leads from the roots to more blocks.
+ */
 static void learn_lists(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
@@ -603,7 +607,8 @@ static void learn_lists(struct learner *learner)
         unsigned in_order = count_listed(learner);
         swap_links(layout);
         unsigned swapped = count_listed(learner);
-        bool is_clear = 4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order;
+        bool is_searched = !learner->link_loads[0] != !learner->link_loads[1];
+        bool is_clear = !is_searched && (4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order);
         if (is_clear ? in_order > swapped : learner->link_loads[0] >= learner->link_loads[1])
             swap_links(layout);
     }

@@ -193,7 +193,7 @@ struct source {
     char *text, *code; /* the second without comments */
     size_t *line_starts;
     size_t line_count;
-    struct id_map accessor_lines; /* what is_accessor has answered */
+    struct id_map roles; /* by the address of a place's function */
 };
 
 void source_free(struct source *source);
@@ -211,8 +211,23 @@ bool can_quote(struct source *source, struct place place);
 char *line_text(struct source *source, unsigned line);
 char *line_code(struct source *source, unsigned line);
 
-/* Whether that place is in a function which only gets or sets a word or two. */
-bool is_accessor(struct source *source, struct place place);
+/* What a function is for. This goes by its name, since a bug may keep it from doing its job. */
+enum role {
+    ROLE_INTERFACE = 1, /* the driver calls it, whoever has called it now */
+    ROLE_MERGE = 2,
+    ROLE_UNLINK = 4,
+    ROLE_LIST = 8,
+    ROLE_LOOK = 16,     /* searches, checks or prints */
+    ROLE_ACCESSOR = 32, /* only gets or sets a word or two; its size counts too */
+};
+
+/* Whether the function around that place has any of those roles. */
+bool has_role(struct source *source, struct place place, unsigned roles);
+
+static inline bool is_accessor(struct source *source, struct place place)
+{
+    return has_role(source, place, ROLE_ACCESSOR);
+}
 
 /* The place of the first site, from this one outwards, that is not in an accessor. */
 struct place outside_accessors(struct source *source, const struct recording *recording,

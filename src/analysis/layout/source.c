@@ -3,6 +3,7 @@
  * C than comments, braces and #define, which is enough to quote code and to tell its size.
  */
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,7 +19,7 @@ void source_free(struct source *source)
     free_places(source->places, source->count);
     free(source->pcs);
     id_map_free(&source->indexes);
-    id_map_free(&source->accessor_lines);
+    id_map_free(&source->roles);
     free_symbols(&source->symbols);
     free(source->text);
     free(source->code);
@@ -188,45 +189,51 @@ static struct function_size measure_function(const struct source *source, struct
     return open;
 }
 
-/* At the start of the name, or after an underscore. */
-static bool has_any(const char *name, const char *const *verbs)
-{
-    for (const char *word = name; *word; word += strcspn(word, "_"), word += *word == '_')
-        for (const char *const *verb = verbs; *verb; verb++)
-            if (strncasecmp(word, *verb, strlen(*verb)) == 0)
-                return true;
-    return false;
-}
-
 /* A longer one, such as one that packs and writes both tags, is known by its name and callers. */
-static bool looks_like_accessor(const struct source *source, struct place place)
+static bool looks_like_accessor(struct source *source, struct place place, unsigned roles)
 {
     enum { SHORT = 2, LONGER = 6, SOME_MENTIONS = 3, MANY_MENTIONS = 5 };
-    static const char *const verbs[] = {"get",  "set",  "put",  "read",   "write", "pack",
-                                        "mark", "swap", "flip", "toggle", "clear", NULL};
-    static const char *const list_verbs[] = {"insert", "push",   "putfree", "put_free",
-                                             "remove", "delete", "unlink",  NULL};
+    /* What a header supplies is not the student's to fix, if their own text is at hand. */
+    if (!can_quote(source, place))
+        return source->text && ends_with(place.file, ".h");
     struct function_size size = measure_function(source, place);
-    bool has_verb = has_any(place.function, verbs);
-    if (size.loops > 0 || has_any(place.function, list_verbs))
+    bool has_verb = roles & ROLE_ACCESSOR;
+    if (size.loops > 0 || roles & (ROLE_LIST | ROLE_UNLINK))
         return false;
     return (size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
            (size.statements <= LONGER && has_verb &&
             size.mentions >= (size.branches ? MANY_MENTIONS : SOME_MENTIONS));
 }
 
-bool is_accessor(struct source *source, struct place place)
+static unsigned find_roles(struct source *source, struct place place)
 {
-    enum { UNKNOWN, NO, YES };
-    if (starts_with(place.function, "mm_"))
-        return false;
-    /* What a header supplies is not the student's to fix, if their own text is at hand. */
-    if (!can_quote(source, place))
-        return source->text && ends_with(place.file, ".h");
-    uint32_t *answer = id_map_at(&source->accessor_lines, place.line);
-    if (*answer == UNKNOWN)
-        *answer = looks_like_accessor(source, place) ? YES : NO;
-    return *answer == YES;
+    static const struct {
+        enum role role;
+        const char *pattern;
+    } names[] = {
+        {ROLE_INTERFACE, "mm_@(init|malloc|calloc|realloc|free)"},
+        {ROLE_MERGE, "*@(coal|merge)*"},
+        {ROLE_UNLINK, "*@(remov|delet|unlink)*"},
+        {ROLE_LIST, "*@(insert|push|append|add_|addto|addfree|put?(_)free)*"},
+        {ROLE_LOOK, "*@(print|dump|show|debug|dbg|check|valid|verif|fit|find|search)*"},
+        {ROLE_ACCESSOR, "?(*_)@(get|set|put|read|write|pack|mark|swap|flip|toggle|clear)*"},
+    };
+    unsigned roles = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (fnmatch(names[i].pattern, place.function, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            roles |= names[i].role;
+    return !starts_with(place.function, "mm_") && looks_like_accessor(source, place, roles)
+               ? roles | ROLE_ACCESSOR
+               : roles & ~(unsigned)ROLE_ACCESSOR;
+}
+
+bool has_role(struct source *source, struct place place, unsigned roles)
+{
+    enum { KNOWN = 1 << 16 };
+    uint32_t *known = id_map_at(&source->roles, (uintptr_t)place.function);
+    if (!*known)
+        *known = KNOWN | find_roles(source, place);
+    return *known & roles;
 }
 
 struct place outside_accessors(struct source *source, const struct recording *recording,
