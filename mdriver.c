@@ -63,6 +63,15 @@ static void report(struct run *run, const struct result *result, const struct op
         print_autolab_line(stdout, &result->scores);
 }
 
+/* Any option that asks for more gets every trace checked and timed. */
+static bool wants_only_cause(const struct options *options)
+{
+    const struct settings *settings = &options->settings;
+    return keeps_history(options) && fails_without_table(options->suite.count, &options->style) &&
+           !settings->graded && !settings->cost && !settings->latency && !options->html &&
+           !options->style.with_libc && options->time_limit == 0;
+}
+
 /* False if the allocator failed. */
 static bool judge(struct run *run, const struct options *options)
 {
@@ -70,6 +79,7 @@ static bool judge(struct run *run, const struct options *options)
                         !run->settings.graded && !run->supervisor.in_process;
     bool kept_passed = !replays_kept || replay_kept_traces(stdout, run, &options->style);
 
+    run->settings.hurries_to_cause = wants_only_cause(options);
     struct result result = evaluate(run, &options->suite);
     if (result.graded && result.scores.traces_run == 0)
         fatal("there is nothing to grade: every trace is too big for the heap limit");

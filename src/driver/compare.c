@@ -28,7 +28,7 @@ static struct figures figures_of_trace(const struct trace_result *trace)
 {
     bool is_timed = !is_too_short_to_time(trace->trace);
     return (struct figures){
-        .id = hash_trace(trace),
+        .id = trace->outcome == OUTCOME_UNFINISHED ? 0 : hash_trace(trace),
         .passed = !has_failure(trace),
         .utilization = counts_as_passed(trace) ? trace->utilization : NAN,
         .speed = is_timed ? trace->speed.libc_seconds / trace->speed.seconds : NAN,

@@ -21,6 +21,7 @@ struct settings {
     bool graded; /* the full test, as with -p */
     bool cost;
     bool latency;
+    bool hurries_to_cause;      /* if a trace fails, nothing but its cause will be shown */
     bool skips_split;           /* nothing will show where the bytes went */
     bool record_growth;         /* heaps will be drawn, so note how each one grows */
     unsigned jobs;              /* how many workers may run at once, when nothing is being timed */

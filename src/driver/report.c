@@ -190,11 +190,17 @@ static void print_trace_notes(FILE *out, const struct result *result,
                 plural(outputs - most));
 }
 
+bool fails_without_table(size_t trace_count, const struct text_style *style)
+{
+    return style->verbosity < VERBOSITY_DETAIL && !style->tab_separated &&
+           trace_count > MAX_TABLE_ROWS;
+}
+
 void print_report(FILE *out, const struct result *result, const struct text_style *style)
 {
     bool has_cause = first_failure(result) != NULL;
-    bool omits_table = has_cause && !is_in_full(result, style) && !style->tab_separated &&
-                       result->trace_count > MAX_TABLE_ROWS;
+    bool omits_table =
+        has_cause && !result->graded && fails_without_table(result->trace_count, style);
     if (style->verbosity >= VERBOSITY_TABLE && !style->tab_separated)
         print_heading(out, result->info);
     if (style->with_libc)

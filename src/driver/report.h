@@ -83,6 +83,9 @@ void print_latency_table(FILE *out, const struct result *result, const struct te
 
 void print_report(FILE *out, const struct result *result, const struct text_style *style);
 
+/* Whether the report of a failing run that is not graded leaves out the traces' figures. */
+bool fails_without_table(size_t trace_count, const struct text_style *style);
+
 /* One trace's part of it: the failure, explained. */
 void print_failure(FILE *out, const struct trace_result *trace, const struct text_style *style);
 

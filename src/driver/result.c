@@ -76,6 +76,14 @@ bool result_is_valid(const struct result *result)
     return true;
 }
 
+size_t count_outcomes(const struct result *result, enum outcome outcome)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < result->trace_count; i++)
+        count += result->traces[i].outcome == outcome;
+    return count;
+}
+
 bool result_timed_out(const struct result *result)
 {
     for (size_t i = 0; i < result->trace_count; i++)

@@ -20,7 +20,8 @@ enum outcome {
     OUTCOME_PASSED,
     OUTCOME_CHECKER_FAILED, /* fails with mm_checkheap and passes without: scored as passed */
     OUTCOME_FAILED,
-    OUTCOME_SKIPPED, /* the trace itself is too big for the heap limit */
+    OUTCOME_SKIPPED,    /* the trace itself is too big for the heap limit */
+    OUTCOME_UNFINISHED, /* stopped or not started, so as not to delay another trace's failure */
 };
 
 struct failure {
@@ -178,6 +179,7 @@ void failure_free(struct failure *failure);
 
 /* No trace failed, checker included. */
 bool result_is_valid(const struct result *result);
+size_t count_outcomes(const struct result *result, enum outcome outcome);
 bool result_timed_out(const struct result *result);
 bool result_breaks_rules(const struct result *result);
 

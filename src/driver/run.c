@@ -87,6 +87,8 @@ static void measure(struct run *run, struct result *result)
     let_workers_inherit(result, false);
     check_traces(run, result);
     let_workers_inherit(result, false); /* now there are layouts too */
+    if (settings->hurries_to_cause && count_outcomes(result, OUTCOME_FAILED) > 0)
+        return;
     allow_at_least(&run->supervisor, LAB_TIMING_SECONDS);
     if (settings->timed)
         time_traces(run, result);

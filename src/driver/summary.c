@@ -135,6 +135,10 @@ static void print_tally(FILE *out, const struct result *result)
             scores->traces_passed == scores->traces_run && !result_is_valid(result)
                 ? ", but not with mm_checkheap"
                 : "");
+    size_t unfinished = count_outcomes(result, OUTCOME_UNFINISHED);
+    if (unfinished > 0)
+        fprintf(out, "To save you a wait, %zu %s not finished; -V runs them all.\n", unfinished,
+                unfinished == 1 ? "was" : "were");
     if (result->info->debug)
         fputs("A build for debugging is neither timed nor scored.\n", out);
 }

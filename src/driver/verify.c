@@ -118,6 +118,7 @@ struct check_pool {
     size_t size;
     bool whole_output;
     double work_done, work_in_all;
+    int64_t stop_at_cpu_ns; /* 0 to wait for every trace */
 };
 
 static bool fits(const struct trace *trace, uint64_t heap_limit)
@@ -249,6 +250,22 @@ static char *take_output(const struct check_pool *pool, const struct worker *wor
     return output_text(&worker->output);
 }
 
+static int64_t pool_cpu_ns(const struct check_pool *pool)
+{
+    int64_t ns = pool->run->supervisor.cpu_used_ns;
+    for (size_t slot = 0; slot < pool->size; slot++)
+        ns += pool->workers[slot] ? pool->workers[slot]->cpu_ns : 0;
+    return ns;
+}
+
+/* Enough for an ordinary allocator to finish the suite, in which an easier failure may turn up. */
+#define SECONDS_AFTER_FAILURE 0.6
+
+static bool is_overdue(const struct check_pool *pool)
+{
+    return pool->stop_at_cpu_ns && pool_cpu_ns(pool) > pool->stop_at_cpu_ns;
+}
+
 static void finish(struct check_pool *pool, size_t slot, struct fault fault)
 {
     const struct checked_run *attempt = &pool->attempts[slot];
@@ -257,10 +274,13 @@ static void finish(struct check_pool *pool, size_t slot, struct fault fault)
     worker_stop(pool->workers[slot]);
     pool->workers[slot] = NULL;
     conclude(pool->run, result, fault, attempt->rechecking ? 2 : 0);
-    if (fault.kind && fault.stage == STAGE_CHECKER && attempt->with_checker)
+    if (fault.kind && fault.stage == STAGE_CHECKER && attempt->with_checker) {
         begin(pool, slot, result, false);
-    else
-        pool->work_done += result->trace->count;
+        return;
+    }
+    pool->work_done += result->trace->count;
+    if (fault.kind && pool->run->settings.hurries_to_cause && !pool->stop_at_cpu_ns)
+        pool->stop_at_cpu_ns = pool_cpu_ns(pool) + ns_of(SECONDS_AFTER_FAILURE);
 }
 
 /* A global that mm_init does not reset does its harm early in the next pass. */
@@ -366,20 +386,52 @@ static size_t count_busy(const struct check_pool *pool)
     return busy;
 }
 
+static void abandon_all(struct check_pool *pool)
+{
+    for (size_t slot = 0; slot < pool->size; slot++) {
+        if (!pool->workers[slot])
+            continue;
+        worker_stop(pool->workers[slot]);
+        pool->workers[slot] = NULL;
+        pool->attempts[slot].result->outcome = OUTCOME_UNFINISHED;
+    }
+}
+
 static void wait_until_at_most(struct check_pool *pool, size_t busy)
 {
     while (count_busy(pool) > busy) {
         struct worker *finished = workers_wait(pool->workers, pool->size);
         if (finished)
             advance(pool, find_slot(pool, finished));
+        if (is_overdue(pool))
+            abandon_all(pool);
         show_progress(pool);
     }
+}
+
+static int shortest_first(const void *a, const void *b)
+{
+    const struct trace_result *first = *(void *const *)a, *second = *(void *const *)b;
+    uint32_t one = first->trace->count, other = second->trace->count;
+    return one != other ? (one > other) - (one < other) : (first > second) - (first < second);
+}
+
+/* The caller frees it. A slow allocator then reaches its failure before its long traces. */
+static struct trace_result **order_traces(const struct run *run, struct result *result)
+{
+    struct trace_result **order = must_calloc(result->trace_count, sizeof(struct trace_result *));
+    for (size_t i = 0; i < result->trace_count; i++)
+        order[i] = &result->traces[i];
+    if (run->settings.hurries_to_cause)
+        qsort(order, result->trace_count, sizeof(struct trace_result *), shortest_first);
+    return order;
 }
 
 void check_traces(struct run *run, struct result *result)
 {
     struct check_pool pool = {.run = run, .size = run->settings.jobs, .work_in_all = 1};
     bool with_checker = run->info->has_checker && run->settings.level >= CHECK_PAYLOADS;
+    struct trace_result **order = order_traces(run, result);
 
     pool.whole_output = shows_whole_output(run, result);
     pool.workers = must_calloc(pool.size, sizeof(struct worker *));
@@ -388,14 +440,16 @@ void check_traces(struct run *run, struct result *result)
         pool.work_in_all += result->traces[i].trace->count;
 
     for (size_t i = 0; i < result->trace_count; i++) {
-        struct trace_result *trace = &result->traces[i];
         wait_until_at_most(&pool, pool.size - 1);
-        if (fits(trace->trace, run->supervisor.limits.heap_limit))
-            begin(&pool, find_slot(&pool, NULL), trace, with_checker);
+        if (!fits(order[i]->trace, run->supervisor.limits.heap_limit))
+            order[i]->outcome = OUTCOME_SKIPPED;
+        else if (is_overdue(&pool))
+            order[i]->outcome = OUTCOME_UNFINISHED;
         else
-            trace->outcome = OUTCOME_SKIPPED;
+            begin(&pool, find_slot(&pool, NULL), order[i], with_checker);
     }
     wait_until_at_most(&pool, 0);
+    free(order);
     free(pool.workers);
     free(pool.attempts);
 }

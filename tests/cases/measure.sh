@@ -107,3 +107,15 @@ test_the_environment_cannot_tune_the_c_library() {
     equal "$(json traces.0.output | sed -n 2p)" 0
     equal "$(json libc)" "$(getconf GNU_LIBC_VERSION)"
 }
+
+test_a_failure_does_not_wait_for_slow_traces_unless_all_are_asked_for() {
+    build_with_prelude '#include <time.h>' 'if (size == 77) return NULL;
+        if (size == 99) for (clock_t end = clock() + CLOCKS_PER_SEC / 6; clock() < end;)'
+    printf '%s\n' 'a 0 99' 'f 0' | tee slow-{1..20}.rep >/dev/null
+    echo 'a 0 77' >the-last.rep
+    run 1 ./mdriver ./*-*.rep
+    has out '^Failed: the-last.rep '
+    has out '[0-9]+ were not finished'
+    run 1 ./mdriver --json -c slow-[1-6].rep the-last.rep
+    equal "$(json traces.5.valid)" true
+}

@@ -12,6 +12,16 @@ test_every_way_of_hiding_work_is_noticed() {
     is_uncounted 'takes far longer'
 }
 
+test_traces_whose_speed_is_not_scored_do_not_dilute_hidden_work() {
+    build_with_prelude '' 'char text[900];
+        if (size == 77) snprintf(text, sizeof text, "%800.400f", 1.0 / size)'
+    "$ROOT/mmtrace" gen churn --count 4000 --sizes 77 -o scored.rep
+    "$ROOT/mmtrace" gen churn --count 4000 --sizes 24 --weight 2 |
+        tee unscored-{1..12}.rep >/dev/null
+    run 0 ./mdriver --cost ./*scored*.rep
+    has out 'takes far longer'
+}
+
 test_harmless_code_is_counted() {
     build_with_prelude $'#include <assert.h>\nstatic _Atomic int calls;' \
         'calls++; __asm__ volatile("" ::: "memory"); assert(size != 987654321 && "asm(nop)")'
