@@ -23,6 +23,7 @@
  *   7. realloc.
  *   8. The heap checker.
  */
+#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -69,10 +70,13 @@ enum {
     MASS_SHARE = 6,        /* freeing this much at once ends a phase of the program */
     FRAGMENT_SHARE = 12,   /* growing with this much in holes shows that quick lists do harm */
     ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
+    OPEN_SHARE = 8192,     /* and blocks larger by this much still keep no large holes apart */
     CLOSED_FOR = 60000,    /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
-    FIRST_NURSERY = 8,     /* blocks, while a pattern is so new that it may be chance */
-    BUFFER_SHARE = 8,      /* a hole this large is likely to be wanted again in one piece */
+    NURSERY_SHARE = 64,    /* the most for a pattern that is so new that it may be chance */
+    BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
+    BUFFER_PART = 8,       /* so the heap may grow by this part of it, to keep its place whole */
+    BUFFER_GROWTH = 1024,  /* plus this, since a smaller one loses its place to a few blocks */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
     REPEATS = 3,           /* samples of each size, on average, before the table can pay */
     TABLE_FROM = 1024,     /* bytes of heap for each of those sizes, to afford it */
@@ -124,7 +128,9 @@ static struct heap {
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
     word_t cached;        /* the granules on all the quick lists */
     word_t pending;       /* freed blocks that are to be merged before the next search */
+    word_t buffer;        /* a block in use, which keeps the place of a large one; or 0 */
     word_t pending_bytes;
+    word_t buffer_until; /* the highest top at which it may do so */
 
     word_t nursery;    /* a block in use, from which small ones are cut; or 0 */
     word_t rises;      /* a bit for each recent allocation: was it much larger than the last? */
@@ -221,12 +227,21 @@ static inline void list_remove(offset_t node)
     *prev(after) = before;
 }
 
-/* Four bins for each doubling of size, by its three leading bits. The last takes all the rest. */
+/* A float's bits count the doublings of a number, and then its quarters of a doubling. */
+static inline word_t quarter_doublings(word_t number)
+{
+    union {
+        float value;
+        word_t bits;
+    } as = {number};
+    return as.bits >> (FLT_MANT_DIG - 3);
+}
+
+/* Four bins for each doubling of size. The last takes all the rest. */
 static inline size_t bin_for(word_t size)
 {
-    word_t shift = (31 ^ __builtin_clz(size | 4 * GRANULE)) - 2;
-    word_t bin = 4 * (shift - __builtin_ctz(GRANULE)) + (size >> shift) - 1;
-    return (bin < BIN_COUNT - 1 ? bin : BIN_COUNT - 1) >> heap.coarseness;
+    word_t bin = quarter_doublings(size + GRANULE) - quarter_doublings(2 * GRANULE);
+    return smaller(bin, BIN_COUNT - 1) >> heap.coarseness;
 }
 
 static IN_LINE void make_hole(offset_t hole, size_t size)
@@ -317,6 +332,16 @@ static inline offset_t split(offset_t block, size_t size)
     return block + size;
 }
 
+/* Frees the first `bytes` of a block in use, and returns the rest. */
+static offset_t cut_front(offset_t block, size_t bytes)
+{
+    if (bytes) {
+        split(block, bytes);
+        release(block);
+    }
+    return block + bytes;
+}
+
 static inline size_t room_at_top(void)
 {
     return heap.end - heap.top;
@@ -399,10 +424,7 @@ static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
         heap.heads = heap.table->heads;
     }
     *tag(start) = larger(block, target) + size - start;
-    if (gap) {
-        split(start, gap);
-        release(start);
-    }
+    cut_front(start, gap);
     if (target < block)
         release(split(target, size));
     return target;
@@ -493,18 +515,47 @@ static IN_LINE void *take_quick(size_t list)
     return pop(&heap.table->quick[list]);
 }
 
-static OUT_OF_LINE void merge_pending(void)
+static inline bool is_over(size_t bytes, word_t share)
 {
-    heap.pending_bytes = heap.misfit = 0;
-    while (heap.pending)
-        merge(offset_of(pop(&heap.pending)));
+    return bytes > heap.end / share + TRIFLE;
 }
 
-static inline void release_nursery(void)
+/* For the nursery and the buffer. */
+static inline void give_back(word_t *block)
 {
-    if (heap.nursery)
-        release(heap.nursery);
-    heap.nursery = 0;
+    if (*block)
+        release(*block);
+    *block = 0;
+}
+
+/*
+ * Programs often free a large buffer and soon ask for another. One small block in its place would
+ * make the heap grow by all of it, so the place is kept: the far end of a hole, which is used last.
+ */
+static OUT_OF_LINE void keep_buffer(size_t size)
+{
+    if (heap.buffer && size < size_of(heap.buffer))
+        return;
+    give_back(&heap.buffer);
+    offset_t hole = find_fit(size, CANDIDATES);
+    if (!hole)
+        return;
+    size_t room = size_of(hole);
+    claim(hole, room);
+    heap.buffer = cut_front(hole, room - size);
+    heap.buffer_until = heap.end + size / BUFFER_PART + BUFFER_GROWTH;
+}
+
+static OUT_OF_LINE void merge_pending(void)
+{
+    size_t largest = 0;
+    heap.pending_bytes = heap.misfit = 0;
+    while (heap.pending) {
+        largest = larger(largest, size_of(heap.pending));
+        merge(offset_of(pop(&heap.pending)));
+    }
+    if (RARELY(is_over(largest, BUFFER_SHARE) && heap.filled_bins))
+        keep_buffer(largest);
 }
 
 /* The table and the page map are never freed, so they must not stay between two spaces. */
@@ -522,7 +573,7 @@ static void slide_own_blocks(void)
 /* Empties the nursery and the quick lists. This can move the table and the page map. */
 static OUT_OF_LINE void flush(void)
 {
-    release_nursery();
+    give_back(&heap.nursery);
     for (size_t n = 1; heap.cached > 0; n++) {
         while (heap.table->quick[TAGGED + n])
             merge(offset_of(take_quick(TAGGED + n)));
@@ -534,11 +585,6 @@ static OUT_OF_LINE void flush(void)
 }
 
 /* 4. Allocating a tagged block */
-
-static inline bool is_over(size_t bytes, word_t share)
-{
-    return bytes > heap.end / share + TRIFLE;
-}
 
 /* If so, anything placed at the top will force the last block to move when it next grows. */
 static inline bool last_is_growing(void)
@@ -563,6 +609,7 @@ static inline bool is_fragmented(size_t size)
 /* Memory has run out, so take no short cuts. */
 static OUT_OF_LINE offset_t last_resort(size_t size)
 {
+    give_back(&heap.buffer);
     flush();
     offset_t hole = find_fit(size, INT32_MAX);
     return hole ? hole : reserve_exactly(size) ? heap.top : 0;
@@ -571,14 +618,19 @@ static OUT_OF_LINE offset_t last_resort(size_t size)
 /* A space for a size that neither the bins nor the top will serve as they are; or 0. */
 static IN_LINE offset_t make_space(size_t size)
 {
-    if (RARELY(is_over(size + heap.cached * GRANULE, FLUSH_SHARE) || last_is_growing())) {
+    bool is_overdue = heap.buffer && (heap.top + size > heap.buffer_until || last_is_growing());
+    bool is_costly = is_over(size + heap.cached * GRANULE, FLUSH_SHARE) || last_is_growing();
+    if (RARELY(is_overdue || ((heap.table || heap.nursery) && is_costly))) {
+        if (is_overdue)
+            give_back(&heap.buffer);
         flush();
         offset_t hole = find_fit(size, CANDIDATES);
         if (hole || size <= room_at_top())
             return hole ? hole : heap.top;
     }
-    if (RARELY(is_fragmented(size)) && heap.table) {
-        heap.open_lists = TAGGED + ALWAYS_OPEN / GRANULE + 1;
+    if (heap.table && RARELY(is_fragmented(size))) {
+        size_t harmless = ALWAYS_OPEN + heap.end / OPEN_SHARE;
+        heap.open_lists = TAGGED + smaller(harmless / GRANULE + 1, CLASS_COUNT);
         heap.until_opening = CLOSED_FOR;
     }
     return reserve(size) ? heap.top : last_resort(size);
@@ -638,7 +690,7 @@ static OUT_OF_LINE void *allocate_after_merging(size_t size)
 {
     bool ends_phase = is_over(heap.pending_bytes, MASS_SHARE);
     merge_pending();
-    if (RARELY(ends_phase))
+    if (heap.table && RARELY(ends_phase))
         flush();
     heap.rises = UINT32_MAX; /* memory is being reused, not laid out */
     return allocate_quickly(size);
@@ -670,11 +722,11 @@ static OUT_OF_LINE void *allocate_from_nursery(size_t size)
 {
     offset_t block = heap.nursery;
     if (!block || size_of(block) < size) {
-        release_nursery();
+        give_back(&heap.nursery);
         if (!(block = find_space(size)))
             return NULL;
         size_t count = larger(1, square_root(heap.end / size * 2));
-        count = irregular_rises() ? smaller(count, FIRST_NURSERY) : count;
+        count = irregular_rises() ? smaller(count, 1 + heap.end / NURSERY_SHARE / size) : count;
         claim(block, room_up_to(block, count * size) / size * size);
     }
     heap.nursery = size_of(block) > size ? split(block, size) : 0;
@@ -692,15 +744,11 @@ static OUT_OF_LINE void *allocate(size_t size)
     return pop(&heap.pending);
 }
 
-/* For the table and the page map, which keep out of the hole that a large buffer has left. */
-static void *allocate_own(size_t bytes)
+/* For the table and the page map. */
+static void *allocate_zeroed(size_t bytes)
 {
-    size_t size = size_for(bytes);
-    offset_t space = find_space(size);
-    bool is_hole = space && space != heap.top;
-    if (is_hole && size_of(space) > 4 * size && is_over(size_of(space), BUFFER_SHARE))
-        space = reserve(size) ? heap.top : space;
-    return space ? memset(claim(space, size), 0, bytes) : NULL;
+    void *payload = allocate_by_search(size_for(bytes));
+    return payload ? memset(payload, 0, bytes) : NULL;
 }
 
 /* 5. Allocating a slot */
@@ -722,18 +770,14 @@ static offset_t allocate_pages(size_t size)
         return 0;
     size_t gap = -space % PAGE;
     claim(space, gap + (room_up_to(space, gap + size) - gap) / PAGE * PAGE);
-    if (gap) {
-        split(space, gap);
-        release(space);
-    }
-    return space + gap;
+    return cut_front(space, gap);
 }
 
 /* The page map grows well past `end`, so that it is seldom copied. */
 static bool extend_page_map(offset_t end)
 {
     size_t pages = smaller(end / PAGE + end / PAGE / 4 + 2 * MAX_RUN_PAGES, UINT32_MAX / PAGE);
-    uint8_t *map = allocate_own(pages);
+    uint8_t *map = allocate_zeroed(pages);
     if (!map)
         return false;
     if (heap.page_map) {
@@ -808,7 +852,7 @@ mm_init_result_t mm_init(void)
 /* Starts the quick lists, and sorts the holes into the full set of bins. */
 static void make_table(void)
 {
-    struct table *table = allocate_own(sizeof *table);
+    struct table *table = allocate_zeroed(sizeof *table);
     if (!table)
         return;
     word_t *old_heads = heap.heads;
@@ -857,7 +901,7 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
     bool would_save_tag = n < SLOT_CLASSES && request > 0 && request <= n * GRANULE;
     heap.until_sample = SAMPLE_EVERY;
     if (heap.nursery && (uint16_t)irregular_rises()) /* the turns have ended */
-        release_nursery();
+        give_back(&heap.nursery);
     if (!heap.table) {
         if (is_table_due(size))
             make_table();
@@ -933,7 +977,10 @@ static OUT_OF_LINE void *move(void *payload, size_t old_bytes, size_t request)
     void *copy = mm_malloc(request);
     if (copy) {
         memcpy(copy, payload, old_bytes);
-        mm_free(payload);
+        if (old_bytes < PAGE)
+            mm_free(payload);
+        else /* an outgrown block is no buffer */
+            release(offset_of(payload));
     }
     return copy;
 }
@@ -961,8 +1008,12 @@ static inline size_t gap_wanted(offset_t block, size_t size)
 /* The block moves only once it is sure of the memory, since a failure must leave it in place. */
 static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
 {
+    give_back(&heap.buffer);
     size_t old_size = size_of(block), room = room_before(block), gap = gap_wanted(block, size);
     size_t gain = larger(size - old_size, size / SLACK_PART & -GRANULE);
+    if (RARELY(heap.hole_bytes >= size + room) && gain > room_at_top() &&
+        find_fit(size, CANDIDATES))
+        return move(at(block), old_size - WORD, size - WORD);
     if (RARELY(gap != room) && gain <= MAX_INCREMENT && reserve(larger(gain + gap, room) - room))
         block = relocate(block, gap);
     if (RARELY(!reserve(gain)) && !reserve_exactly(gain = size - old_size))
@@ -986,6 +1037,8 @@ static OUT_OF_LINE void *resize(offset_t block, size_t request)
     if (heap.pending)
         merge_pending();
     offset_t after = block + old_size;
+    if (after == heap.buffer)
+        give_back(&heap.buffer);
     if (after == heap.top)
         return grow_last(block, size);
     if (!(*tag(after) & FREE) || size_of(after) < size - old_size)
@@ -1167,6 +1220,8 @@ static void check_caches(void)
         require(is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes, block,
                 "the pending list leads astray");
     require(bytes == heap.pending_bytes, 0, "the pending list is cut short");
+    require(!heap.buffer || is_tagged_in_use(heap.buffer), heap.buffer,
+            "the buffer is not a block in use");
     require(!heap.nursery || is_tagged_in_use(heap.nursery), heap.nursery,
             "the nursery is not a block in use");
     for (size_t list = 0; heap.table && list < TAGGED + CLASS_COUNT; list++)

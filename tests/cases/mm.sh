@@ -64,6 +64,21 @@ keeps_its_table_out_of_a_buffers_hole() {
     expect_utilization 0.95 buffer.rep
 }
 
+# Each buffer is freed with a small block on top of it, and another small block comes before the next.
+keeps_the_place_of_a_buffer() {
+    local size
+    for size in 5000 30000 200000; do
+        awk -v size=$size 'BEGIN { for (i = 1; i < 20; i += 2) {
+            print "a 0", size; print "a", i, 40; print "f 0"; print "a", i + 1, 60 } }' >again.rep
+        expect_utilization 0.93 again.rep
+    done
+}
+
+gives_up_the_place_of_a_buffer_that_does_not_return() {
+    awk 'BEGIN { print "a 0 100000\na 1 20\nf 0"; for (i = 2; i < 400; i++) print "a", i, 300 }' >once.rep
+    expect_utilization 0.97 once.rep
+}
+
 slides_a_growing_block_back_down() {
     awk 'BEGIN { print "a 0 9000"; print "a 1 20"
         for (i = 2; i < 3000; i++) { print "r 0", 9000 + 7 * i; print "a", i, 20; print "f", i - 1 }
@@ -100,6 +115,8 @@ test_mm_short_cuts_save_memory() {
     keeps_them_apart_when_their_sizes_vary
     keeps_two_small_blocks_apart_from_each_large
     keeps_its_table_out_of_a_buffers_hole
+    keeps_the_place_of_a_buffer
+    gives_up_the_place_of_a_buffer_that_does_not_return
     slides_a_growing_block_back_down
     leaves_room_below_a_growing_block
     closes_quick_lists_in_a_fragmented_heap
