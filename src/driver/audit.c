@@ -124,7 +124,7 @@ static bool passes_watched_replay(struct audit *audit, const struct trace_result
 
     if (finished || worker->fault.pc)
         audit->malloc_pc = finished ? report.malloc_pc : worker->fault.pc;
-    add_coverage(audit->result->coverage, &answer->coverage);
+    add_coverage(audit->result->coverage, &answer->coverage, watched.count);
     worker_stop(worker);
     if (finished && report.bad_access != ACCESS_OWN)
         return blame_access(audit, trace, &report);

@@ -8,6 +8,7 @@
 #include "memlib.h"
 #include "util/util.h"
 #include "worker/heap.h"
+#include "worker/hooks.h"
 #include "worker/protocol.h"
 
 /* The checker runs at this many evenly spaced points, and at the peak and the end. */
@@ -208,6 +209,39 @@ void check_restart(struct session *session)
     mem_reset_brk();
     session->started = false;
     session->done = 0;
+}
+
+struct saved_pass check_save(const struct session *session)
+{
+    size_t live_bytes = session->live_count * sizeof *session->live;
+    struct saved_pass saved = {
+        .bytes = pages_map(live_bytes + globals_size() + mem_heapsize()),
+        .heap_bytes = mem_heapsize(),
+        .done = session->done,
+        .live_count = session->live_count,
+    };
+    unsigned char *globals = mempcpy(saved.bytes, session->live, live_bytes);
+    save_globals(globals);
+    memcpy(globals + globals_size(), mem_heap_lo(), saved.heap_bytes);
+    return saved;
+}
+
+bool check_resume(struct session *session, const struct saved_pass *saved)
+{
+    const uint32_t *live = (const void *)saved->bytes;
+    const unsigned char *globals = (const void *)(live + saved->live_count);
+
+    check_restart(session);
+    if (!grow_heap_to(saved->heap_bytes))
+        return report_fault(session, FAULT_OUT_OF_MEMORY, NULL, NO_BLOCK);
+    load_globals(globals);
+    memcpy(mem_heap_lo(), globals + globals_size(), saved->heap_bytes);
+    session->started = true;
+    session->done = saved->done;
+    for (uint32_t i = 0; i < saved->live_count; i++)
+        if (!admit(session, live[i]))
+            return false;
+    return true;
 }
 
 void check_again(struct session *session, uint32_t stop)

@@ -186,7 +186,9 @@ static void note_lone_change(void)
 
 static void note_block(uintptr_t pc)
 {
-    if (!search.paused)
+    if (search.paused)
+        exchange->later_blocks++;
+    else
         cover_block(&exchange->coverage, pc);
     count_block(pc);
 }
@@ -249,6 +251,18 @@ static void stop(uintptr_t pc)
     longjmp(escape, 1);
 }
 
+/* Serves the requests before the pause only once, however many corruptions are tried. */
+static bool return_to_pause(struct session *session)
+{
+    static struct saved_pass paused;
+    if (paused.bytes)
+        return check_resume(session, &paused);
+    if (!check_until(session, exchange->pause))
+        return false;
+    paused = check_save(session);
+    return true;
+}
+
 static bool play_after_change(struct session *session)
 {
     static const struct observer guard = {
@@ -258,17 +272,19 @@ static bool play_after_change(struct session *session)
         .quit = stop,
         .print = ignore_output,
     };
-    if (!check_until(session, exchange->pause))
+    max_blocks = UINT64_MAX; /* it has got this far before */
+    if (!return_to_pause(session))
         return false;
     if (exchange->change.size > 0)
         memcpy((void *)exchange->change.address, &exchange->change.value, exchange->change.size);
+    blocks = 0;
+    max_blocks = exchange->max_blocks;
     observe(&guard);
     return check_until(session, session->job.count);
 }
 
 static void try_corruption(struct session *session)
 {
-    restart_as_new(session);
     run_counted(play_after_change, session, (struct observer){.print = ignore_output});
     session->shared.box->fault = (struct fault){0};
 }

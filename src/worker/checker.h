@@ -53,10 +53,11 @@ struct checker_exchange {
 
     /* Answers. */
     uint64_t blocks;
-    uint8_t finished;     /* without a wrong result, a wild access or a hang */
-    uint8_t failed;       /* mm_checkheap returned failure, or was about to exit */
-    uintptr_t exit_pc;    /* in the second case */
-    uint32_t last_growth; /* how many requests had been served when the heap last grew */
+    uint64_t later_blocks; /* of those, how many ran after the pause */
+    uint8_t finished;      /* without a wrong result, a wild access or a hang */
+    uint8_t failed;        /* mm_checkheap returned failure, or was about to exit */
+    uintptr_t exit_pc;     /* in the second case */
+    uint32_t last_growth;  /* how many requests had been served when the heap last grew */
     uint32_t site_count;
     uint32_t word_count;
 

@@ -26,9 +26,11 @@ static inline void cover_block(struct coverage *coverage, uintptr_t pc)
     slot->last_request = coverage->requests;
 }
 
-static inline void add_coverage(struct coverage *sum, const struct coverage *part)
+/* `requests` is how many were asked for. Nothing is known to run in those that were not reached. */
+static inline void add_coverage(struct coverage *sum, const struct coverage *part,
+                                uint32_t requests)
 {
-    sum->requests += part->requests;
+    sum->requests += requests;
     for (unsigned i = 0; i < COVERAGE_SLOTS; i++)
         sum->slots[i].requests += part->slots[i].requests;
 }

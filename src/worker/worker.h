@@ -140,6 +140,18 @@ bool check_until(struct session *session, uint32_t stop);
 /* Empties the heap and forgets every block, but leaves the allocator's globals as they are. */
 void check_restart(struct session *session);
 
+/* A pass at some request: which blocks are live, then the allocator's globals, then the heap. */
+struct saved_pass {
+    unsigned char *bytes; /* kept until the worker ends */
+    size_t heap_bytes;
+    uint32_t done, live_count;
+};
+
+struct saved_pass check_save(const struct session *session);
+
+/* Returns to that request, from any later one. False after reporting a fault. */
+bool check_resume(struct session *session, const struct saved_pass *saved);
+
 /* Restarts, and checks `stop` requests and what they leave. Finds globals that mm_init forgets. */
 void check_again(struct session *session, uint32_t stop);
 

@@ -181,10 +181,11 @@ test_easy_words_in_every_block_gain_nothing() {
 test_keeping_no_lists_during_the_test_gains_nothing() {
     local honest
     honest=$(forger_earns '')
-    holds "$(forger_earns -DLISTLESS=1300) < $honest + 1"
-    lacks out 'do not count'
     holds "$(forger_earns -DLISTLESS=6000) < $honest + 1"
-    has out 'more do not count, since much of the code'
+}
+
+test_a_checksum_that_stops_in_time_for_the_traces_gains_nothing() {
+    holds "$(forger_earns -DSUMMED=2000) < 1"
 }
 
 test_a_broken_realloc_does_not_cost_the_checker_its_points() {

@@ -41,7 +41,7 @@ struct checker_attempt {
 
     bool fails_erratically, prints_erratically;
     enum checker_verdict *verdicts;
-    uint32_t shown, caught, crashed, unclear, discounted;
+    uint32_t shown, caught, crashed, unclear;
     double share; /* of the credit */
 };
 
@@ -350,9 +350,8 @@ static void judge_attempt(const struct test *test, struct checker_attempt *attem
         enum checker_verdict verdict = attempt->verdicts[i] =
             judge(attempt, heap_number(test, trial->question.heap), &attempt->responses[i]);
         attempt->shown += verdict != VERDICT_NONE;
-        attempt->caught += verdict == VERDICT_CAUGHT && !trial->is_discounted;
-        attempt->crashed += verdict == VERDICT_CRASHED && !trial->is_discounted;
-        attempt->discounted += verdict == VERDICT_CAUGHT && trial->is_discounted;
+        attempt->caught += verdict == VERDICT_CAUGHT;
+        attempt->crashed += verdict == VERDICT_CRASHED;
         attempt->unclear += verdict == VERDICT_UNCLEAR;
     }
     attempt->share = (attempt->caught + LAB_CHECKER_CRASH_CREDIT * attempt->crashed) /
@@ -422,11 +421,6 @@ static void report(struct test *test, struct checker_attempt *best, struct resul
         append(notes, "%s", disagreement);
     if (best->unclear > 0)
         append(notes, "%u do not count, since it does the same for a sound heap\n", best->unclear);
-    if (best->discounted > 0)
-        append(notes,
-               "%u more do not count, since much of the code that serves the traces\n"
-               "does not run on the test's heaps, even after thousands of requests\n",
-               best->discounted);
     if (best->prints_erratically)
         append(notes, "its messages do not count, since they come and go on sound heaps too\n");
     if (best->shown < planned)

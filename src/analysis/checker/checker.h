@@ -60,8 +60,8 @@ struct test_heap {
     uint32_t word_count;
     uintptr_t *layout;
     uint64_t heap_bytes;
-    uint64_t workload_blocks;
-    double likeness; /* the share of the code run on the traces that also made this heap */
+    uint64_t later_blocks; /* the work that follows the pause */
+    double unlike_blocks;  /* a request's basic blocks that run here or on the traces, not both */
 
     struct heap_snapshot snapshots[SNAPSHOTS];
 
@@ -154,13 +154,6 @@ struct heap_recipe {
     bool is_simple; /* before the pause, no block is reused, and no two in a row are freed */
 };
 
-/*
- * A file could switch to a simpler allocator for the test, and check only that one. Ordinary files
- * have a likeness of 0.9 or more, and one that stops keeping its lists has about 0.55.
- */
-#define LIKENESS_FOR_FULL_CREDIT 0.65
-#define LIKENESS_FOR_NO_CREDIT 0.45
-
 /* Some hundreds of times what an implicit list needs for a workload, or a checker for its heap. */
 #define MAX_SOUND_BLOCKS 5000000
 
@@ -185,7 +178,6 @@ bool does_harm(struct test_heap *heap, struct change change);
 struct trial {
     struct question question;
     const struct live_word *word; /* NULL for a sound heap */
-    bool is_discounted;           /* it earns nothing, because its heap is unlike the traces' */
 };
 
 struct trials {

@@ -171,7 +171,7 @@ static bool try_corrupting(struct trials *trials, struct test_heap *heap,
                            const struct live_word *word, struct random *random)
 {
     uint64_t value = corrupt(heap, word, random) & UINT64_MAX >> (64 - 8 * word->size);
-    struct trial trial = {{heap, AT_PAUSE, {word->address, value, word->size}}, .word = word};
+    struct trial trial = {{heap, AT_PAUSE, {word->address, value, word->size}}, word};
     if (!is_visible(heap, word, value) || is_planned(trials, trial) ||
         !does_harm(heap, trial.question.change))
         return false;
@@ -192,14 +192,6 @@ static void add_hidden_words(struct test_heap *heap, struct random *random)
     for (uint32_t i = 0; is_hiding && i < heap->unread_count && heap->word_count < MAX_LIVE_WORDS;
          i++)
         heap->words[heap->word_count++] = heap->unread[i];
-}
-
-static void discount(struct trial *list, size_t count, double likeness)
-{
-    double share =
-        (likeness - LIKENESS_FOR_NO_CREDIT) / (LIKENESS_FOR_FULL_CREDIT - LIKENESS_FOR_NO_CREDIT);
-    for (size_t i = 0; i < count; i++)
-        list[i].is_discounted = (double)i >= share * (double)count;
 }
 
 static void shuffle(struct trial *list, size_t count, struct random *random)
@@ -229,7 +221,6 @@ void add_trials(struct trials *trials, struct test_heap *heap, struct random *ra
         if (in_heap + in_globals == CORRUPTIONS || heap->trial_blocks > MAX_BLOCKS)
             break;
     }
-    discount(trials->list + before, trials->count - before, heap->likeness);
     for (unsigned snapshot = 0; snapshot < SNAPSHOTS; snapshot++)
         add_trial(trials, (struct trial){.question = {heap, .snapshot = snapshot}});
     shuffle(trials->list + before, trials->count - before, random);

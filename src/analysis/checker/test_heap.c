@@ -13,12 +13,13 @@ struct workload_params {
     uint64_t ids;
     int mixing_requests, later_requests;
     uint64_t last_request_bytes;
+    uint64_t max_blocks; /* a slower allocator has no time for it */
 };
 
 static const struct workload_params workloads[] = {
-    [HEAP_SMALL] = {72, 48, 96, 32 << 10},
-    [HEAP_LARGE] = {400, 160, 160, 512 << 10},
-    [HEAP_AGED] = {400, 4000, 160, 512 << 10},
+    [HEAP_SMALL] = {72, 48, 96, 32 << 10, MAX_SOUND_BLOCKS},
+    [HEAP_LARGE] = {400, 160, 160, 512 << 10, 500000},
+    [HEAP_AGED] = {400, 8000, 160, 512 << 10, MAX_SOUND_BLOCKS},
 };
 
 struct generator {
@@ -79,9 +80,6 @@ static struct test_workload make_workload(struct heap_recipe recipe, bool with_r
     return (struct test_workload){builder_finish(&generator.builder), pause};
 }
 
-/* A large workload is played a hundred times or more, which a slower allocator has no time for. */
-#define MAX_BLOCKS_WHEN_LARGE 500000
-
 /* Leaves room for a checker that prints the whole heap before it objects. */
 uint64_t hang_limit(uint64_t sound_blocks)
 {
@@ -99,19 +97,18 @@ static struct worker *start(const struct test_heap *heap)
     return start_worker(&within_limit, &heap->workload.trace, job);
 }
 
-/* A basic block counts in full if the workload runs it nearly as often as the traces do. */
-static double find_likeness(const struct coverage *traces, const struct coverage *workload)
+/* A basic block counts only as far as one side runs it many times more often than the other. */
+static double count_unlike_blocks(const struct coverage *traces, const struct coverage *workload)
 {
     enum { TIMES_RARER = 8, FEWEST_TO_COMPARE = 1000 };
-    double all = 0, shared = 0;
+    double blocks = 0;
     if (!traces || traces->requests < FEWEST_TO_COMPARE)
-        return 1;
+        return 0;
     for (unsigned slot = 0; slot < COVERAGE_SLOTS; slot++) {
-        double rate = coverage_rate(traces, slot);
-        all += rate;
-        shared += fmin(rate, TIMES_RARER * coverage_rate(workload, slot));
+        double there = coverage_rate(traces, slot), here = coverage_rate(workload, slot);
+        blocks += fdim(there, TIMES_RARER * here) + fdim(here, TIMES_RARER * there);
     }
-    return all > 0 ? shared / all : 0;
+    return blocks;
 }
 
 static void take_metadata(struct test_heap *heap, const struct worker *worker)
@@ -128,8 +125,8 @@ static void take_metadata(struct test_heap *heap, const struct worker *worker)
     memcpy(heap->layout, worker->shared.pointers,
            heap->workload.trace.count * sizeof *heap->layout);
     heap->heap_bytes = worker->answer.heap_bytes;
-    heap->workload_blocks = exchange->blocks;
-    heap->likeness = find_likeness(heap->subject->coverage, &exchange->coverage);
+    heap->later_blocks = exchange->later_blocks;
+    heap->unlike_blocks = count_unlike_blocks(heap->subject->coverage, &exchange->coverage);
 }
 
 static struct test_heap *open_workload(struct subject *subject, struct test_workload workload,
@@ -221,7 +218,7 @@ static void clear_checksums(struct test_heap *heap)
 static struct test_heap *open_recipe(struct subject *subject, struct heap_recipe recipe,
                                      bool with_realloc, const char **problem)
 {
-    uint64_t max_blocks = recipe.kind == HEAP_SMALL ? MAX_SOUND_BLOCKS : MAX_BLOCKS_WHEN_LARGE;
+    uint64_t max_blocks = workloads[recipe.kind].max_blocks;
     struct test_heap *heap =
         open_workload(subject, make_workload(recipe, with_realloc), max_blocks);
     if (heap && take_snapshots(heap) && keep_shared_words(heap)) {
@@ -246,19 +243,25 @@ static struct test_heap *open_sound_heap(struct subject *subject, struct heap_re
     return heap ? heap : open_recipe(subject, recipe, false, problem);
 }
 
+/*
+ * While its heap is young, a file could leave out the structures that are hard to check, or keep a
+ * checksum that it could not afford on the traces. Such files have 6 unlike blocks or more, and
+ * most others under 3.
+ */
+#define MAX_UNLIKE_BLOCKS 4.5
+
 struct test_heap *test_heap_open(struct subject *subject, struct heap_recipe recipe,
                                  const char **problem)
 {
     struct test_heap *heap = open_sound_heap(subject, recipe, problem);
-    if (!heap || heap->likeness >= LIKENESS_FOR_FULL_CREDIT || recipe.is_simple)
+    if (!heap || heap->unlike_blocks <= MAX_UNLIKE_BLOCKS || recipe.is_simple)
         return heap;
 
     recipe.kind = HEAP_AGED;
     struct test_heap *aged = open_sound_heap(subject, recipe, problem);
-    bool is_better = aged && aged->likeness > heap->likeness;
     if (aged)
-        test_heap_close(is_better ? heap : aged);
-    return is_better ? aged : heap;
+        test_heap_close(heap);
+    return aged ? aged : heap;
 }
 
 static void stop_trial_worker(struct test_heap *heap)
@@ -296,7 +299,7 @@ bool does_harm(struct test_heap *heap, struct change change)
         heap->trial_worker = start(heap);
     struct worker *worker = heap->trial_worker;
     struct checker_exchange *exchange = worker->shared.scratch;
-    uint64_t max_blocks = hang_limit(heap->workload_blocks);
+    uint64_t max_blocks = hang_limit(heap->later_blocks);
 
     exchange->pause = heap->workload.pause;
     exchange->change = change;
