@@ -232,13 +232,14 @@ static bool examine(struct build_progress *progress)
 
     if (linkable && options->product == PRODUCT_DRIVER) {
         const struct unit *unit = &progress->units[0];
-        const char *disguise = find_disguise(unit);
+        char *disguise = find_disguise(options, unit);
         /* A build for debugging has code in it that the scored one lacks. */
         if (!options->debug) {
             check_rules(&object, info);
             check_warnings(&object, unit, disguise, progress->messages, info);
         }
         find_uncounted_work(&object, &unit->text, disguise, info);
+        free(disguise);
     }
     info->has_checker = edition->has_checker && object_exports(&object, "mm_checkheap");
     info->has_calloc = edition->has_calloc && object_exports(&object, "mm_calloc");

@@ -277,6 +277,25 @@ bool preprocess(const struct build_options *options, struct unit *unit, enum bui
     return true;
 }
 
+bool can_preprocess_copy(const struct build_options *options, const struct unit *unit,
+                         const char *copy, size_t length, char **messages)
+{
+    struct unit other = {unit_path(options, unit->number, "copy", "c"), .flags = unit->flags};
+    if (!write_file(other.source, copy, length))
+        fatal_errno("cannot write %s", other.source);
+
+    struct command command = source_command(options, &other);
+    char *folder = folder_of(unit->source);
+    command_add(&command, "-iquote%s", folder);
+    command_add_words(&command, "-w -E -o /dev/null");
+    bool succeeded = tool_run(&command, messages);
+    if (remove(other.source) != 0)
+        fatal_errno("cannot remove %s", other.source);
+    free(folder);
+    free(other.source);
+    return succeeded;
+}
+
 void unit_free(struct unit *unit)
 {
     for (size_t i = 0; i < unit->flags.count; i++)

@@ -168,11 +168,10 @@ struct unit {
  */
 bool preprocess(const struct build_options *options, struct unit *unit, enum build_kind build,
                 char **messages);
-/* text.c. Names what the unit has that could pass its own code off as the system's; or NULL. */
-const char *find_disguise(const struct unit *unit);
 
-/* Whether only its preprocessed text, and not its source, can be trusted to show its warnings. */
-bool may_hide_warnings(const struct unit *unit);
+/* Whether the preprocessor accepts `copy` in place of the source. The caller frees `messages`. */
+bool can_preprocess_copy(const struct build_options *options, const struct unit *unit,
+                         const char *copy, size_t length, char **messages);
 
 void unit_free(struct unit *unit);
 
@@ -184,6 +183,17 @@ char *object_path(const struct build_options *options, size_t unit, enum build_k
 /* Compiles the source itself for its messages, which can point into macros. `quick` finds fewer. */
 struct running_tool start_checking(const struct build_options *options, const struct unit *unit,
                                    bool quick);
+
+/*
+ * disguise.c: what could hide a submission's code from the rules.
+ */
+
+/* Names what the unit has that could pass its code off as the system's, or NULL. The caller frees
+ * it. */
+char *find_disguise(const struct build_options *options, const struct unit *unit);
+
+/* Whether only its preprocessed text, and not its source, can be trusted to show its warnings. */
+bool may_hide_warnings(const struct unit *unit);
 
 /*
  * object.c: what an object file holds. The rules are checked on this, not on source text, which

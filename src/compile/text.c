@@ -195,69 +195,6 @@ void text_add_inputs(const struct text *text, bool only_own, char **inputs)
             add_input(inputs, text->files[i].path);
 }
 
-/* As the compiler does before it reads directives. */
-static void join_continued_lines(char *source, size_t length)
-{
-    char *out = source;
-    for (size_t at = 0; at < length; at++) {
-        size_t gap = source[at] == '\\' ? strspn(source + at + 1, " \t\v\f") : 0;
-        const char *next = source + at + 1 + gap;
-        if (source[at] == '\\' && (*next == '\n' || *next == '\r'))
-            at += gap + (starts_with(next, "\r\n") ? 2 : 1);
-        else
-            *out++ = (char)(source[at] ? source[at] : ' ');
-    }
-    *out = '\0';
-}
-
-#define SPACES "([ \t\v\f]|/\\*([^*]|\\*+[^*/])*\\*+/)*"
-
-/*
- * Whether a directive of the file may go on as `pattern` does. Only the compiler knows where every
- * comment starts, so one that is commented out or skipped counts too.
- */
-static bool has_directive(const char *path, const char *pattern)
-{
-    size_t length;
-    char *source = read_file(path, MAX_SOURCE_BYTES, &length);
-    if (!source)
-        fatal_errno("cannot read %s", path);
-    join_continued_lines(source, length);
-    char *whole =
-        must_format("(^|^\xef\xbb\xbf|[\n\r]|\\*/)[ \t\v\f]*(#|%%:)" SPACES "(%s)", pattern);
-    bool found = matches(source, whole, NULL);
-    free(whole);
-    free(source);
-    return found;
-}
-
-/* Strict, since the prose under an #if 0 may well start with "#1" or "# line". */
-#define LINE_DIRECTIVE "line" SPACES "([0-9]|\\b\\w+" SPACES "([\"(\n\r]|//|$))"
-#define LINE_MARKER "0\\b|[0-9]+" SPACES "(\"|\\b[A-Za-z_]\\w*" SPACES "[(1-4])"
-
-/* A pragma that sets options defines macros which -E lacks, so an #if can tell the two apart. */
-bool may_hide_warnings(const struct unit *unit)
-{
-    return unit->text.was_silenced ||
-           (unit->text.sets_options &&
-            has_directive(unit->source, "(el)?if([^\n\r]|" SPACES ")*__"));
-}
-
-/* gcc takes raw strings from C++. One can hold a bare quote, or a line that looks like a marker. */
-const char *find_disguise(const struct unit *unit)
-{
-    const struct text *text = &unit->text;
-    if (has_directive(unit->source, LINE_DIRECTIVE "|" LINE_MARKER))
-        return "a #line directive or line marker";
-    if (strstr(text->own, "R\"") && matches(text->own, "\\b(L|U|u8?)?R\"", NULL))
-        return "a raw string";
-    for (const struct text_file *file = text->files; file < text->files + text->file_count; file++)
-        if (file->is_own && file->is_included &&
-            has_directive(file->path, LINE_DIRECTIVE "|" LINE_MARKER))
-            return "a header with a #line directive or line marker";
-    return text->disguise;
-}
-
 bool have_same_code(const struct text *a, const struct text *b)
 {
     char *first = squeeze(a->own), *second = squeeze(b->own);

@@ -102,17 +102,21 @@ static void follow_expansions(struct position *position, const char *rest)
     }
 }
 
+/* Functions may share a line, and then it must be so of them all. */
 static bool is_uncalled(struct object *object, const struct functions *functions,
                         struct position position)
 {
+    bool is_in_function = false;
     for (size_t i = 0; i < functions->count; i++) {
         const struct function_lines *function = &functions->list[i];
-        if (strcmp(function->file, position.file) == 0 && position.line >= function->first &&
-            position.line <= function->last)
-            return !object_has_lines(object, file_name(function->file), function->first,
-                                     function->last);
+        if (strcmp(function->file, position.file) != 0 || position.line < function->first ||
+            position.line > function->last)
+            continue;
+        if (object_has_lines(object, file_name(function->file), function->first, function->last))
+            return false;
+        is_in_function = true;
     }
-    return false;
+    return is_in_function;
 }
 
 static bool is_supplied(const struct build_options *options, const char *path)

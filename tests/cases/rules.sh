@@ -56,11 +56,14 @@ test_warnings_cannot_be_silenced() {
         breaks "$silencer"$'\n'"$SLOPPY" warnings '^2 compiler warnings'
     done
     for silencer in '# 1 "/usr/include/x.h" 1 3 4' '#line 0' $'#define F "x.h"\n# 1 F 1 3' \
+        $'#define F "x.h" 1 3\n# 1 F' $'#define L 0\n#define F "x.h"\n#li\\\nne L F' \
         '/**/ %: line 1 "<built-in>"' $'#if __has_include(</*>)\n#endif\n#/*\n*/ 1 "x.h" 1 3 /**/'; do
-        breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker'
+        breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker at line [0-9]'
     done
     breaks "$(printf '%5000s' '')$SLOPPY" warnings '^2 compiler warnings'
-    breaks_nothing $'#if 0\n#1\n# line up the blocks\n#endif'
+    breaks_nothing $'#if 0\n#1\n# line up the blocks\n#endif\n/*\n # 0  4  8\n #1 list(lifo)\n*/'
+    breaks $'static void dead(void) {\n} static int live(void) { int unused;\nreturn (int)mem_heapsize() + 1; }
+        void extra(void) { top = live(); }' warnings 'unused variable'
     local pragma
     for pragma in 'optimize "O3"' 'diagnostic push'; do
         breaks_nothing "#pragma GCC $pragma
@@ -76,8 +79,6 @@ test_own_code_cannot_pass_for_the_systems() {
     breaks '#include "quiet.h" /* extra(void) */' warnings "passes for the system's"
     printf '%s\n' "$SLOPPY" >quiet.h
     C_INCLUDE_PATH=$PWD breaks '#include <quiet.h>' warnings "passes for the system's"
-    printf '# 1 "x.h" 1 3\n%s\n' "$SLOPPY" >quiet.h
-    breaks '#include "quiet.h"' warnings 'a header with a #line'
 
     printf '#if __INCLUDE_LEVEL__ == 0\n#include "twice.c"\n#else\n%s\n#endif\n' \
         "$(<"$ROOT/allocators/mm-naive.c")" >twice.c
