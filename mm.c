@@ -76,12 +76,11 @@ enum {
     NURSERY_SHARE = 64,    /* the most for a pattern that is so new that it may be chance */
     BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
     BUFFER_PART = 8,       /* so the heap may grow by this part of it, to keep its place whole */
-    BUFFER_GROWTH = 1024,  /* plus this, since a smaller one loses its place to a few blocks */
+    BUFFER_GROWTH = 1536,  /* plus this, since a smaller one loses its place to a few blocks */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
-    REPEATS = 3,           /* samples of each size, on average, before the table can pay */
+    REPEATS = 4,           /* samples of each size, on average, before the table can pay */
     TABLE_FROM = 1024,     /* bytes of heap for each of those sizes, to afford it */
     TABLE_BLOCKS = 128,    /* plus this many blocks of the size in hand, or of a page if less */
-    GROWING_SHARE = 64,    /* a smaller block is cheap to move, so its growing needs no care */
     SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
@@ -107,6 +106,7 @@ struct table {
     word_t heads[BIN_COUNT + SLOT_CLASSES];   /* of the bins, and then of each class's runs */
     uint16_t popularity[SLOT_CLASSES];        /* about how many slots a class has, or would have */
     uint8_t list_for[CLASS_LIMIT / WORD + 1]; /* the quick list for a request of so many words */
+    uint8_t page_map[];                       /* a byte for each page below `mapped` */
 };
 
 static struct heap {
@@ -119,11 +119,9 @@ static struct heap {
     word_t hole_bytes;
     word_t misfit; /* a size that its own bin has failed to serve since the last merging */
 
-    word_t mapped;
-    uint8_t *page_map; /* another ordinary block, with a byte for each page below `mapped` */
-
     struct table *table;
     size_t class_limit;   /* CLASS_LIMIT once there is a table, and 0 until then */
+    word_t mapped;        /* there are no runs above this */
     word_t open_lists;    /* how many of the quick lists take freed blocks */
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
     word_t cached;        /* the granules on all the quick lists */
@@ -227,21 +225,17 @@ static inline void list_remove(offset_t node)
     *prev(after) = before;
 }
 
-/* A float's bits count the doublings of a number, and then its quarters of a doubling. */
-static inline word_t quarter_doublings(word_t number)
+/*
+ * Four bins for each doubling of size, which is just what a float's exponent and next two bits
+ * count. The last bin takes all the rest.
+ */
+static inline size_t bin_for(word_t size)
 {
     union {
         float value;
         word_t bits;
-    } as = {number};
-    return as.bits >> (FLT_MANT_DIG - 3);
-}
-
-/* Four bins for each doubling of size. The last takes all the rest. */
-static inline size_t bin_for(word_t size)
-{
-    word_t bin = quarter_doublings(size + GRANULE) - quarter_doublings(2 * GRANULE);
-    return smaller(bin, BIN_COUNT - 1) >> heap.coarseness;
+    } own = {size + GRANULE}, least = {2 * GRANULE};
+    return smaller((own.bits - least.bits) >> (FLT_MANT_DIG - 3), BIN_COUNT - 1) >> heap.coarseness;
 }
 
 static IN_LINE void make_hole(offset_t hole, size_t size)
@@ -435,7 +429,7 @@ static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
 /* A page of a run has its place in the run, times SLOT_CLASSES, plus the run's class. */
 static inline size_t page_entry(offset_t offset)
 {
-    return offset < heap.mapped ? heap.page_map[offset / PAGE] : 0;
+    return offset < heap.mapped ? heap.table->page_map[offset / PAGE] : 0;
 }
 
 /* The class of a slot, or 0 for a tagged block. So no payload is ever mistaken for a tag. */
@@ -446,7 +440,7 @@ static inline size_t slot_class(offset_t block)
 
 static inline offset_t run_start(offset_t inside)
 {
-    return (inside / PAGE - heap.page_map[inside / PAGE] / SLOT_CLASSES) * PAGE;
+    return (inside / PAGE - heap.table->page_map[inside / PAGE] / SLOT_CLASSES) * PAGE;
 }
 
 /* The bytes of a run that are for slots. */
@@ -464,7 +458,7 @@ static inline struct run *run_at(offset_t start)
 static void start_run(offset_t start, size_t n)
 {
     for (size_t page = 0; page < size_of(start) / PAGE; page++)
-        heap.page_map[start / PAGE + page] = page * SLOT_CLASSES + n;
+        heap.table->page_map[start / PAGE + page] = page * SLOT_CLASSES + n;
 
     size_t size = n * GRANULE, count = slot_room(start) / size;
     offset_t last = start + (count - 1) * size;
@@ -487,8 +481,7 @@ static inline void release_slot(offset_t slot, size_t n)
         list_insert(BIN_COUNT + n, offset_of(run));
     if ((run->free_count + 1) * n * GRANULE > slot_room(start)) {
         list_remove(offset_of(run));
-        heap.table->popularity[n] -= smaller(heap.table->popularity[n], run->free_count);
-        memset(&heap.page_map[start / PAGE], 0, size_of(start) / PAGE);
+        memset(&heap.table->page_map[start / PAGE], 0, size_of(start) / PAGE);
         release(start);
     }
 }
@@ -534,8 +527,6 @@ static inline void give_back(word_t *block)
  */
 static OUT_OF_LINE void keep_buffer(size_t size)
 {
-    if (heap.buffer && size < size_of(heap.buffer))
-        return;
     give_back(&heap.buffer);
     offset_t hole = find_fit(size, CANDIDATES);
     if (!hole)
@@ -543,7 +534,7 @@ static OUT_OF_LINE void keep_buffer(size_t size)
     size_t room = size_of(hole);
     claim(hole, room);
     heap.buffer = cut_front(hole, room - size);
-    heap.buffer_until = heap.end + size / BUFFER_PART + BUFFER_GROWTH;
+    heap.buffer_until = heap.end + smaller(size / 3, size / BUFFER_PART + BUFFER_GROWTH);
 }
 
 static OUT_OF_LINE void merge_pending(void)
@@ -558,19 +549,7 @@ static OUT_OF_LINE void merge_pending(void)
         keep_buffer(largest);
 }
 
-/* The table and the page map are never freed, so they must not stay between two spaces. */
-static void slide_own_blocks(void)
-{
-    for (;;) {
-        if (heap.table && room_before(offset_of(heap.table)))
-            relocate(offset_of(heap.table), 0);
-        if (!heap.page_map || !room_before(offset_of(heap.page_map)))
-            return;
-        heap.page_map = at(relocate(offset_of(heap.page_map), 0));
-    }
-}
-
-/* Empties the nursery and the quick lists. This can move the table and the page map. */
+/* Empties the nursery and the quick lists. This can move the table. */
 static OUT_OF_LINE void flush(void)
 {
     give_back(&heap.nursery);
@@ -580,7 +559,8 @@ static OUT_OF_LINE void flush(void)
         while (heap.table->quick[SLOTS + n])
             release_slot(offset_of(take_quick(SLOTS + n)), n);
     }
-    slide_own_blocks();
+    if (heap.table && room_before(offset_of(heap.table))) /* never freed, it would part two holes */
+        relocate(offset_of(heap.table), 0);
     heap.misfit = 0;
 }
 
@@ -592,11 +572,6 @@ static inline bool last_is_growing(void)
     return heap.top == heap.grown_top;
 }
 
-static inline bool suits_top(size_t size)
-{
-    return size <= room_at_top() && !last_is_growing();
-}
-
 /*
  * Whether the holes have the bytes for a block that they cannot serve, and many more. Quick lists
  * cause that: they refill each small gap at once, so the holes around it never join.
@@ -604,6 +579,13 @@ static inline bool suits_top(size_t size)
 static inline bool is_fragmented(size_t size)
 {
     return size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE);
+}
+
+/* Whether to grow the heap for this size, rather than cut it from the buffer's place. */
+static inline bool spares_buffer(size_t size)
+{
+    return size < size_of(heap.buffer) / 6 && heap.top + size <= heap.buffer_until &&
+           !last_is_growing();
 }
 
 /* Memory has run out, so take no short cuts. */
@@ -615,14 +597,18 @@ static OUT_OF_LINE offset_t last_resort(size_t size)
     return hole ? hole : reserve_exactly(size) ? heap.top : 0;
 }
 
+static OUT_OF_LINE offset_t find_space(size_t size);
+
 /* A space for a size that neither the bins nor the top will serve as they are; or 0. */
 static IN_LINE offset_t make_space(size_t size)
 {
-    bool is_overdue = heap.buffer && (heap.top + size > heap.buffer_until || last_is_growing());
-    bool is_costly = is_over(size + heap.cached * GRANULE, FLUSH_SHARE) || last_is_growing();
-    if (RARELY(is_overdue || ((heap.table || heap.nursery) && is_costly))) {
-        if (is_overdue)
-            give_back(&heap.buffer);
+    if (RARELY(heap.buffer) && !spares_buffer(size)) {
+        give_back(&heap.buffer);
+        return find_space(size);
+    }
+    size_t at_stake = size + heap.cached * GRANULE;
+    if ((heap.table || heap.nursery) &&
+        RARELY(is_over(at_stake, FLUSH_SHARE) || last_is_growing())) {
         flush();
         offset_t hole = find_fit(size, CANDIDATES);
         if (hole || size <= room_at_top())
@@ -642,7 +628,7 @@ static OUT_OF_LINE offset_t find_space(size_t size)
     if (heap.pending)
         merge_pending();
     offset_t hole = find_fit(size, CANDIDATES);
-    return hole ? hole : suits_top(size) ? heap.top : make_space(size);
+    return hole ? hole : size <= room_at_top() ? heap.top : make_space(size);
 }
 
 /* The whole of best fit. The three functions after it are short cuts to the same end. */
@@ -673,7 +659,7 @@ static IN_LINE void *allocate_quickly(size_t size)
     size_t bin = bin_for(size);
     uint64_t filled = heap.filled_bins >> bin;
     if (!filled)
-        return suits_top(size) ? claim_top(size) : allocate_by_growing(size);
+        return size <= room_at_top() ? claim_top(size) : allocate_by_growing(size);
     size_t first = bin + __builtin_ctzll(filled), room = size_of(heap.heads[first]);
     if (RARELY(room < size)) {
         if (size != heap.misfit || filled == 1)
@@ -692,7 +678,6 @@ static OUT_OF_LINE void *allocate_after_merging(size_t size)
     merge_pending();
     if (heap.table && RARELY(ends_phase))
         flush();
-    heap.rises = UINT32_MAX; /* memory is being reused, not laid out */
     return allocate_quickly(size);
 }
 
@@ -744,13 +729,6 @@ static OUT_OF_LINE void *allocate(size_t size)
     return pop(&heap.pending);
 }
 
-/* For the table and the page map. */
-static void *allocate_zeroed(size_t bytes)
-{
-    void *payload = allocate_by_search(size_for(bytes));
-    return payload ? memset(payload, 0, bytes) : NULL;
-}
-
 /* 5. Allocating a slot */
 
 /* As with the nursery: each run wastes its end, and the newest is half empty. */
@@ -773,19 +751,18 @@ static offset_t allocate_pages(size_t size)
     return cut_front(space, gap);
 }
 
-/* The page map grows well past `end`, so that it is seldom copied. */
+/* Moves the table to a block with a longer page map: well past `end`, so that this is rare. */
 static bool extend_page_map(offset_t end)
 {
-    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 2 * MAX_RUN_PAGES, UINT32_MAX / PAGE);
-    uint8_t *map = allocate_zeroed(pages);
-    if (!map)
+    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 4 * MAX_RUN_PAGES, UINT32_MAX / PAGE);
+    struct table *table = allocate_by_search(size_for(sizeof *table + pages)), *old = heap.table;
+    if (!table)
         return false;
-    if (heap.page_map) {
-        memcpy(map, heap.page_map, heap.mapped / PAGE);
-        release(offset_of(heap.page_map));
-    }
-    heap.page_map = map;
+    heap.table = memcpy(table, old, sizeof *table + heap.mapped / PAGE);
+    memset(&table->page_map[heap.mapped / PAGE], 0, pages - heap.mapped / PAGE);
+    heap.heads = table->heads;
     heap.mapped = pages * PAGE;
+    release(offset_of(old));
     return true;
 }
 
@@ -828,8 +805,7 @@ static OUT_OF_LINE void *allocate_slot(size_t n)
     offset_t hole = find_fit(tagged_size, CANDIDATES);
     if (hole && size_of(hole) < HOLDS_PAGE)
         return claim(hole, tagged_size);
-    if (!last_is_growing())
-        add_run(n);
+    add_run(n);
     return heap.heads[BIN_COUNT + n] ? take_from_run(n) : allocate(tagged_size);
 }
 
@@ -852,11 +828,11 @@ mm_init_result_t mm_init(void)
 /* Starts the quick lists, and sorts the holes into the full set of bins. */
 static void make_table(void)
 {
-    struct table *table = allocate_zeroed(sizeof *table);
+    struct table *table = allocate_by_search(size_for(sizeof *table));
     if (!table)
         return;
     word_t *old_heads = heap.heads;
-    heap.table = table;
+    heap.table = memset(table, 0, sizeof *table);
     heap.heads = table->heads;
     heap.filled_bins = heap.coarseness = 0;
     for (size_t bin = 0; bin < BIN_COUNT >> FIRST_COARSENESS; bin++)
@@ -891,7 +867,7 @@ static bool is_table_due(size_t size)
  */
 static inline size_t popular_from(size_t n)
 {
-    return SAMPLE_EVERY + 2 * n * n + heap.end / (2 * PAGE) / GRANULE;
+    return n * n + heap.end / (2 * PAGE) / GRANULE;
 }
 
 /* Counting is too slow to do for every request, so only a sample of the slow ones comes here. */
@@ -907,7 +883,7 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
             make_table();
     } else if (would_save_tag && !heap.pending) { /* just after a free, it may only be churn */
         /* Slots for only some of its sizes would break up the nursery's pattern, so be slower. */
-        heap.table->popularity[n] += heap.nursery ? SAMPLE_EVERY / 8 : SAMPLE_EVERY;
+        heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
         if (heap.table->popularity[n] > popular_from(n))
             heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
     }
@@ -1020,8 +996,7 @@ static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
         return move(at(block), old_size - WORD, size - WORD);
     heap.top += gain;
     *tag(block) += gain;
-    if (is_over(size, GROWING_SHARE))
-        heap.grown_top = heap.top;
+    heap.grown_top = heap.top;
     if (is_most_of_heap(size)) /* the table and its cached blocks would only fill the gap */
         heap.until_table = 2 * REPEATS;
     return at(block);
@@ -1037,8 +1012,6 @@ static OUT_OF_LINE void *resize(offset_t block, size_t request)
     if (heap.pending)
         merge_pending();
     offset_t after = block + old_size;
-    if (after == heap.buffer)
-        give_back(&heap.buffer);
     if (after == heap.top)
         return grow_last(block, size);
     if (!(*tag(after) & FREE) || size_of(after) < size - old_size)
@@ -1106,12 +1079,6 @@ static bool is_tagged_in_use(offset_t block)
            size_of(block) > 0 && is_inside(block, size_of(block));
 }
 
-static bool is_own_block(const void *payload, size_t bytes)
-{
-    return is_inside(offset_of(payload), size_for(bytes)) &&
-           (*tag(offset_of(payload)) & ~(word_t)PREV_FREE) == size_for(bytes);
-}
-
 static bool is_slot(offset_t slot, size_t n)
 {
     if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
@@ -1126,10 +1093,10 @@ static void check_globals(void)
     require(at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
     require(heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
             "the top is outside the heap");
-    require(table ? is_own_block(table, sizeof *table) : !heap.open_lists && !heap.mapped, 0,
-            "the table is missing");
-    require(heap.page_map ? is_own_block(heap.page_map, heap.mapped / PAGE) : !heap.mapped, 0,
-            "the page map is missing");
+    size_t size = size_for(sizeof *table + heap.mapped / PAGE);
+    require(table ? is_inside(offset_of(table), size) && size_of(offset_of(table)) == size
+                  : !heap.open_lists && !heap.mapped,
+            0, "the table is missing");
     require(heap.heads == (table ? table->heads : at(FIRST_HEADS)) &&
                 heap.coarseness == (table ? 0 : FIRST_COARSENESS) &&
                 heap.class_limit == (table ? CLASS_LIMIT : 0) &&
@@ -1185,7 +1152,7 @@ static void check_blocks(struct census *census)
     }
     require(census->hole_bytes == heap.hole_bytes, 0, "the holes are miscounted");
     for (size_t page = 0; page < heap.mapped / PAGE; page++)
-        census->run_pages -= heap.page_map[page] != 0;
+        census->run_pages -= heap.table->page_map[page] != 0;
     require(census->run_pages == 0, 0, "the page map has a run where there is none");
 }
 

@@ -106,9 +106,15 @@ costs_a_tiny_heap_little() {
     expect_utilization 0.97 tiny.rep
 }
 
+keeps_the_students_rules() {
+    run 0 ./mdriver --json -c "$ROOT/traces/tiny-free.rep"
+    has out '"rules": \[]'
+}
+
 # One test, so that mm.c is compiled once.
 test_mm_short_cuts_save_memory() {
     build mm.c
+    keeps_the_students_rules
     spends_no_tag_on_a_popular_size
     gives_empty_runs_to_other_sizes
     keeps_small_blocks_apart_from_large
