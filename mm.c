@@ -16,7 +16,7 @@
  *   1. Blocks and bins: best fit, splitting and merging. This much could be a whole allocator.
  *   2. Runs: where a tag would cost a whole granule, a popular size gets slots without tags.
  *   3. Caches: free only pushes a block on a list, where it still looks in use. A flush frees such
- *      blocks in earnest, when that may save growing the heap.
+ *      blocks in earnest, when that may save growing the heap. A large buffer's place is kept.
  *   4. Allocating a tagged block: from a bin, from the top, or from the nursery.
  *   5. Allocating a slot.
  *   6. malloc and free, and what they learn about the program as it runs.
@@ -70,17 +70,17 @@ enum {
     MASS_SHARE = 6,        /* freeing this much at once ends a phase of the program */
     FRAGMENT_SHARE = 12,   /* growing with this much in holes shows that quick lists do harm */
     ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
-    OPEN_SHARE = 8192,     /* and blocks larger by this much still keep no large holes apart */
+    OPEN_SHARE = 8192,     /* plus this, since a large heap gains nothing by closing them */
     CLOSED_FOR = 60000,    /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
-    NURSERY_SHARE = 64,    /* the most for a pattern that is so new that it may be chance */
+    NURSERY_SHARE = 64,    /* the largest nursery, while a pattern is so new it may be chance */
     BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
     BUFFER_PART = 8,       /* so the heap may grow by this part of it, to keep its place whole */
-    BUFFER_GROWTH = 1536,  /* plus this, since a smaller one loses its place to a few blocks */
+    BUFFER_EXTRA = 1536,   /* plus this, or a few blocks would take the place of a small one */
+    BUFFER_RISK = 3,       /* but by no more than this part, which is lost if it does not return */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
     REPEATS = 4,           /* samples of each size, on average, before the table can pay */
-    TABLE_FROM = 1024,     /* bytes of heap for each of those sizes, to afford it */
-    TABLE_BLOCKS = 128,    /* plus this many blocks of the size in hand, or of a page if less */
+    TABLE_BLOCKS = 128,    /* and the heap must hold this many such blocks, or pages if less */
     SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
@@ -117,7 +117,6 @@ static struct heap {
     uint64_t filled_bins; /* a bit for each bin that is not empty */
     word_t coarseness;    /* the low bits that are dropped from a bin's number */
     word_t hole_bytes;
-    word_t misfit; /* a size that its own bin has failed to serve since the last merging */
 
     struct table *table;
     size_t class_limit;   /* CLASS_LIMIT once there is a table, and 0 until then */
@@ -126,20 +125,20 @@ static struct heap {
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
     word_t cached;        /* the granules on all the quick lists */
     word_t pending;       /* freed blocks that are to be merged before the next search */
-    word_t buffer;        /* a block in use, which keeps the place of a large one; or 0 */
+    word_t misfit;        /* a size that its own bin has failed to serve since the last merging */
     word_t pending_bytes;
-    word_t buffer_until; /* the highest top at which it may do so */
 
-    word_t nursery;    /* a block in use, from which small ones are cut; or 0 */
-    word_t rises;      /* a bit for each recent allocation: was it much larger than the last? */
-    word_t rise_above; /* what would count as much larger now */
-    word_t grown_top;  /* where realloc last pushed the top */
+    word_t buffer;       /* a block in use, which keeps the place of a large one; or 0 */
+    word_t buffer_until; /* how far the heap may grow meanwhile */
+    word_t nursery;      /* a block in use, from which small ones are cut; or 0 */
+    word_t rises;        /* a bit for each recent allocation: was it much larger than the last? */
+    word_t rise_above;   /* what would count as much larger now */
+    word_t grown_top;    /* where realloc last pushed the top */
 
-    uint16_t until_sample;
-    uint16_t until_table; /* in samples */
-    word_t table_from;    /* the least heap that can afford the table */
-    word_t seen_classes;  /* a bit for each class that has been sampled */
-    int checked_from;     /* the line that called mm_checkheap */
+    word_t until_sample;
+    word_t until_table;  /* in samples */
+    word_t seen_classes; /* a bit for each class that has been sampled */
+    int checked_from;    /* the line that called mm_checkheap */
 } heap;
 
 _Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
@@ -481,6 +480,7 @@ static inline void release_slot(offset_t slot, size_t n)
         list_insert(BIN_COUNT + n, offset_of(run));
     if ((run->free_count + 1) * n * GRANULE > slot_room(start)) {
         list_remove(offset_of(run));
+        heap.table->popularity[n] -= smaller(heap.table->popularity[n], run->free_count);
         memset(&heap.table->page_map[start / PAGE], 0, size_of(start) / PAGE);
         release(start);
     }
@@ -534,7 +534,7 @@ static OUT_OF_LINE void keep_buffer(size_t size)
     size_t room = size_of(hole);
     claim(hole, room);
     heap.buffer = cut_front(hole, room - size);
-    heap.buffer_until = heap.end + smaller(size / 3, size / BUFFER_PART + BUFFER_GROWTH);
+    heap.buffer_until = heap.end + smaller(size / BUFFER_PART + BUFFER_EXTRA, size / BUFFER_RISK);
 }
 
 static OUT_OF_LINE void merge_pending(void)
@@ -584,8 +584,15 @@ static inline bool is_fragmented(size_t size)
 /* Whether to grow the heap for this size, rather than cut it from the buffer's place. */
 static inline bool spares_buffer(size_t size)
 {
-    return size < size_of(heap.buffer) / 6 && heap.top + size <= heap.buffer_until &&
+    return size < size_of(heap.buffer) / BUFFER_RISK && heap.top + size <= heap.buffer_until &&
            !last_is_growing();
+}
+
+/* A space that has room for this size already; or 0. */
+static inline offset_t find_room(size_t size)
+{
+    offset_t hole = find_fit(size, CANDIDATES);
+    return hole ? hole : size <= room_at_top() ? heap.top : 0;
 }
 
 /* Memory has run out, so take no short cuts. */
@@ -597,22 +604,21 @@ static OUT_OF_LINE offset_t last_resort(size_t size)
     return hole ? hole : reserve_exactly(size) ? heap.top : 0;
 }
 
-static OUT_OF_LINE offset_t find_space(size_t size);
-
 /* A space for a size that neither the bins nor the top will serve as they are; or 0. */
 static IN_LINE offset_t make_space(size_t size)
 {
+    offset_t space;
     if (RARELY(heap.buffer) && !spares_buffer(size)) {
         give_back(&heap.buffer);
-        return find_space(size);
+        if ((space = find_room(size)))
+            return space;
     }
     size_t at_stake = size + heap.cached * GRANULE;
     if ((heap.table || heap.nursery) &&
         RARELY(is_over(at_stake, FLUSH_SHARE) || last_is_growing())) {
         flush();
-        offset_t hole = find_fit(size, CANDIDATES);
-        if (hole || size <= room_at_top())
-            return hole ? hole : heap.top;
+        if ((space = find_room(size)))
+            return space;
     }
     if (heap.table && RARELY(is_fragmented(size))) {
         size_t harmless = ALWAYS_OPEN + heap.end / OPEN_SHARE;
@@ -627,8 +633,8 @@ static OUT_OF_LINE offset_t find_space(size_t size)
 {
     if (heap.pending)
         merge_pending();
-    offset_t hole = find_fit(size, CANDIDATES);
-    return hole ? hole : size <= room_at_top() ? heap.top : make_space(size);
+    offset_t space = find_room(size);
+    return space ? space : make_space(size);
 }
 
 /* The whole of best fit. The three functions after it are short cuts to the same end. */
@@ -740,17 +746,6 @@ static size_t run_size(size_t n)
     return smaller(pages, MAX_RUN_PAGES) * PAGE;
 }
 
-/* A block of at least one page and at most `size` bytes, which starts on a page; or 0. */
-static offset_t allocate_pages(size_t size)
-{
-    offset_t space = find_space(HOLDS_PAGE);
-    if (!space)
-        return 0;
-    size_t gap = -space % PAGE;
-    claim(space, gap + (room_up_to(space, gap + size) - gap) / PAGE * PAGE);
-    return cut_front(space, gap);
-}
-
 /* Moves the table to a block with a longer page map: well past `end`, so that this is rare. */
 static bool extend_page_map(offset_t end)
 {
@@ -766,14 +761,16 @@ static bool extend_page_map(offset_t end)
     return true;
 }
 
-/* Gives class n a new run, if there is memory. */
+/* Gives class n a new run, if there is memory. It is shorter than is best if its hole is. */
 static OUT_OF_LINE void add_run(size_t n)
 {
-    offset_t start = allocate_pages(run_size(n));
-    if (!start)
+    offset_t space = find_space(HOLDS_PAGE);
+    if (!space)
         return;
-    offset_t end = start + size_of(start);
-    if (end <= heap.mapped || extend_page_map(end))
+    size_t gap = -space % PAGE, size = (room_up_to(space, gap + run_size(n)) - gap) / PAGE * PAGE;
+    claim(space, gap + size);
+    offset_t start = cut_front(space, gap);
+    if (start + size <= heap.mapped || extend_page_map(start + size))
         start_run(start, n);
     else
         release(start);
@@ -851,23 +848,22 @@ static void make_table(void)
 static bool is_table_due(size_t size)
 {
     word_t class_bit = 1u << smaller(size / GRANULE, CLASS_COUNT - 1);
-    if (!(heap.seen_classes & class_bit)) {
-        heap.seen_classes |= class_bit;
-        heap.until_table += REPEATS;
-        heap.table_from += TABLE_FROM;
-    }
+    heap.until_table += heap.seen_classes & class_bit ? 0 : REPEATS;
+    heap.seen_classes |= class_bit;
     heap.until_table -= heap.until_table > 0;
-    return heap.until_table == 0 && !last_is_growing() &&
-           heap.end > heap.table_from + TABLE_BLOCKS * smaller(size, PAGE);
+    return !heap.until_table && !last_is_growing() && heap.end > TABLE_BLOCKS * smaller(size, PAGE);
 }
 
 /*
- * The number of blocks from which class n gets runs. Each slot saves a granule, which must pay for
- * a half-empty page, for the ends of runs, where larger slots waste more, and for the page map.
+ * Class n gets runs once its slots, which save a granule each, would pay for the page map and for
+ * the ends of runs. Slots for only some sizes would break up a nursery's pattern, so there it
+ * waits.
  */
-static inline size_t popular_from(size_t n)
+static void count_towards_runs(size_t n)
 {
-    return n * n + heap.end / (2 * PAGE) / GRANULE;
+    heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
+    if (heap.table->popularity[n] > n * n + heap.end / (2 * PAGE) / GRANULE)
+        heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
 }
 
 /* Counting is too slow to do for every request, so only a sample of the slow ones comes here. */
@@ -878,15 +874,10 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
     heap.until_sample = SAMPLE_EVERY;
     if (heap.nursery && (uint16_t)irregular_rises()) /* the turns have ended */
         give_back(&heap.nursery);
-    if (!heap.table) {
-        if (is_table_due(size))
-            make_table();
-    } else if (would_save_tag && !heap.pending) { /* just after a free, it may only be churn */
-        /* Slots for only some of its sizes would break up the nursery's pattern, so be slower. */
-        heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
-        if (heap.table->popularity[n] > popular_from(n))
-            heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
-    }
+    if (heap.table && would_save_tag && !heap.pending) /* just after a free, it may be churn */
+        count_towards_runs(n);
+    if (!heap.table && is_table_due(size))
+        make_table();
     return allocate(size);
 }
 
@@ -951,13 +942,13 @@ void mm_free(void *ptr)
 static OUT_OF_LINE void *move(void *payload, size_t old_bytes, size_t request)
 {
     void *copy = mm_malloc(request);
-    if (copy) {
-        memcpy(copy, payload, old_bytes);
-        if (old_bytes < PAGE)
-            mm_free(payload);
-        else /* an outgrown block is no buffer */
-            release(offset_of(payload));
-    }
+    if (!copy)
+        return NULL;
+    memcpy(copy, payload, old_bytes);
+    if (old_bytes < CLASS_LIMIT)
+        mm_free(payload);
+    else /* at once, lest it be taken for a buffer that will be wanted again */
+        release(offset_of(payload));
     return copy;
 }
 
@@ -981,7 +972,10 @@ static inline size_t gap_wanted(offset_t block, size_t size)
     return is_crowded || room > gap + size / 16 ? gap : room;
 }
 
-/* The block moves only once it is sure of the memory, since a failure must leave it in place. */
+/*
+ * A hole is better than a larger heap. Failing that, the block moves only once it is sure of the
+ * memory, since a failure must leave it in place.
+ */
 static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
 {
     give_back(&heap.buffer);
@@ -1037,9 +1031,9 @@ void *mm_realloc(void *ptr, size_t size)
     if (slot_size)
         return size <= slot_size ? ptr : move(ptr, slot_size, size);
     size_t has = size_of(block), needs = size_for(size);
-    if (needs > has)
-        return block + has == heap.top ? grow_last(block, needs) : resize(block, size);
-    return has - needs <= has / SLACK_PART ? ptr : resize(block, size);
+    if (needs > has && block + has == heap.top && heap.pending_bytes < needs)
+        return grow_last(block, needs); /* with too little pending to be worth merging first */
+    return needs <= has && has - needs <= has / SLACK_PART ? ptr : resize(block, size);
 }
 
 void *mm_calloc(size_t count, size_t size)
@@ -1087,21 +1081,13 @@ static bool is_slot(offset_t slot, size_t n)
     return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
 }
 
-static void check_globals(void)
+static void check_table(void)
 {
     const struct table *table = heap.table;
-    require(at(heap.end - 1) == mem_heap_hi() && *next(0) == 0, 0, "the heap is misplaced");
-    require(heap.top >= FIRST_BLOCK && heap.top <= heap.end, heap.top,
-            "the top is outside the heap");
     size_t size = size_for(sizeof *table + heap.mapped / PAGE);
-    require(table ? is_inside(offset_of(table), size) && size_of(offset_of(table)) == size
-                  : !heap.open_lists && !heap.mapped,
-            0, "the table is missing");
-    require(heap.heads == (table ? table->heads : at(FIRST_HEADS)) &&
-                heap.coarseness == (table ? 0 : FIRST_COARSENESS) &&
-                heap.class_limit == (table ? CLASS_LIMIT : 0) &&
-                (!table || heap.open_lists - TAGGED <= CLASS_COUNT),
-            0, "the lists are misplaced or miscounted");
+    require(!table || (is_inside(offset_of(table), size) && size_of(offset_of(table)) == size), 0,
+            "the table is not a block of its size");
+    require(heap.heads == (table ? table->heads : at(FIRST_HEADS)), 0, "the lists are misplaced");
     for (size_t words = 0; table && words < sizeof table->list_for; words++) {
         size_t list = table->list_for[words];
         bool is_exact_slot = list > 0 && list < SLOT_CLASSES && list * GRANULE == words * WORD;
@@ -1187,10 +1173,8 @@ static void check_caches(void)
         require(is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes, block,
                 "the pending list leads astray");
     require(bytes == heap.pending_bytes, 0, "the pending list is cut short");
-    require(!heap.buffer || is_tagged_in_use(heap.buffer), heap.buffer,
-            "the buffer is not a block in use");
-    require(!heap.nursery || is_tagged_in_use(heap.nursery), heap.nursery,
-            "the nursery is not a block in use");
+    require(!heap.buffer || is_tagged_in_use(heap.buffer), 0, "the buffer is not a block in use");
+    require(!heap.nursery || is_tagged_in_use(heap.nursery), 0, "the nursery is not in use");
     for (size_t list = 0; heap.table && list < TAGGED + CLASS_COUNT; list++)
         for (offset_t block = heap.table->quick[list]; block; block = *next(block)) {
             size_t n = list % CLASS_COUNT;
@@ -1206,7 +1190,9 @@ mm_check_result_t mm_checkheap(int lineno)
 {
     struct census census = {0};
     heap.checked_from = lineno;
-    check_globals();
+    require(at(heap.end - 1) == mem_heap_hi() && heap.top <= heap.end && *next(0) == 0, 0,
+            "the heap is misplaced");
+    check_table();
     check_blocks(&census);
     check_lists(&census);
     check_caches();

@@ -64,7 +64,7 @@ keeps_its_table_out_of_a_buffers_hole() {
     expect_utilization 0.95 buffer.rep
 }
 
-# Each buffer is freed with a small block on top of it, and another small block comes before the next.
+# Each buffer is freed with a small block on top of it, and another comes before the next buffer.
 keeps_the_place_of_a_buffer() {
     local size
     for size in 5000 30000 200000; do
@@ -84,6 +84,11 @@ slides_a_growing_block_back_down() {
         for (i = 2; i < 3000; i++) { print "r 0", 9000 + 7 * i; print "a", i, 20; print "f", i - 1 }
     }' >grow.rep
     expect_utilization 0.92 grow.rep
+}
+
+moves_the_last_block_to_a_hole_that_holds_it() {
+    printf '%s\n' 'a 0 100000' 'a 1 20' 'a 2 1000' 'f 0' 'r 2 90000' >hole.rep
+    expect_utilization 0.97 hole.rep
 }
 
 leaves_room_below_a_growing_block() {
@@ -124,6 +129,7 @@ test_mm_short_cuts_save_memory() {
     keeps_the_place_of_a_buffer
     gives_up_the_place_of_a_buffer_that_does_not_return
     slides_a_growing_block_back_down
+    moves_the_last_block_to_a_hole_that_holds_it
     leaves_room_below_a_growing_block
     closes_quick_lists_in_a_fragmented_heap
     costs_a_tiny_heap_little
