@@ -233,7 +233,7 @@ static inline size_t bin_for(word_t size)
     union {
         float value;
         word_t bits;
-    } own = {size + GRANULE}, least = {2 * GRANULE};
+    } own = {(float)(size + GRANULE)}, least = {2 * GRANULE};
     return smaller((own.bits - least.bits) >> (FLT_MANT_DIG - 3), BIN_COUNT - 1) >> heap.coarseness;
 }
 
