@@ -20,7 +20,7 @@ enum footers { FOOTERS_NONE, FOOTERS_ON_FREE, FOOTERS_ON_ALL };
 
 enum { LINK_NEXT, LINK_PREVIOUS, MAX_LINKS };
 
-enum { MAX_CONSTANTS = 8 };
+enum { MAX_LANDMARKS = 8 };
 
 /* A link that is not `none` leads to the payload at base + value * scale. */
 struct link_format {
@@ -57,7 +57,7 @@ struct heap_layout {
     bool is_circular;
     bool has_roots; /* the words that start the lists were found */
 
-    uintptr_t constants[MAX_CONSTANTS]; /* globals that lead to a block, but only mm_init sets */
+    uintptr_t landmarks[MAX_LANDMARKS]; /* globals that lead to the first or the last block */
 
     uint64_t overhead;       /* the least that a block in use takes beyond its request; or 0 */
     uint64_t smallest_block; /* what malloc(1) takes; or 0 */

@@ -11,7 +11,26 @@
 #include "util/util.h"
 
 /* A failing run must fit on one screen, whatever the allocator prints. -V shows all. */
-enum { COLUMNS = 80, OUTPUTS_SHOWN = 2, LAST_LINES_SHOWN = 3, MAX_TABLE_ROWS = 6, NAMES_SHOWN = 8 };
+enum { OUTPUTS_SHOWN = 2, LAST_LINES_SHOWN = 3, MAX_TABLE_ROWS = 6, NAMES_SHOWN = 8 };
+
+const char *print_cut_line(FILE *out, const char *start, const char *text)
+{
+    const char *end = strchrnul(text, '\n');
+    char *shown = must_copy(start);
+    while (text < end) {
+        size_t length = printable_length(text);
+        /* A character beyond ASCII may be two columns wide. */
+        if (strlen(shown) + length + strlen("   ...") > REPORT_COLUMNS) {
+            append(&shown, "...");
+            break;
+        }
+        append(&shown, "%.*s", length ? (int)length : 2, length ? text : "  ");
+        text += length ? length : 1;
+    }
+    fprintf(out, "%s\n", shown);
+    free(shown);
+    return end + (*end == '\n');
+}
 
 static void print_heading(FILE *out, const struct build_info *info)
 {
@@ -37,17 +56,21 @@ static void print_output(FILE *out, const struct trace_result *trace, bool is_wh
           out);
     print_text(out, trace->name);
     fputs(":\n", out);
-    print_paragraph(out, "  | ", start + (start > trace->output));
+    start += start > trace->output;
+    if (is_whole)
+        print_paragraph(out, "  | ", start);
+    while (!is_whole && *start)
+        start = print_cut_line(out, "  | ", start);
 }
 
 void print_cause_of(FILE *out, const struct trace_result *trace, const struct text_style *style)
 {
     const struct failure *failure = &trace->failure;
-    print_wrapped(out, "", failure->message, COLUMNS);
+    print_wrapped(out, "", failure->message, REPORT_COLUMNS);
     if (trace->outcome == OUTCOME_CHECKER_FAILED)
         fputs("The trace passes without mm_checkheap, so it is scored as passed.\n", out);
     if (failure->hint)
-        print_wrapped(out, "", failure->hint, COLUMNS);
+        print_wrapped(out, "", failure->hint, REPORT_COLUMNS);
     if (failure->detail && style->verbosity >= VERBOSITY_DETAIL)
         print_lines(out, "  ", failure->detail);
     if (!failure->explanation)
@@ -105,7 +128,7 @@ static void print_failed_names(FILE *out, const struct result *result)
     if (count > NAMES_SHOWN)
         append(&text, " and %zu more", count - NAMES_SHOWN);
     append(&text, " (-V shows each)");
-    print_wrapped(out, "", text, COLUMNS);
+    print_wrapped(out, "", text, REPORT_COLUMNS);
     free(text);
 }
 
@@ -152,7 +175,7 @@ static void print_notes(FILE *out, const char *notes)
     for (size_t length; notes && *notes; notes += length + (notes[length] != '\0')) {
         length = strcspn(notes, "\n");
         char *note = must_format("%.*s", (int)length, notes);
-        print_wrapped(out, "", note, COLUMNS);
+        print_wrapped(out, "", note, REPORT_COLUMNS);
         fputc('\n', out);
         free(note);
     }

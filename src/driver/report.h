@@ -27,6 +27,11 @@ struct text_style {
     bool without_scores;   /* leaves out what print_scores prints */
 };
 
+enum { REPORT_COLUMNS = 80 };
+
+/* Prints `start` and as much of the first line of `text` as fits a row. Returns the next line. */
+const char *print_cut_line(FILE *out, const char *start, const char *text);
+
 enum colour { COLOUR_NONE, COLOUR_STRONG, COLOUR_GOOD, COLOUR_BAD, COLOUR_NOTE };
 
 /* Only on a terminal that can show it, and not under NO_COLOR. */

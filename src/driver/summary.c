@@ -23,9 +23,16 @@ static void print_labelled(FILE *out, const struct text_style *style, const char
 static void print_violations(FILE *out, const struct result *result, const struct text_style *style)
 {
     bool any = result_breaks_rules(result);
-    for (int rule = 0; rule < RULE_COUNT; rule++)
-        if (*result->info->broken[rule])
-            print_labelled(out, style, "Rule broken", rule_name(rule), result->info->broken[rule]);
+    for (int rule = 0; rule < RULE_COUNT; rule++) {
+        const char *text = result->info->broken[rule];
+        if (*text && (result->graded || result_is_valid(result))) {
+            print_labelled(out, style, "Rule broken", rule_name(rule), text);
+        } else if (*text) {
+            char *whole = must_format("Rule broken (%s): %s", rule_name(rule), text);
+            print_wrapped(out, "", whole, REPORT_COLUMNS);
+            free(whole);
+        }
+    }
     if (any && !result->graded)
         fputs("  Rules are enforced with -p, and in grading.\n", out);
 

@@ -40,7 +40,7 @@ test_a_stale_rover() {
 
 test_a_footer_that_is_not_updated() {
     mutant rover '0,/WORD(FOOT(block)) = bytes;/s///'
-            LONGEST=30 diagnoses stale-footer merge
+    LONGEST=30 diagnoses stale-footer merge
     has report 'says 0x[0-9a-f]+, and its footer, from line [0-9]+, still says 0x'
 }
 
@@ -115,8 +115,8 @@ test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
 
 test_a_block_that_is_taken_off_its_list_and_forgotten() {
     mutant links '/bytes += BYTES(HEAD(NEXT(block)));/d'
-    diagnoses block-not-listed merge
-    has report 'took a free block off its list, but did not merge it'
+    LONGEST=12 diagnoses block-not-listed merge
+    has report 'took a block off its list, and left it free'
 }
 
 test_the_heap_is_checked_between_the_malloc_and_the_free_of_a_realloc() {
@@ -172,7 +172,7 @@ test_a_helper_and_its_caller_are_told_apart_by_the_file_s_habits() {
         s/^        merge(block);/        push(merge(block));/'
     mutant links "$callers_list; /block = PREV(block);/{n;d}"
     diagnoses stale-list-entry merge
-    has report 'In its other calls, the block is off the list'
+    has report 'merged into a block that was still on the free list'
 
     # And here it expects its block to be on the list.
     local merge_unlists='s/if (PRED(block) != NULL)/if (free_list != NULL \&\& free_list != block)/
@@ -191,6 +191,128 @@ test_a_block_that_is_unlinked_twice() {
     trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2' 'f 1' 'a 4 24' 'a 5 24' 'a 6 24' 'a 7 99'
     diagnoses block-not-on-list merge -c t.rep
     has report 'took the same block off the free list twice'
+}
+
+test_a_block_that_a_merge_leaves_off_the_list_is_not_blamed_on_the_unlinking_that_follows() {
+    mutant classes '/^static struct block .coalesce/,/^}/s/^    insert(block);/    if (bytes == own)\n&/
+        s/^    size_t bytes = size_of(block);/    size_t bytes = size_of(block), own = bytes;/'
+    diagnoses block-not-listed coalesce
+}
+
+test_a_caller_that_does_not_list_a_block_as_the_other_callers_do() {
+    mutant links '/^static char .merge/,/^}/{/push(block)/d}
+        s/^    return merge(block);/    block = merge(block); push(block); return block;/'
+    diagnoses block-not-listed mm_free
+}
+
+test_accessors_do_not_keep_a_merge_from_being_checked() {
+    mutant classes 's/^    size_t bytes = size_of(block);/&\n    for (int i = 0; i < 30; i++)\n        bytes = size_of(block);/
+        /take_out(block);/{n;s/bytes += size_of/bytes = size_of/}'
+    trace 'a 0 3768' 'a 1 4072' 'a 2 3296'
+    diagnoses blocks-not-merged coalesce -c t.rep
+}
+
+test_a_pointer_to_the_last_block_is_not_taken_for_a_list() {
+    mutant links 's/^static char .free_list;/static char *last, *free_list;/
+        s/^    push(block);/&\n    last = BYTES(HEAD(NEXT(block))) ? last : block;/
+        s/^        push(block);/&\n        last = BYTES(HEAD(NEXT(block))) ? last : block;/
+        /^    SUCC(block) = free_list;/s/^/    if (free_list != NULL)\n/'
+    trace 'a 0 24' 'f 0' 'a 1 9000'
+    diagnoses link-not-set push -c t.rep
+}
+
+test_next_and_previous_are_told_apart_in_a_list_that_is_whole_only_backwards() {
+    mutant links 's/^    free_list = block;/    else\n    &/'
+    trace 'a 0 24' 'a 1 24' 'f 0'
+    run 0 ./mdriver --story t.rep
+    has out '^ \* +\+0x8 +32  free +next->\+0x48 prev->NULL'
+    diagnoses links-disagree push
+}
+
+test_a_setter_that_puts_a_footer_in_the_wrong_place() {
+    mutant classes 's/^    \*footer_before(after(block)) = \(.*\);/    set_footer(block, \1);/
+        /^static int class_of/i static void set_footer(struct block *block, size_t bytes) {\n uint64_t *at = footer_before(after(block)) - 1;\n *at = bytes;\n}'
+    diagnoses stale-footer set_footer
+    has report 'wrote a footer at heap\+0x[0-9a-f]+, but its block.s last word is at'
+}
+
+test_footers_that_are_not_learned_are_known_by_their_being_read() {
+    # These footers hold their block's address.
+    local addresses='s/^#define PREV.*/#define PREV(block) ((char *)mem_heap_lo() + WORD((char *)(block)-TAGS))/
+        s/WORD(FOOT(\([a-z]*\))) = .*;/WORD(FOOT(\1)) = (unsigned)((char *)\1 - (char *)mem_heap_lo());/
+        s/!TAKEN(block - TAGS)/block > (char *)mem_heap_lo() + TAGS \&\& !TAKEN(HEAD(PREV(block)))/'
+    mutant links "$addresses; s/size + TAGS + 7/size + TAG + 7/"
+    trace 'a 0 100' 'a 1 100' 'f 1'
+    diagnoses block-too-small block_size -c t.rep
+}
+
+test_a_link_that_is_set_to_no_address_is_blamed_on_the_store() {
+    mutant links 's/SUCC(block) = free_list;/SUCC(block) = (char *)(size_t)WORD(\&free_list);/' PINNED=1
+    trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
+    diagnoses bad-value push -c t.rep
+}
+
+test_a_helper_that_is_given_null_is_blamed_once_it_has_gone_to_work() {
+    mutant links 's/^static void push(char .block)/static void link(char *block, char *next)/
+        /^    SUCC(block) = free_list/,/^    free_list = block/c free_list = block;\nSUCC(block) = next;\nPRED(block) = NULL;\nPRED(next) = block;
+        s/push(block);/link(block, free_list);/; s/\blink(/chain(/'
+    diagnoses null-pointer chain
+}
+
+test_a_cursor_is_left_to_the_unlinking_that_looks_after_it() {
+    mutant links 's/^static char .free_list;/static char *cursor, *free_list;/; s/\bdrop(/remove_free(/
+        s/^    if (PRED(block) != NULL)/    if (cursor == block + 1)\n        cursor = NULL;\n&/
+        s/^    free_list = NULL;/    cursor = free_list = NULL;/
+        s/^    for (char .block = free_list.*/    if (cursor \&\& !TAKEN(HEAD(cursor)) \&\& BYTES(HEAD(cursor)) >= bytes)\n        return cursor;\n&/
+        s/^            return block;/            return cursor = SUCC(block), block;/'
+    LONGEST=20 diagnoses stale-pointer remove_free
+}
+
+test_a_function_that_splits_is_not_blamed_for_the_block_that_it_is_given() {
+    mutant rover '0,/^        block = PREV(block);/s//WORD(HEAD(PREV(block))) = bytes;\nreturn NEXT(block);/'
+    trace 'a 0 9000'
+    diagnoses bad-merge merge -c t.rep
+
+    mutant links '/^        drop(NEXT(old));/,/^        return old/c push(old);\ncarve(old, bytes);\nreturn old;'
+    trace 'a 0 100' 'r 0 200' 'a 1 24'
+    diagnoses bad-fit mm_realloc -c t.rep
+}
+
+test_a_block_that_realloc_returns_without_marking_it() {
+    mutant rover '/^void .mm_realloc/,$s/= mm_malloc(size);/= grow(2 * STEP);/'
+    trace 'a 0 4088' 'r 0 5000' 'a 1 9000'
+    diagnoses wrong-used-bit mm_realloc -c t.rep
+}
+
+test_a_copy_in_the_wrong_direction() {
+    mutant links 's/memcpy(block, old,/memcpy(old, block,/'
+    trace 'a 0 100' 'a 1 24' 'r 0 200'
+    diagnoses data-not-copied mm_realloc -c t.rep
+    has report 'copied into the old block, and not out of it'
+}
+
+test_a_prologue_of_size_0_that_is_not_marked() {
+    mutant links 's/WORD(start) = 1;/WORD(start) = 0;/'
+    trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
+    diagnoses missing-prologue mm_init -c t.rep
+}
+
+test_a_size_from_the_request_is_not_traced_to_the_line_before() {
+    mutant links '/^    unsigned bytes = block_size(size);/{N;/both/s/\(.*\)\n\(.*\)/\2\n    unsigned bytes = (unsigned)size + TAGS;/}
+        s/^        return old;/        return carve_used(old, bytes), old;/
+        /^mm_init_result_t/i static void carve_used(char *block, unsigned bytes) {\n push(block);\n carve(block, bytes);\n}'
+    trace 'a 0 200' 'r 0 100' 'a 1 24' 'a 2 24'
+    diagnoses unaligned-size mm_realloc -c t.rep
+    has lines '^> +[0-9]+ \| unsigned bytes = .unsigned.size'
+}
+
+test_wide_lines_are_cut_or_wrapped_in_a_failing_run() {
+    mutant links 's/^void mm_free.*/#include <stdio.h>\nstatic int a_variable_with_a_long_name_that_is_never_used;\n&/; /drop(NEXT(block));/d
+        s/^    unsigned rest = .*/&\n    if (bytes == 480) __builtin_printf("%0200d\\n\\n\\n\\n%0200d\\n", 0, 0);/'
+    run 1 ./mdriver lab/traces/{sed,awk}.rep
+    has out '^Rule broken'
+    has out '^  \| 0+\.\.\.$'
+    lacks out '^.{81}'
 }
 
 test_sizes_in_words_and_a_flag_in_a_high_bit() {

@@ -84,8 +84,12 @@ static bool blame_lost_byte(struct evidence *evidence)
     uint32_t copy = last_access(evidence, EVENT_COPY, lost, call);
     uint32_t late =
         last_access(evidence, EVENT_STORE, lost, (struct span){copy ? copy : call.end, call.end});
+    /* If the blocks lie apart, the order of realloc's steps cannot be the mistake. */
+    bool is_apart = !blocks_overlap(evidence->old, old_size(evidence), evidence->result,
+                                    evidence->request->size);
     if (late) {
-        blame(evidence, CAUSE_WRITTEN_BEFORE_COPY, beside(evidence, late, copy), lost,
+        blame(evidence, is_apart ? CAUSE_PAYLOAD_WRITE : CAUSE_WRITTEN_BEFORE_COPY,
+              is_apart ? spot_of(evidence, late) : beside(evidence, late, copy), lost,
               "wrote over the program's data after it had been copied to the new block");
         return tell(evidence, "During %s, line %u in %s changed byte %" PRIu64 " of the new block.",
                     name_call(evidence, evidence->call).text, line_of(evidence, late),
@@ -116,12 +120,25 @@ static bool is_too_long(const struct evidence *evidence, uint32_t copy)
                               (block->footer.writer == copy) * evidence->layout->tag_bytes);
 }
 
+static bool blame_reversed_copy(struct evidence *evidence, uint32_t copy)
+{
+    blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, copy), evidence->old,
+          "copied into the old block, and not out of it");
+    return tell(evidence, "During %s, it copied from %s to %s.",
+                name_call(evidence, evidence->call).text,
+                AT((uintptr_t)evidence->events[copy].value), AT(evidence->old));
+}
+
 bool check_copies(struct evidence *evidence)
 {
     if (!evidence->old || evidence->request->size == 0)
         return false;
     for (uint32_t i = evidence->call->first; i <= evidence->end && i < evidence->call->end; i++) {
         const struct event *copy = &evidence->events[i];
+        if (copy->kind == EVENT_COPY && copy->address == evidence->old &&
+            copy->value - evidence->old >= old_size(evidence) &&
+            i == first_event(evidence, EVENT_COPY, this_call(evidence)))
+            return blame_reversed_copy(evidence, i);
         if (!is_too_long(evidence, i))
             continue;
         blame(evidence, CAUSE_COPY_TOO_LONG, origin_of_size(evidence, i, copy->size), 0,
@@ -219,13 +236,14 @@ static uint32_t find_late_store(struct evidence *evidence, uint32_t load)
                : 0;
 }
 
-/* A global of a pointer's size that is followed as it stands, or to a tag beside it, is one. */
+/* A global or a link of a pointer's size that is followed as it stands, or to a tag beside it, is
+ * one. */
 static bool check_stored_pointer(struct evidence *evidence, uint32_t load)
 {
-    enum { REACH = 32, TAG_BYTES = 4 };
+    enum { TAG_BYTES = 4 };
     const struct event *read = &evidence->events[load];
     uintptr_t offset = evidence->events[evidence->bad_event].address - (uintptr_t)read->value;
-    if (read->size != sizeof(void *) || offset % TAG_BYTES != 0 || offset + REACH > 2 * REACH)
+    if (read->size != sizeof(void *) || offset % TAG_BYTES != 0 || !is_near(offset, 0))
         return false;
     if (evidence->events[read->writer].kind != EVENT_STORE || read->value == 0 ||
         read->value - (HEAP_START - HEAP_CHUNK) <=
@@ -233,7 +251,8 @@ static bool check_stored_pointer(struct evidence *evidence, uint32_t load)
         return false;
     uint32_t store = store_of_value(evidence, read->writer);
     if (last_event(evidence, EVENT_LOAD, (struct span){store - 1, store}) &&
-        evidence->events[store - 1].value == read->value)
+        evidence->events[store - 1].value == read->value &&
+        evidence->events[store - 1].size == read->size)
         return false;
     blame(evidence, CAUSE_BAD_VALUE, spot_of(evidence, store), read->address,
           "set %s to 0x%" PRIx64 ", which is not an address in the heap",
@@ -263,9 +282,14 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     uint64_t heap_bytes = evidence->image.end - HEAP_START;
+    const struct heap_block *block = block_around(&evidence->before, read->address);
+    bool is_link =
+        block && block->listed_by &&
+        (read->address == block->links[0].address || read->address == block->links[1].address);
     if (load && is_global(read->address))
         return check_stored_pointer(evidence, load);
-    if (load && check_early_footer(evidence, load))
+    if (load &&
+        (check_early_footer(evidence, load) || (is_link && check_stored_pointer(evidence, load))))
         return true;
     if (!load || !evidence->layout->has_tags || store->kind != EVENT_STORE ||
         store->address != read->address || store->size != read->size ||
@@ -333,6 +357,32 @@ static bool check_unset_end(struct evidence *evidence, uint32_t load)
     return tell_reader(evidence, load);
 }
 
+/* Whoever reads the end of a block takes it to have a footer, whatever was learned. */
+static bool check_missing_footer(struct evidence *evidence, uint32_t load)
+{
+    const struct heap_layout *layout = evidence->layout;
+    const struct event *read = &evidence->events[load];
+    const struct heap_block *block = block_around(&evidence->after, read->address);
+    if (!block || read->size != layout->tag_bytes || block->bytes < room_for_links(layout) ||
+        block->header.address + block->bytes - read->address > layout->header_offset ||
+        read->address - block->payload < 2 * read->size ||
+        (block->is_used && layout->previous_used_bit))
+        return false;
+    uint32_t sized =
+        first_store_of_bits(evidence, block->header.writer,
+                            layout->size_mask | (block->is_used ? 0 : layout->used_bit));
+    if (block->request != NO_BLOCK &&
+        last_access(evidence, EVENT_STORE, read->address, (struct span){sized, load}))
+        blame(evidence, CAUSE_BLOCK_TOO_SMALL,
+              origin_of_size(evidence, sized, size_in(layout, block->header.value)), read->address,
+              "made a block so small that its payload covers its footer");
+    else if (!block->is_used || !read->writer)
+        blame_missing_footer(evidence, sized, read->address);
+    tell(evidence, "The footer of the block at %s belongs at %s.", AT(block->payload),
+         AT(read->address));
+    return tell_reader(evidence, load);
+}
+
 /* Such as the head of a list, in a table before the first block. */
 static bool check_unset_start(struct evidence *evidence, uint32_t load)
 {
@@ -345,6 +395,7 @@ static bool check_unset_start(struct evidence *evidence, uint32_t load)
                            ? read->address + 4 * read->size < evidence->layout->first_header
                            : evidence->call <= init + 1;
     if (read->writer || !grow || !is_in_table ||
+        (load < init->end && spot_of(evidence, load).depth == 1) ||
         read->address - HEAP_START >= evidence->events[grow].value)
         return false;
     blame(evidence, CAUSE_START_UNSET, spot_of(evidence, beside ? beside : grow), read->address,
@@ -361,9 +412,8 @@ static const char *name_unmarked_end(const struct evidence *evidence, uint32_t l
         store->address != read->address)
         return NULL;
     uint32_t top = find_growth_ending(evidence, load, 1);
-    if (read->value < 8)
-        return top && !last_event(evidence, EVENT_GROW, (struct span){top + 1, load}) ? "epilogue"
-                                                                                      : NULL;
+    if (top && read->value < 8)
+        return last_event(evidence, EVENT_GROW, (struct span){top + 1, load}) ? NULL : "epilogue";
     uint32_t start = find_growth_ending(evidence, load, 3);
     bool is_original = read->writer > start &&
                        !last_event(evidence, EVENT_GROW, (struct span){start + 1, read->writer});
@@ -449,7 +499,9 @@ bool check_heap_ends(struct evidence *evidence)
         if (is_missing && (passes_with(evidence, i, USED | PREVIOUS_USED) ||
                            passes_with(evidence, i, 2 * read->size | USED)))
             return check_unset_end(evidence, i);
-        if (name && passes_with(evidence, i, USED))
+        /* Each growth writes the epilogue anew, so mending it once may only put the failure off. */
+        if (name && (find_growth_ending(evidence, i, 1) ? mending_helps(evidence, i, USED)
+                                                        : passes_with(evidence, i, USED)))
             return blame_unmarked_end(evidence, i, name);
     }
     return check_old_epilogue(evidence);
@@ -483,16 +535,22 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
 
 /*
  * Some files work by the zeros that a new heap starts with, and any other value would break them.
- * Such a word explains an event only if a prologue's tag in its place changes the failure.
+ * Such a word explains an event only if a prologue's tag in its place changes the failure, or
+ * further on, if it is more than a link that happens to be NULL.
  */
 static bool explains_event(struct evidence *evidence, uint32_t load, uint32_t observed)
 {
     const struct event *read = &evidence->events[load];
-    if (!evidence->layout->has_tags || read->writer || read->value ||
-        read->address - HEAP_START >= evidence->layout->first_header - HEAP_START)
+    if (read->writer || read->value)
         return changes_outcome(evidence, load, UINT64_MAX, observed);
-    return is_start(evidence, find_growth_ending(evidence, load, 4)) &&
-           mending_helps(evidence, load, 2 * read->size + 1);
+    if (evidence->layout->has_tags &&
+        read->address - HEAP_START < evidence->layout->first_header - HEAP_START)
+        return is_start(evidence, find_growth_ending(evidence, load, 4)) &&
+               mending_helps(evidence, load, 2 * read->size + 1);
+    struct experiment_result now =
+        run_experiment(evidence->recording, load, UINT64_MAX, true, observed);
+    return (now.is_reached || now.fault.kind != FAULT_CRASH || !is_near(now.fault.address, 0)) &&
+           changes_outcome(evidence, load, UINT64_MAX, observed);
 }
 
 /* Many a sound allocator reads a word before it knows whether it needs it. */
@@ -512,10 +570,13 @@ bool check_loads(struct evidence *evidence, uint32_t observed)
         if (!explains_event(evidence, i, observed))
             continue;
         uint32_t end = evidence->end;
+        const struct rules *rules = evidence->rules;
+        evidence->rules = NULL; /* the harm is proven, so nothing is excused */
         rewind_to(evidence, i);
-        bool is_link = check_unset_link(evidence, i);
+        bool is_known = check_missing_footer(evidence, i) || check_unset_link(evidence, i);
         rewind_to(evidence, end);
-        return is_link || blame_wrong_word(evidence, i);
+        evidence->rules = rules;
+        return is_known || blame_wrong_word(evidence, i);
     }
     return false;
 }

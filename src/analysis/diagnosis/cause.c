@@ -74,7 +74,11 @@ static bool is_whole_operation(struct evidence *evidence, struct spot helper)
 static void check_return(struct evidence *evidence, struct spot helper, uint32_t event)
 {
     rewind_to(evidence, event);
-    if (is_whole_operation(evidence, helper) ? breaks_rule(evidence) : check_link_pairs(evidence))
+    /* Free neighbours do no harm in themselves, but they may explain what else is wrong. */
+    bool has_merged = evidence->has_gone_wrong && acts_as(evidence, helper, ROLE_MERGE);
+    if ((is_whole_operation(evidence, helper) ? breaks_rule(evidence)
+                                              : check_link_pairs(evidence)) ||
+        (has_merged && check_merged(evidence)))
         look_for_first_mistake(evidence);
     else if (acts_as(evidence, helper, ROLE_INTERFACE) && evidence->after.is_whole)
         start_from(evidence, event); /* realloc's own malloc is as good as a request */
@@ -97,9 +101,8 @@ static bool check_midway(struct evidence *evidence)
             check_return(evidence, helper, i);
             returns++;
         }
-        if (evidence->events[i].kind == EVENT_ENTER && stored && !evidence->cause.kind &&
-            evidence->layout->previous_used_bit &&
-            acts_as(evidence, spot_of(evidence, i), ROLE_MERGE)) {
+        if (stored && !evidence->cause.kind && evidence->layout->previous_used_bit &&
+            starts_helper(evidence, i) && acts_as(evidence, spot_of(evidence, i), ROLE_MERGE)) {
             rewind_to(evidence, i);
             check_previous_bits(evidence);
             returns++;
@@ -173,7 +176,8 @@ static void examine_earlier_call(struct evidence *evidence)
 {
     /* Each look midway costs a walk, so a long trace gets them only where it is seen to break. */
     enum { SHORT = 40 };
-    if (breaks_rule(evidence)) {
+    evidence->has_gone_wrong = breaks_rule(evidence);
+    if (evidence->has_gone_wrong) {
         if (!replace_cause(evidence, check_midway))
             look_for_first_mistake(evidence);
     } else if (evidence->recording->call_count <= SHORT) {

@@ -10,6 +10,7 @@
 #include "analysis/analysis.h"
 #include "analysis/diagnosis/diagnosis.h"
 #include "config.h"
+#include "driver/report.h"
 
 /* In seconds of CPU time. The first failure is the one that a student reads, so it gets the most.
  */
@@ -91,6 +92,13 @@ static void doubt_loop(struct cause *cause, const struct trace *trace)
     cause->account = NULL;
 }
 
+static bool shows_failure(const struct recording *recording)
+{
+    enum fault_kind kind = recording->fault.kind;
+    return recording->call_count > 0 && kind != FAULT_NONE && kind != FAULT_TIMEOUT &&
+           kind != FAULT_TAMPERED;
+}
+
 /* False, leaving the cause as it was, if the unoptimized build shows none on that trace. */
 static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
                     const struct trace *trace)
@@ -100,8 +108,7 @@ static bool examine(struct explainer *explainer, struct diagnosis *diagnosis,
     struct cause cause = {0};
     /* If it gets past an mm_init that failed, whatever stops it later is another matter. */
     bool is_other = fault->kind == FAULT_INIT_FAILED && recording.fault.stage != STAGE_INIT;
-    if (!is_other && recording.fault.kind != FAULT_NONE && recording.fault.kind != FAULT_TIMEOUT &&
-        recording.fault.kind != FAULT_TAMPERED)
+    if (!is_other && shows_failure(&recording))
         cause = find_cause(&explainer->source, &explainer->rules, &recording);
     else if (trace == &diagnosis->shortest && !diagnosis->cause.kind &&
              (is_other || recording.fault.kind == FAULT_NONE))
@@ -241,39 +248,36 @@ static void name_cause(const struct diagnosis *diagnosis)
     }
 }
 
-/* The first lines that the submission's own checker prints when it first objects; or NULL. */
-static char *hear_checker(const struct diagnosis *diagnosis)
+/* Prints the first lines that the submission's own checker does, when it first objects. */
+static void print_objection(FILE *out, const struct diagnosis *diagnosis)
 {
     struct replay replay = diagnosis->replay;
-    char *text = NULL;
     if (!replay.run->info->has_checker || replay.pass != PASS_FIRST ||
         replay.job.level < CHECK_PAYLOADS || !diagnosis->shortest.path)
-        return NULL;
+        return;
     replay.checks = MAX_CHECKS;
     replay.keeps_output = true;
     allow(&replay, later_allowance.telling);
     struct recording recording = record(&replay, &diagnosis->shortest);
     bool was_quiet = false;
-    for (uint32_t i = 0; i < recording.call_count && !text; i++) {
+    for (uint32_t i = 0; i < recording.call_count; i++) {
         const struct call *call = &recording.calls[i];
         bool objects = i + 1 == recording.call_count && recording.fault.stage == STAGE_CHECKER &&
                        recording.fault.kind != FAULT_TIMEOUT;
         if (call->stage != STAGE_CHECKER)
             continue;
         if (call->output && (objects || was_quiet)) {
-            append(&text, "After request %u, your mm_checkheap printed:\n", call->request + 1);
+            fprintf(out, "After request %u, your mm_checkheap printed:\n", call->request + 1);
             const char *line = call->output;
-            for (int shown = 0; shown < CHECKER_LINES && *(line += strspn(line, "\n")); shown++) {
-                append(&text, "  | %.*s\n", (int)strcspn(line, "\n"), line);
-                line += strcspn(line, "\n");
-            }
-        } else if (objects && diagnosis->cause.kind != CAUSE_CHECKER) {
-            append(&text, "Your mm_checkheap first fails after request %u.\n", call->request + 1);
+            for (int shown = 0; shown < CHECKER_LINES && *(line += strspn(line, "\n")); shown++)
+                line = print_cut_line(out, "  | ", line);
+            break;
         }
+        if (objects && diagnosis->cause.kind != CAUSE_CHECKER)
+            fprintf(out, "Your mm_checkheap first fails after request %u.\n", call->request + 1);
         was_quiet |= !call->output;
     }
     recording_free(&recording);
-    return text;
 }
 
 static bool is_same_file(const char *a, const char *b)
@@ -360,15 +364,15 @@ static void write_explanation(struct explainer *explainer, const struct diagnosi
     struct failure *failure = &diagnosis->result->failure;
     struct text_stream text;
     FILE *out = text_open(&text);
-    char *checker = hear_checker(diagnosis);
-    print_cause(out, &explainer->source, &diagnosis->recording, &diagnosis->cause, checker);
+    print_cause(out, &explainer->source, &diagnosis->recording, &diagnosis->cause);
+    print_objection(out, diagnosis);
+    print_advice(out, &diagnosis->cause);
     if (diagnosis->shortest.path)
         save_shortest(out, diagnosis, explainer->result);
     failure->explanation = text_close(&text);
     failure->explanation[strlen(failure->explanation) - 1] = '\0';
     failure->detail = describe_detail(&explainer->source, &explainer->layout, &diagnosis->recording,
                                       &diagnosis->cause);
-    free(checker);
 }
 
 /* A glance at the whole trace finds where it does its damage, and whether the cause is a known one.

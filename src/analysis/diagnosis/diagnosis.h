@@ -117,10 +117,11 @@ struct evidence {
     const struct rules *rules; /* or NULL, if nothing is excused */
     const struct recording *recording;
     const struct event *events;
-    uint32_t bad_event; /* the first that is wrong in itself, or else the last */
-    bool is_bad_write;  /* into a payload, or outside the heap */
-    bool trusts_rules;  /* a broken rule counts even if nothing comes of it */
-    bool is_midway;     /* so a block that is free need not be on its list yet */
+    uint32_t bad_event;  /* the first that is wrong in itself, or else the last */
+    bool is_bad_write;   /* into a payload, or outside the heap */
+    bool trusts_rules;   /* a broken rule counts even if nothing comes of it */
+    bool has_gone_wrong; /* the call has, so what is harmless in another may be the reason */
+    bool is_midway;      /* so a block that is free need not be on its list yet */
 
     /* The call under examination, from the event `start` to the event `end`. */
     const struct call *call;
@@ -170,11 +171,21 @@ static inline bool is_within_reach(const struct evidence *evidence, uint32_t eve
     return event < evidence->end && event - evidence->start < MAX_EVENTS_STUDIED;
 }
 
+/* As near as a field or a tag is to the pointer that leads to it. */
+static inline bool is_near(uint64_t a, uint64_t b)
+{
+    enum { REACH = 32 };
+    return (uintptr_t)(a - b + REACH) <= 2 * REACH;
+}
+
 /* Outside any accessor. */
 struct spot spot_of(struct evidence *evidence, uint32_t event);
 
 /* The start of the mm_init that began the last pass. */
 struct spot spot_of_init(struct evidence *evidence);
+
+/* Of the call under examination. */
+struct spot last_line(struct evidence *evidence);
 
 /* Each is the spot itself if the driver called its function. */
 struct spot caller_of(struct evidence *evidence, struct spot spot);
@@ -211,7 +222,10 @@ uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struc
 /* To the header of a block that is there before the call, or after it. */
 uint32_t last_header_store(const struct evidence *evidence, struct span span);
 
-/* The function, other than an accessor, that has just returned; or a spot whose event is 0. */
+/* A helper is any function that mm.c calls, except an accessor. */
+bool starts_helper(struct evidence *evidence, uint32_t event);
+
+/* The helper that has just returned; or a spot whose event is 0. */
 struct spot helper_returning_at(struct evidence *evidence, uint32_t event);
 
 /* The heap just before an event. The caller frees it. */
@@ -243,7 +257,10 @@ uint32_t load_behind(const struct evidence *evidence, uint32_t access);
  */
 struct spot giver_of_address(struct evidence *evidence, uint32_t access);
 
-/* The store that gave a header's bits their values, if it was in this call; or 0. */
+/* The store that gave a word's bits their values, which that store may only have repeated. */
+uint32_t first_store_of_bits(const struct evidence *evidence, uint32_t store, uint64_t bits);
+
+/* The same for a header as it stands, if it was in this call; or 0. */
 uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits);
 
 /* The store in this call that first had that one's value, which later ones only copied. */
@@ -291,15 +308,14 @@ void tell_consequence(struct evidence *evidence);
 
 const char *cause_kind_name(enum cause_kind kind);
 
-/* Adds the headline, the quoted lines, the account, the checker's lines if any, and what to try. */
+/* The headline, the quoted lines and the account; and then what to try. */
 void print_cause(FILE *out, struct source *source, const struct recording *recording,
-                 const struct cause *cause, const char *checker);
+                 const struct cause *cause);
+void print_advice(FILE *out, const struct cause *cause);
 
 /* For -V: the layout, and the calls that led to the cause. The caller frees it. */
 char *describe_detail(struct source *source, const struct heap_layout *layout,
                       const struct recording *recording, const struct cause *cause);
-
-enum { REPORT_COLUMNS = 80 };
 
 /*
  * Each of these looks at the call under examination, and returns true if it has set the cause.
@@ -315,9 +331,18 @@ uint64_t room_in(const struct heap_layout *layout, uint64_t size);
 bool check_previous_bits(struct evidence *evidence);
 bool check_tags(struct evidence *evidence);
 
+/* Whether that store is the footer for the one before it, and has missed its place. */
+bool check_stray_footer(struct evidence *evidence, uint32_t store);
+
+/* `header` is the store that the footer at that address should have followed. */
+void blame_missing_footer(struct evidence *evidence, uint32_t header, uintptr_t footer);
+
 /* list_operations.c, for a call that goes wrong. `load` read a word that nothing had set. */
 bool check_list_operations(struct evidence *evidence);
 bool check_unset_link(struct evidence *evidence, uint32_t load);
+
+/* If a function that starts at that event is to unlink a block, that block; or else 0. */
+uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry);
 
 /* lists.c */
 bool check_link_pairs(struct evidence *evidence);
@@ -363,7 +388,7 @@ void blame_bad_event(struct evidence *evidence);
 /* "perl.rep:212: free(block 57) changed byte 3 of block 58...", or NULL. The caller frees it. */
 char *describe_payload_write(const struct recording *recording, const char *trace_name);
 
-/* cause.c: all of those, in order. The recording ends in a fault. */
+/* cause.c: all of those, in order, for a recording that shows a failure. */
 struct cause find_cause(struct source *source, const struct rules *rules,
                         const struct recording *recording);
 
@@ -388,6 +413,10 @@ struct judge {
     const struct run *run;
     int64_t deadline_ns; /* of effort_ns */
 };
+
+/* Few blocks are live, so neighbours meet often. A model, if any, supplies the requests. */
+struct trace make_random_trace(uint64_t seed, uint32_t count, uint32_t ids,
+                               const struct trace *model);
 
 /* The first `count` requests, with ids from 0 and lines from 1. The caller frees it. */
 struct trace trace_prefix(const struct trace *trace, uint32_t count);

@@ -19,10 +19,11 @@ static uintptr_t break_after(const struct recording *recording, const struct cal
 /* A store far from the heap either crashes, or goes to a variable such as errno. */
 static bool is_bad_write(const struct event *event, uintptr_t end)
 {
-    bool is_near = event->address >= HEAP_START - HEAP_CHUNK && event->address < end + HEAP_CHUNK;
+    bool is_beside = event->address >= HEAP_START - HEAP_CHUNK && event->address < end + HEAP_CHUNK;
     bool is_inside = event->address >= HEAP_START && event->address <= end &&
                      event->size <= end - event->address;
-    return is_write(event) && is_near && (!is_inside || (event->is_in_payload && !event->is_no_op));
+    return is_write(event) && is_beside &&
+           (!is_inside || (event->is_in_payload && !event->is_no_op));
 }
 
 static void find_bad_event(struct evidence *evidence)
@@ -246,6 +247,18 @@ uint32_t last_event(const struct evidence *evidence, enum event_kind kind, struc
     return 0;
 }
 
+/* The last basic block of a function is shared by all of its returns, so its line means nothing. */
+struct spot last_line(struct evidence *evidence)
+{
+    struct span span = {evidence->call->first,
+                        is_last_call(evidence) ? evidence->bad_event + 1 : evidence->end};
+    uint32_t last = last_event(evidence, EVENT_STEP, span), step = last;
+    while (evidence->call->has_returned && step &&
+           line_of(evidence, step) == line_of(evidence, last))
+        step = last_event(evidence, EVENT_STEP, (struct span){span.first, step});
+    return spot_of(evidence, step ? step : last ? last : span.first + 1);
+}
+
 uint32_t later_load(const struct evidence *evidence, struct heap_word word)
 {
     uint32_t load = first_access(evidence, EVENT_LOAD, word.address, afterwards(evidence));
@@ -307,6 +320,13 @@ uint32_t last_header_store(const struct evidence *evidence, struct span span)
     return span.end;
 }
 
+bool starts_helper(struct evidence *evidence, uint32_t event)
+{
+    const struct event *entry = &evidence->events[event];
+    return entry->kind == EVENT_ENTER && entry->depth > 1 &&
+           spot_of(evidence, event).depth == entry->depth;
+}
+
 struct spot helper_returning_at(struct evidence *evidence, uint32_t event)
 {
     unsigned depth = evidence->events[event].depth;
@@ -340,10 +360,13 @@ struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
     bool has_begun = false;
     for (uint32_t i = before.first; i < before.end; i++) {
         const struct event *event = &evidence->events[i];
-        /* Reading a header to keep its flags is part of writing it. */
-        has_begun |= is_write(event) || event->kind == EVENT_GROW ||
-                     (event->kind == EVENT_LOAD && !is_global(event->address) &&
-                      event->address != evidence->events[spot.event].address);
+        const struct event *own = &evidence->events[spot.event];
+        bool is_access =
+            is_write(event) || (event->kind == EVENT_LOAD && !is_global(event->address));
+        /* Reading a header to keep its flags is part of writing it, and so is a footer. */
+        bool is_part = (event->kind == EVENT_LOAD && event->address == own->address) ||
+                       (event->value && event->value == own->value);
+        has_begun |= event->kind == EVENT_GROW || (is_access && !is_part);
     }
     return has_begun || acts_as(evidence, spot, ROLE_MERGE | ROLE_INTERFACE)
                ? spot
@@ -396,19 +419,30 @@ struct spot giver_of_address(struct evidence *evidence, uint32_t access)
         before.end = load_behind_in(evidence, access, before);
     while (before.end && reads_base(&evidence->events[before.end]));
     uint32_t origin = before.end ? before.end : before.first;
+    /* With nothing else to go by, a function that reads a global works from that. */
+    for (uint32_t i = before.first; !before.end && !near && i < access; i++)
+        if (evidence->events[i].kind == EVENT_LOAD && is_global(evidence->events[i].address) &&
+            (reads_base(&evidence->events[i]) ||
+             !acts_as(evidence, spot_of(evidence, i), ROLE_UNLINK | ROLE_LIST)))
+            origin = i;
     while (spot.depth > limit.depth && span_of(evidence, spot).first > origin)
         spot = caller_of(evidence, spot);
     return spot;
 }
 
-uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits)
+uint32_t first_store_of_bits(const struct evidence *evidence, uint32_t store, uint64_t bits)
 {
     const struct event *events = evidence->events;
-    uint32_t store = header.writer;
-    while (is_in_call(evidence, store) && events[events[store].writer].kind == EVENT_STORE &&
-           ((events[events[store].writer].value ^ header.value) & bits) == 0)
+    while (events[events[store].writer].kind == EVENT_STORE &&
+           ((events[events[store].writer].value ^ events[store].value) & bits) == 0)
         store = events[store].writer;
-    return is_in_call(evidence, store) && is_write(&events[store]) ? store : 0;
+    return store;
+}
+
+uint32_t store_of_bits(const struct evidence *evidence, struct heap_word header, uint64_t bits)
+{
+    uint32_t store = first_store_of_bits(evidence, header.writer, bits);
+    return is_in_call(evidence, store) && is_write(&evidence->events[store]) ? store : 0;
 }
 
 uint32_t store_of_value(const struct evidence *evidence, uint32_t store)
@@ -468,7 +502,11 @@ static struct spot spot_of_local(struct evidence *evidence, uint32_t local)
 
     struct place from = place_of(evidence, spot);
     unsigned to = place_of_site(evidence->source, evidence->recording, events[local].site).line;
-    for (unsigned line = from.line;
+    /* A size that is worked out from the request owes nothing to a line that reads the heap. */
+    bool is_later = events[last].kind == EVENT_LOAD && !is_global(events[last].address) &&
+                    from.line + 1 < to && evidence->request && evidence->request->size &&
+                    is_near(events[local].value, evidence->request->size);
+    for (unsigned line = from.line + is_later;
          can_quote(evidence->source, from) && !spot.line && (line == from.line || line <= to);
          line++) {
         char *code = line_code(evidence->source, line);

@@ -15,7 +15,8 @@ struct boundary {
     struct spot helper;
     const char *function, *caller;
     bool is_return;
-    int unlisted; /* more than when the request began */
+    int unlisted;            /* more than when the request began */
+    bool leads_to_insertion; /* the next helper to start is one that lists a block */
 };
 
 struct boundaries {
@@ -42,6 +43,9 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
     /* Some files leave it to the merge to mark a freed block as free. */
     const struct heap_block *old = block_at(&heap, evidence->old);
     bool is_unmarked = old && old->is_used && is_inside(evidence, helper.event, "mm_free");
+    uint32_t next = event;
+    while (is_within_reach(evidence, next) && !starts_helper(evidence, next))
+        next++;
     if (heap.is_whole) {
         boundaries->all = make_room(boundaries->all, boundaries->count, sizeof *boundaries->all);
         boundaries->all[boundaries->count++] = (struct boundary){
@@ -49,6 +53,8 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
             .function = place_of(evidence, helper).function,
             .caller = place_of(evidence, caller_of(evidence, helper)).function,
             .is_return = is_return,
+            .leads_to_insertion =
+                next < evidence->end && acts_as(evidence, spot_of(evidence, next), ROLE_LIST),
             .unlisted = is_unmarked + count_unlisted(evidence->layout, &heap) -
                         count_unlisted(evidence->layout, &evidence->before),
         };
@@ -63,12 +69,10 @@ static void add_boundaries_of_call(struct boundaries *boundaries, struct evidenc
     for (uint32_t i = evidence->start + 1;
          is_within_reach(evidence, i - 1) && i < evidence->call->end && boundaries->count < limit;
          i++) {
-        const struct event *event = &evidence->events[i];
         struct spot returned = helper_returning_at(evidence, i);
         if (returned.event)
             add_boundary(boundaries, evidence, i, returned, true);
-        if (event->kind == EVENT_ENTER && event->depth > 1 &&
-            spot_of(evidence, i).depth == event->depth)
+        if (starts_helper(evidence, i))
             add_boundary(boundaries, evidence, i, spot_of(evidence, i), false);
     }
 }
@@ -108,13 +112,31 @@ static bool breaks_habit(const struct boundaries *habits, const struct boundary 
     return unlike > 2 * alike;
 }
 
+static bool leaves_listing_to_callers(const struct boundaries *habits, const char *function)
+{
+    for (const struct boundary *usual = habits->all; usual < habits->all + habits->count; usual++)
+        if (usual->is_return && usual->unlisted > 0 && usual->leads_to_insertion &&
+            strcmp(usual->function, function) == 0)
+            return true;
+    return false;
+}
+
+static void blame_caller(struct evidence *evidence)
+{
+    struct cause shown = evidence->cause;
+    blame(evidence, CAUSE_NOT_LISTED, caller_of(evidence, shown.spot), shown.word,
+          "did not list the free block that %s left", shown.place.function);
+    tell(evidence, "%s Elsewhere, the caller of %s lists the block.", shown.account,
+         shown.place.function);
+    cause_free(&shown);
+}
+
 static void blame_boundary(struct evidence *evidence, const struct boundary *boundary,
                            bool stays_listed)
 {
     enum cause_kind kind = stays_listed ? CAUSE_STILL_LISTED : CAUSE_NOT_LISTED;
     struct cause shown = evidence->cause;
     struct spot spot = boundary->helper;
-    evidence->rules = NULL; /* something is known to be wrong, so nothing is excused */
     if (boundary->is_return) {
         struct span span = span_of(evidence, spot);
         uint32_t store = last_header_store(evidence, span);
@@ -150,16 +172,16 @@ void compare_with_habits(struct evidence *evidence)
         return;
     struct boundaries habits = observe_habits(evidence), now = {0};
     add_boundaries_of_call(&now, evidence);
-    for (const struct boundary *boundary = now.all; boundary < now.all + now.count; boundary++) {
-        if (boundary->helper.event > evidence->cause.spot.event)
-            break;
-        if (!breaks_habit(&habits, boundary, stays_listed ? -1 : 1))
-            continue;
-        const char *function = boundary->is_return ? boundary->function : boundary->caller;
-        if (strcmp(function, evidence->cause.place.function) != 0)
-            blame_boundary(evidence, boundary, stays_listed);
-        break;
-    }
+    evidence->rules = NULL; /* something is known to be wrong, so nothing is excused */
+    const struct cause *cause = &evidence->cause;
+    const struct boundary *odd = NULL;
+    for (size_t i = 0; !odd && i < now.count && now.all[i].helper.event <= cause->spot.event; i++)
+        odd = breaks_habit(&habits, &now.all[i], stays_listed ? -1 : 1) ? &now.all[i] : NULL;
+    if (odd && strcmp(odd->is_return ? odd->function : odd->caller, cause->place.function) != 0)
+        blame_boundary(evidence, odd, stays_listed);
+    else if (!odd && kind == CAUSE_NOT_LISTED && cause->spot.depth > 1 &&
+             leaves_listing_to_callers(&habits, cause->place.function))
+        blame_caller(evidence);
     free(habits.all);
     free(now.all);
 }

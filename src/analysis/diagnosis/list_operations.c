@@ -2,8 +2,6 @@
  * Follows the insertions and unlinkings of a call. Its tags may be half written, so these go by the
  * links alone.
  */
-#include <string.h>
-
 #include "analysis/diagnosis/diagnosis.h"
 
 /* Whether a function which sets a block's next link also makes something lead to the block. */
@@ -56,22 +54,24 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     uintptr_t list = find_list(evidence, payload, span.first);
     if (!list || find_unlinking(evidence, payload, (struct span){evidence->start, span.first}))
         return false;
-    blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address, "%s",
-          has_grown &&
-                  strcmp(function_of(evidence, resized), place_of(evidence, caller).function) == 0
-              ? "merged into a block that was still on the free list, and then inserted it again"
-              : "put a block on the free list when it was on the list already");
+    if (has_grown && !acts_as(evidence, spot_of(evidence, resized), ROLE_INTERFACE))
+        blame(evidence, CAUSE_STILL_LISTED, spot_of(evidence, resized),
+              evidence->events[store].address,
+              "merged into a block that was still on the free list, and that was then inserted "
+              "again");
+    else
+        blame(evidence, CAUSE_LISTED_TWICE, caller, evidence->events[store].address,
+              "put a block on the free list when it was on the list already");
     return tell(evidence, "During %s, %s was given the block at %s, which %s already led to.",
                 name_call(evidence, evidence->call).text, function_of(evidence, store), AT(payload),
                 name_field(evidence, list).text);
 }
 
-/* If a function that starts at that event is to unlink a block, that block; or else 0. */
-static uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
+uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
 {
-    struct spot spot = spot_of(evidence, entry);
-    if (evidence->events[entry].kind != EVENT_ENTER || spot.depth != evidence->events[entry].depth)
+    if (!starts_helper(evidence, entry))
         return 0;
+    struct spot spot = spot_of(evidence, entry);
     struct span span = span_of(evidence, spot);
     bool is_named = acts_as(evidence, spot, ROLE_UNLINK);
     if (!is_named &&
@@ -110,29 +110,64 @@ static bool check_unlinked(struct evidence *evidence, struct spot unlinker, uint
         name_call(evidence, evidence->call).text, AT(payload), name_field(evidence, root).text);
 }
 
+/* A block goes on a list only by getting links, and this call has given it none since `since`. */
+static bool lacks_new_links(const struct evidence *evidence, uintptr_t payload, uint32_t since,
+                            uint32_t until)
+{
+    for (unsigned link = 0; link < MAX_LINKS; link++)
+        if (last_access(evidence, EVENT_STORE, link_address(evidence->layout, payload, link),
+                        (struct span){since, until}))
+            return false;
+    return true;
+}
+
+/* `earlier` has taken the same block off its list in this call, unless its event is 0. */
+static bool check_listed(struct evidence *evidence, struct spot unlinker, uintptr_t payload,
+                         struct spot earlier)
+{
+    const struct heap_block *was = block_at(&evidence->before, payload);
+    uint32_t since = earlier.event ? span_of(evidence, earlier).end : evidence->start;
+    if ((!earlier.event && was) || !lacks_new_links(evidence, payload, since, unlinker.event))
+        return false;
+    uint32_t freed = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
+                                 (struct span){since, unlinker.event});
+    if (freed && !says_used(evidence->layout, evidence->events[freed].value) &&
+        span_of(evidence, spot_of(evidence, freed)).end <= unlinker.event &&
+        !is_inside(evidence, unlinker.event, function_of(evidence, freed)))
+        return blame_never_listed(evidence, freed, payload);
+    if (!earlier.event)
+        return false;
+    blame(evidence, CAUSE_UNLINKED_TWICE, outside_list_code(evidence, unlinker), payload,
+          "took the same block off the free list twice");
+    return tell(evidence, "During %s, line %u had already unlinked the block at %s.",
+                name_call(evidence, evidence->call).text,
+                place_of(evidence, outside_list_code(evidence, earlier)).line, AT(payload));
+}
+
 /* With two links, the first block that an unlinking reads is the one that it was given. */
 static bool check_unlinkings(struct evidence *evidence)
 {
-    struct spot last = {0};
-    uintptr_t last_payload = 0;
-    for (uint32_t i = evidence->start;
-         evidence->layout->is_doubly_linked && is_within_reach(evidence, i); i++) {
+    enum { MAX_UNLINKINGS = 16 };
+    struct {
+        struct spot spot;
+        uintptr_t payload;
+    } done[MAX_UNLINKINGS];
+    size_t count = 0;
+    for (uint32_t i = evidence->start; evidence->layout->is_doubly_linked &&
+                                       count < MAX_UNLINKINGS && is_within_reach(evidence, i);
+         i++) {
         uintptr_t payload = find_unlinked(evidence, i);
-        struct spot spot = spot_of(evidence, i);
-        if (!payload || (last.event && i < span_of(evidence, last).end))
+        if (!payload)
             continue;
-        if (payload == last_payload &&
-            !last_event(evidence, EVENT_STORE, (struct span){span_of(evidence, last).end, i})) {
-            blame(evidence, CAUSE_UNLINKED_TWICE, caller_of(evidence, spot), payload,
-                  "took the same block off the free list twice");
-            return tell(evidence, "During %s, line %u had already unlinked the block at %s.",
-                        name_call(evidence, evidence->call).text,
-                        place_of(evidence, caller_of(evidence, last)).line, AT(payload));
-        }
-        if (check_unlinked(evidence, spot, payload))
+        struct spot spot = spot_of(evidence, i), earlier = {0};
+        for (size_t j = 0; j < count; j++)
+            earlier = done[j].payload == payload ? done[j].spot : earlier;
+        if (check_listed(evidence, spot, payload, earlier) ||
+            check_unlinked(evidence, spot, payload))
             return true;
-        last = spot;
-        last_payload = payload;
+        done[count].spot = spot;
+        done[count++].payload = payload;
+        i = span_of(evidence, spot).end - 1;
     }
     return false;
 }
@@ -169,12 +204,7 @@ static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t p
         if (evidence->events[load].address == payload && !acts_as(evidence, reader, ROLE_UNLINK) &&
             (spot.depth == reader.depth || evidence->layout->link_count == 0))
             return false;
-        blame(evidence, CAUSE_NOT_LISTED,
-              giver_of_arguments(evidence, spot_of(evidence, was->header.writer)),
-              evidence->events[load].address, "left a free block without setting its links");
-        return tell(evidence, "That was during %s. Line %u then read a link of that block, at %s.",
-                    name_call(evidence, call_of(evidence->recording, was->header.writer)).text,
-                    line_of(evidence, load), AT(payload));
+        return blame_never_listed(evidence, was->header.writer, payload);
     }
     if (freed && !was && !says_used(evidence->layout, evidence->events[freed].value) &&
         span_of(evidence, spot_of(evidence, freed)).end < load)
@@ -231,6 +261,9 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
         if (!other && was && was->links[!link].is_set &&
             was->links[!link].writer > was->header.writer)
             other = was->links[!link].writer;
+        if (was && was->listed_by && link == LINK_NEXT)
+            return blame_unset_link(evidence, writer_at(&evidence->image, was->listed_by), payload,
+                                    link);
         if (other && layout->link_count > 1 &&
             is_insertion(evidence, span_of(evidence, spot_of(evidence, other)), payload))
             return blame_unset_link(evidence, other, payload, link);

@@ -250,6 +250,18 @@ static bool has_been_listed(const struct evidence *evidence, const struct heap_b
             last_access(evidence, EVENT_STORE, link, this_call(evidence)));
 }
 
+/* Such as the tail of a list: another global led to the same block, and that one has been moved. */
+static bool is_second_pointer(const struct evidence *evidence, const struct heap_root *root)
+{
+    const struct decoded_heap *heap = &evidence->before;
+    for (const struct heap_root *other = heap->roots; other < heap->roots + heap->root_count;
+         other++)
+        if (other->target == root->target && !is_in_call(evidence, root->word.writer) &&
+            is_in_call(evidence, writer_at(&evidence->image, other->word.address)))
+            return true;
+    return false;
+}
+
 static bool check_root(struct evidence *evidence, const struct heap_root *root)
 {
     const struct heap_layout *layout = evidence->layout;
@@ -258,7 +270,8 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
         !has_changed(evidence, root->word, root->target))
         return false;
     if (block->payload == root->target)
-        return block->is_used && layout->link_count > 0 && has_been_listed(evidence, block) &&
+        return block->is_used && layout->link_count > 0 &&
+               !is_landmark(layout, root->word.address) && has_been_listed(evidence, block) &&
                is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
                blame_stale_entry(evidence, root->word, root->target);
 
@@ -272,15 +285,21 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
     if (!is_followed || !is_in_call(evidence, block->header.writer) ||
         !word_matters(evidence, root->word))
         return false;
-    if (layout->link_count > 0 &&
+    if (layout->link_count > 0 && !is_second_pointer(evidence, root) &&
         (is_head(&evidence->before, root) || !block_at(&evidence->before, root->target) ||
          is_in_call(evidence, root->word.writer)))
         return blame_stale_entry(evidence, root->word, root->target);
 
     struct name name = name_field(evidence, root->word.address);
-    blame(evidence, CAUSE_STALE_POINTER,
-          spot_of(evidence, store_of_merge(evidence, block, root->target)), root->word.address,
-          "merged two blocks, and left %s pointing inside the merged block", name.text);
+    uint32_t look = last_access(evidence, EVENT_LOAD, root->word.address, this_call(evidence));
+    /* If the function that unlinks a block looks at the pointer, moving it is that one's job. */
+    if (look && acts_as(evidence, spot_of(evidence, look), ROLE_UNLINK))
+        blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, look), root->word.address,
+              "left %s pointing to a block that was about to be merged", name.text);
+    else
+        blame(evidence, CAUSE_STALE_POINTER,
+              spot_of(evidence, store_of_merge(evidence, block, root->target)), root->word.address,
+              "merged two blocks, and left %s pointing inside the merged block", name.text);
     return tell(evidence,
                 "%s joined the block at %s to the one at %s, but %s still points to %s, "
                 "where no block starts any more.",
@@ -327,7 +346,11 @@ static bool check_next(struct evidence *evidence, const struct heap_block *block
     struct heap_word link = block->links[LINK_NEXT];
     uintptr_t target = link_target(&layout->links[LINK_NEXT], link.value, block->payload);
     const struct heap_block *next = block_at(&evidence->after, target);
-    uint32_t listing = writer_at(&evidence->image, block->listed_by);
+    struct heap_word other = block->links[LINK_PREVIOUS];
+    /* The word that leads to it may be some other pointer that happens to. */
+    uint32_t listing = other.is_set && is_in_call(evidence, other.writer)
+                           ? other.writer
+                           : writer_at(&evidence->image, block->listed_by);
     bool is_new = is_in_call(evidence, link.writer) && is_write(&evidence->events[link.writer]);
 
     if (!link.is_set && !is_new)
@@ -363,7 +386,7 @@ static bool check_previous(struct evidence *evidence, uintptr_t from,
     const struct heap_block *named = block_at(&evidence->after, target);
     if (!link.address || !is_in_call(evidence, last) ||
         (link.is_set && target == (before ? before->payload : 0)) ||
-        (!before && named && !named->is_used && named->targets[LINK_NEXT] == block->payload) ||
+        (!before && named && named->listed_by && named->targets[LINK_NEXT] == block->payload) ||
         !word_matters(evidence, link))
         return false;
     if (!link.is_set)
@@ -393,18 +416,25 @@ static bool check_previous(struct evidence *evidence, uintptr_t from,
 bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload)
 {
     uintptr_t header = payload - evidence->layout->header_offset;
-    struct span rest = {freed, span_of(evidence, spot_of(evidence, freed)).end};
-    uint32_t look = last_access(evidence, EVENT_LOAD, header, rest);
-    bool is_handed_on = look && spot_of(evidence, look).depth > spot_of(evidence, freed).depth &&
-                        acts_as(evidence, spot_of(evidence, look), ROLE_MERGE);
-    blame(evidence, CAUSE_NOT_LISTED, spot_of(evidence, is_handed_on ? look : freed), header,
+    struct spot spot = giver_of_arguments(evidence, spot_of(evidence, freed));
+    unsigned depth = spot.depth;
+    for (uint32_t i = freed, end = span_of(evidence, spot).end; i < end && i < evidence->end; i++) {
+        struct spot helper = spot_of(evidence, i);
+        bool looks =
+            evidence->events[i].kind == EVENT_LOAD && evidence->events[i].address == header;
+        if (helper.depth > depth && !acts_as(evidence, spot, ROLE_LIST) &&
+            acts_as(evidence, helper, looks ? ROLE_MERGE | ROLE_LIST : ROLE_LIST) &&
+            (looks || !last_event(evidence, EVENT_STORE, span_of(evidence, helper))))
+            spot = helper;
+    }
+    blame(evidence, CAUSE_NOT_LISTED, spot, header,
           "left a free block that is not on any free list");
     return tell(evidence,
                 "During %s, the block at %s became free, and no link was made to lead to it.",
-                name_call(evidence, evidence->call).text, AT(payload));
+                name_call(evidence, call_of(evidence->recording, freed)).text, AT(payload));
 }
 
-/* The load by which a function passed a block's next link on, and so took it off its list; or 0. */
+/* An event of the function that took a block off its list, if only by passing its link on; or 0. */
 static uint32_t find_removal(struct evidence *evidence, const struct heap_block *block)
 {
     struct heap_word link = block->links[LINK_NEXT];
@@ -413,6 +443,8 @@ static uint32_t find_removal(struct evidence *evidence, const struct heap_block 
         return 0;
     struct span span = span_of(evidence, spot_of(evidence, load));
     uint32_t end = span.end;
+    if (link.writer < end && find_unlinked(evidence, span.first) == block->payload)
+        return load;
     load = first_access(evidence, EVENT_LOAD, link.address, span);
     if (link.writer > load && (link.value || link.writer >= end))
         return 0;
@@ -440,7 +472,7 @@ static bool blame_lost(struct evidence *evidence, const struct heap_block *block
     if (removal) {
         blame(evidence, CAUSE_NOT_LISTED, outside_list_code(evidence, spot_of(evidence, removal)),
               block->header.address,
-              "took a free block off its list, but did not merge it, use it or put it back");
+              "took a block off its list, and left it free without putting it back");
         return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
                     name_moment(evidence).text, AT(block->payload));
     }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/diagnosis/diagnosis.h"
+#include "driver/report.h"
 
 static const struct {
     const char *name;
@@ -13,7 +14,7 @@ static const struct {
     const char *advice;
 } kinds[CAUSE_KIND_COUNT] = {
     [CAUSE_UNALIGNED_SIZE] = {"unaligned-size", true,
-                              "Add the tags to the request, and then round the sum up."},
+                              "Round every size up, after adding any tags, and before you use it."},
     [CAUSE_BLOCK_TOO_SMALL] = {"block-too-small", true,
                                "Add the tags to the request, and round the sum up, never down."},
     [CAUSE_SIZE_CUT] = {"size-cut", true, "Keep every size in a size_t, and every mask as wide."},
@@ -23,11 +24,12 @@ static const struct {
     [CAUSE_WRONG_SIZE] =
         {"wrong-size", true,
          "Check which sizes go into that one, and which block the header belongs to."},
-    [CAUSE_BAD_MERGE] = {"bad-merge", true,
-                         "Merge only with a neighbour that is free. Check the test that decides."},
+    [CAUSE_BAD_MERGE] =
+        {"bad-merge", true,
+         "Merge only with a neighbour that is free, and return the block that results."},
     [CAUSE_BAD_FIT] =
-        {"bad-fit", false,
-         "A block fits if it is free, and its size is at least the size that is needed."},
+        {"bad-fit", true,
+         "A block fits if it is free to use, and its size covers the request and the tags."},
     [CAUSE_NO_HEADER] =
         {"missing-header", false,
          "Check that size, and that whatever follows the block gets its own header."},
@@ -285,7 +287,7 @@ void tell_consequence(struct evidence *evidence)
         return;
     uint32_t later = last->request - evidence->call->request;
     if (last == evidence->call)
-        tell(evidence, "That call then %s", name_outcome(evidence));
+        tell(evidence, "Then %s %s", name_call(evidence, last).text, name_outcome(evidence));
     else if (evidence->call->request == NO_BLOCK || later == 0)
         tell(evidence, "Later, %s %s", name_call(evidence, last).text, name_outcome(evidence));
     else
@@ -309,20 +311,10 @@ static size_t indent_of(struct source *source, unsigned line)
 static void quote_line(FILE *out, struct source *source, unsigned line, size_t skipped,
                        bool is_blamed)
 {
-    char *text = line_text(source, line), *shown = NULL;
-    append(&shown, "%s%5u | ", is_blamed ? ">" : " ", line);
-    for (const char *at = text + skipped; *at;) {
-        size_t length = printable_length(at);
-        /* A character beyond ASCII may be two columns wide. */
-        if (strlen(shown) + length + strlen("   ...") > REPORT_COLUMNS) {
-            append(&shown, "...");
-            break;
-        }
-        append(&shown, "%.*s", length ? (int)length : 2, length ? at : "  ");
-        at += length ? length : 1;
-    }
-    fprintf(out, "%s\n", shown);
-    free(shown);
+    char *text = line_text(source, line);
+    char *start = must_format("%s%5u | ", is_blamed ? ">" : " ", line);
+    print_cut_line(out, start, text + skipped);
+    free(start);
     free(text);
 }
 
@@ -365,7 +357,7 @@ static void quote_definitions(FILE *out, struct source *source, const struct rec
 }
 
 void print_cause(FILE *out, struct source *source, const struct recording *recording,
-                 const struct cause *cause, const char *checker)
+                 const struct cause *cause)
 {
     char *headline = cause->place.line ? must_format("%s:%u: %s", cause->place.file,
                                                      cause->place.line, cause->summary)
@@ -382,7 +374,10 @@ void print_cause(FILE *out, struct source *source, const struct recording *recor
         fputc('\n', out);
         print_wrapped(out, "", cause->account, REPORT_COLUMNS);
     }
-    fputs(checker ? checker : "", out);
+}
+
+void print_advice(FILE *out, const struct cause *cause)
+{
     fputc('\n', out);
     print_wrapped(out, "", kinds[cause->kind].advice, REPORT_COLUMNS);
 }

@@ -5,21 +5,6 @@
  */
 #include "analysis/diagnosis/diagnosis.h"
 
-/* Blocks of every size, small ones most, come and go side by side. */
-static struct trace make_busy_trace(void)
-{
-    enum { REQUESTS = 300, IDS = 32, SIZE_BITS = 13 };
-    struct random random = {0};
-    struct builder builder = builder_start("control", WEIGHT_NONE);
-    for (int i = 0; i < REQUESTS; i++) {
-        uint64_t id = random_below(&random, IDS);
-        uint64_t most = (uint64_t)8 << random_below(&random, SIZE_BITS - 2);
-        if (!add_free(&builder, id))
-            add_malloc(&builder, id, 1 + random_below(&random, most));
-    }
-    return builder_finish(&builder);
-}
-
 static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
 {
     if (kind == CAUSE_PREVIOUS_BIT)
@@ -46,7 +31,9 @@ static enum cause_kind find_false_rule(struct evidence evidence)
     enum cause_kind found = CAUSE_NONE;
     while (!found && next_call(&evidence)) {
         enum cause_kind kind = breaks_rule(&evidence) ? evidence.cause.kind : CAUSE_NONE;
-        if (kind != CAUSE_STALE_POINTER && (++counts[kind] == OFTEN || kind == CAUSE_NOT_LISTED))
+        /* These two are mistakes in any design, though they seldom do harm. */
+        if (kind != CAUSE_STALE_POINTER && kind != CAUSE_LINK_UNSET &&
+            (++counts[kind] == OFTEN || kind == CAUSE_NOT_LISTED))
             found = kind;
         if (!evidence.after.is_whole && ++unwalkable > evidence.recording->call_count / 2)
             found = CAUSE_NO_HEADER;
@@ -59,7 +46,8 @@ static enum cause_kind find_false_rule(struct evidence evidence)
 /* False if the allocator fails that trace, so that nothing is learned from it. */
 static bool forget_false_rules(struct source *source, struct run *run, struct heap_layout *layout)
 {
-    struct trace trace = make_busy_trace();
+    enum { REQUESTS = 300, IDS = 32 };
+    struct trace trace = make_random_trace(0, REQUESTS, IDS, NULL);
     struct replay replay = usual_replay(run, 0.15);
     struct recording recording = record(&replay, &trace);
     bool passes = recording.fault.kind == FAULT_NONE;

@@ -223,19 +223,22 @@ static uint32_t requests_to_fail(void *context, const struct trace *trace)
     return is_masked(standard, &prefix) ? 0 : prefix.count;
 }
 
-/* Requests like the trace's, but with few blocks live, so that neighbours meet all the time. */
-static struct trace make_likeness(const struct trace *trace, uint64_t seed)
+struct trace make_random_trace(uint64_t seed, uint32_t count, uint32_t ids,
+                               const struct trace *model)
 {
-    enum { REQUESTS = 200, IDS = 12 };
+    enum { SIZE_BITS = 11 };
     struct random random = {seed};
-    struct builder builder = builder_start(trace->path, WEIGHT_BOTH);
-    for (int i = 0; i < REQUESTS; i++) {
-        const struct request *model = &trace->requests[random_below(&random, trace->count)];
-        uint64_t id = random_below(&random, IDS);
-        if (builder_block(&builder, id) == NO_BLOCK && model->size > 0)
-            add_malloc(&builder, id, model->size);
-        else if (model->kind == REQUEST_REALLOC && model->size > 0)
-            add_realloc(&builder, id, model->size);
+    struct builder builder = builder_start(model ? model->path : "random", WEIGHT_BOTH);
+    for (uint32_t i = 0; i < count; i++) {
+        const struct request *like =
+            model ? &model->requests[random_below(&random, model->count)] : NULL;
+        uint64_t id = random_below(&random, ids);
+        uint64_t size =
+            like ? like->size : 1 + random_below(&random, 8u << random_below(&random, SIZE_BITS));
+        if (builder_block(&builder, id) == NO_BLOCK && size > 0)
+            add_malloc(&builder, id, size);
+        else if (like && like->kind == REQUEST_REALLOC && size > 0)
+            add_realloc(&builder, id, size);
         else
             add_free(&builder, id);
     }
@@ -246,9 +249,10 @@ static struct trace make_likeness(const struct trace *trace, uint64_t seed)
  * too. */
 static void try_likenesses(struct trace *trace, const struct judge *judge)
 {
-    enum { LONG = 200, ATTEMPTS = 24 };
+    enum { LONG = 30, MAX_LENGTH = 200, IDS = 12, ATTEMPTS = 24 };
     for (uint64_t seed = 0; seed < ATTEMPTS && trace->count > LONG && has_time(judge); seed++) {
-        struct trace likeness = make_likeness(trace, seed);
+        uint32_t length = trace->count > MAX_LENGTH ? MAX_LENGTH : trace->count - 1;
+        struct trace likeness = make_random_trace(seed, length, IDS, trace);
         uint32_t needed = likeness.count ? judge->requests_to_fail(judge->context, &likeness) : 0;
         if (needed > 0) {
             trace_free(trace);

@@ -149,6 +149,10 @@ static bool check_fit(struct evidence *evidence, struct header_store store)
     if (!look || merges || !(is_short || is_outgrown || is_live(evidence, was)))
         return false;
 
+    /* Its last look is the one that decides. */
+    struct spot search = spot_of(evidence, look);
+    if (!acts_as(evidence, search, ROLE_INTERFACE) && span_of(evidence, search).end <= store.event)
+        look = last_access(evidence, EVENT_LOAD, was->header.address, span_of(evidence, search));
     struct name call = name_call(evidence, evidence->call);
     if (is_live(evidence, was))
         blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
@@ -245,6 +249,37 @@ static bool keeps_size(const struct evidence *evidence, struct header_store stor
            size_in(evidence->layout, evidence->events[load].value) == store.size;
 }
 
+/* A function that splits a block takes it on trust that the block is large enough. */
+static bool check_block_given(struct evidence *evidence, struct spot splitter)
+{
+    const struct heap_layout *layout = evidence->layout;
+    struct span span = span_of(evidence, splitter);
+    uint32_t mark = first_event(evidence, EVENT_STORE, span);
+    while (mark && (evidence->events[mark].size != layout->tag_bytes ||
+                    !says_used(layout, evidence->events[mark].value)))
+        mark = first_event(evidence, EVENT_STORE, (struct span){mark + 1, span.end});
+    const struct event *tag = &evidence->events[mark];
+    uint32_t look =
+        first_access(evidence, EVENT_LOAD, tag->address, (struct span){span.first, mark});
+    uint64_t had = size_in(layout, evidence->events[look].value),
+             taken = size_in(layout, tag->value);
+    if (!look || had >= taken || !evidence->request ||
+        taken - evidence->request->size > MAX_OVERHEAD ||
+        acts_as(evidence, splitter, ROLE_INTERFACE | ROLE_MERGE))
+        return false;
+    uint32_t merge = last_header_store(evidence, (struct span){evidence->start, span.first});
+    const char *name = place_of(evidence, splitter).function;
+    if (had == 0 && merge && acts_as(evidence, spot_of(evidence, merge), ROLE_MERGE))
+        blame(evidence, CAUSE_BAD_MERGE, spot_of(evidence, merge), tag->address,
+              "merged blocks, but what %s then got was not the merged block", name);
+    else if (evidence->old && !is_inside(evidence, mark, "mm_malloc"))
+        blame(evidence, CAUSE_BAD_FIT, caller_of(evidence, splitter), tag->address,
+              "gave %s a block that is too small", name);
+    return tell(evidence, "During %s, line %u took %" PRIu64 " bytes from %" PRIu64 ", at %s.",
+                name_call(evidence, evidence->call).text, line_of(evidence, mark), taken, had,
+                AT(tag->address + layout->header_offset));
+}
+
 static bool check_extent(struct evidence *evidence, struct header_store store)
 {
     uintptr_t header = evidence->events[store.event].address;
@@ -257,10 +292,15 @@ static bool check_extent(struct evidence *evidence, struct header_store store)
         return false;
     struct spot origin = origin_of_size(evidence, store.event, store.size);
     struct spot spot = spot_of(evidence, store.event);
+    if (check_block_given(evidence, spot))
+        return true;
+    /* A subtraction that went below 0 leaves a number close to the largest. */
+    int64_t size = store.size >> 24 == 0xFF ? (int32_t)store.size : (int64_t)store.size;
     if (!store.is_used)
         spot = giver_of_arguments(evidence, spot);
     blame(evidence, CAUSE_WRONG_SIZE, origin.depth == spot.depth ? origin : spot, header,
-          "gave a block the wrong size, %" PRIu64 " bytes, which runs %s", store.size, problem);
+          "gave a block the wrong size, %" PRId64 " bytes, which %s%s", size,
+          size < 0 ? "is less than 0" : "runs ", size < 0 ? "" : problem);
     tell(evidence, "During %s, line %u put that size in the header of the block at %s.",
          name_call(evidence, evidence->call).text, line_of(evidence, store.event),
          AT(store.payload));
@@ -307,21 +347,10 @@ bool check_header_stores(struct evidence *evidence)
     return false;
 }
 
-/* The store that gave a header its size, which later ones may only have repeated. */
-static uint32_t store_of_size(const struct evidence *evidence, uint32_t store)
-{
-    const struct event *events = evidence->events;
-    while (events[events[store].writer].kind == EVENT_STORE &&
-           size_in(evidence->layout, events[events[store].writer].value) ==
-               size_in(evidence->layout, events[store].value))
-        store = events[store].writer;
-    return store;
-}
-
 static bool blame_small_block(struct evidence *evidence, uint32_t header, uint32_t link)
 {
     const struct heap_layout *layout = evidence->layout;
-    uint32_t sized = store_of_size(evidence, header);
+    uint32_t sized = first_store_of_bits(evidence, header, layout->size_mask);
     uint64_t size = size_in(layout, evidence->events[sized].value);
     struct span before = {call_of(evidence->recording, sized)->first, sized};
     uint32_t grow = last_event(evidence, EVENT_GROW, before);

@@ -9,14 +9,6 @@
 #include "analysis/diagnosis/diagnosis.h"
 #include "mm.h"
 
-/* How far a field may lie from the pointer that leads to it. */
-enum { FIELD_REACH = 32 };
-
-static bool is_near(uint64_t a, uint64_t b)
-{
-    return (uintptr_t)(a - b + FIELD_REACH) <= 2 * FIELD_REACH;
-}
-
 static bool is_unset_local(uint64_t value)
 {
     uintptr_t bytes = UINTPTR_MAX / 0xFF;
@@ -30,38 +22,50 @@ static bool is_unset_size(uint32_t size)
            is_near(size, (uint32_t)(bytes * CLANG_UNSET_BYTE));
 }
 
-/* A pointer that a function neither loaded nor changed was given to it. mm_free must take any. */
+/* Whether the pointer was an argument. A local that is set to what its slot held goes unseen. */
+static bool was_given(struct evidence *evidence, struct spot spot, uint64_t address)
+{
+    struct span span = {span_of(evidence, spot).first, spot.event};
+    for (const struct event *event = evidence->events + span.first;
+         event < evidence->events + span.end; event++)
+        if (event->kind == EVENT_GROW || (is_write(event) && event->value && !address) ||
+            (event->kind == EVENT_LOCAL && event->depth == spot.depth &&
+             is_near(event->value, address) && (address || !event->value)))
+            return false;
+    uint32_t load =
+        last_event(evidence, EVENT_LOAD, (struct span){evidence->call->first, span.first});
+    return !reads_heap(evidence, span) || (load && evidence->events[load].value == address);
+}
+
+/* mm_free must take any pointer that it is given. */
 static struct spot giver_of(struct evidence *evidence, struct spot spot, uint64_t address)
 {
-    for (; caller_of(evidence, spot).depth < spot.depth && !acts_as(evidence, spot, ROLE_INTERFACE);
-         spot = caller_of(evidence, spot)) {
-        struct span span = span_of(evidence, spot);
-        for (uint32_t i = span.first; i < spot.event; i++)
-            if ((evidence->events[i].kind == EVENT_LOAD &&
-                 !is_global(evidence->events[i].address)) ||
-                evidence->events[i].kind == EVENT_GROW ||
-                (evidence->events[i].kind == EVENT_LOCAL &&
-                 evidence->events[i].depth == spot.depth &&
-                 is_near(evidence->events[i].value, address)))
-                return spot;
-    }
+    while (caller_of(evidence, spot).depth < spot.depth &&
+           !acts_as(evidence, spot, ROLE_INTERFACE) && was_given(evidence, spot, address))
+        spot = caller_of(evidence, spot);
     return spot;
 }
 
 /* If the address was read from a word that is no link, it was that read which went astray. */
-static void blame_bad_address(struct evidence *evidence, uint32_t load, uintptr_t address,
-                              const char *verb)
+static bool is_astray(struct evidence *evidence, uint32_t load)
 {
     uintptr_t word = evidence->events[load].address;
     const struct heap_block *block = block_around(&evidence->after, word);
-    bool is_astray =
-        load && evidence->layout->has_tags && !is_global(word) &&
-        word + 4 * evidence->layout->tag_bytes >= evidence->layout->first_header &&
-        (!block || word - block->payload > sizeof(void *) || block->is_used) &&
-        spot_of(evidence, load).depth == spot_of(evidence, evidence->bad_event).depth &&
-        span_of(evidence, spot_of(evidence, load)).end > evidence->bad_event;
+    return load && evidence->layout->has_tags && !is_global(word) &&
+           word + 4 * evidence->layout->tag_bytes >= evidence->layout->first_header &&
+           (!block || (word != block->header.address && word != block->footer.address &&
+                       (word - block->payload > sizeof(void *) || block->is_used))) &&
+           spot_of(evidence, load).depth == spot_of(evidence, evidence->bad_event).depth &&
+           span_of(evidence, spot_of(evidence, load)).end > evidence->bad_event;
+}
+
+static void blame_bad_address(struct evidence *evidence, uint32_t load, uintptr_t address,
+                              const char *verb)
+{
     char *deed = must_format("%s at %s, which is outside the heap", verb, AT(address));
-    blame_access(evidence, CAUSE_BAD_ADDRESS, is_astray ? load : evidence->bad_event, word, deed);
+    blame_access(evidence, CAUSE_BAD_ADDRESS,
+                 is_astray(evidence, load) ? load : evidence->bad_event,
+                 evidence->events[load].address, deed);
     free(deed);
 }
 
@@ -81,10 +85,16 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
         blame(evidence, CAUSE_NULL_POINTER, spot_of_init(evidence), 0,
               "does not set %s, so it is still NULL when it is used",
               name_field(evidence, source->address).text);
+    else if (is_null && load < span_of(evidence, spot).first &&
+             giver_of(evidence, spot, 0).depth < spot.depth)
+        blame(evidence, CAUSE_NULL_POINTER, giver_of(evidence, spot, 0), source->address,
+              "passed on a pointer that is NULL, and %s followed it", function_of(evidence, bad));
+    else if (is_null && is_astray(evidence, load) &&
+             !block_around(&evidence->after, source->address))
+        blame_access(evidence, CAUSE_NULL_POINTER, load, source->address,
+                     "read a NULL, and followed it");
     else if (is_null)
-        blame(evidence, CAUSE_NULL_POINTER,
-              load ? spot_of(evidence, load) : giver_of(evidence, spot, 0), source->address,
-              "used a pointer that is NULL");
+        blame(evidence, CAUSE_NULL_POINTER, spot, source->address, "used a pointer that is NULL");
     else
         blame_bad_address(evidence, load, address, verb);
     if (!is_near(address, 0) && !is_unset_local(address))
@@ -139,18 +149,6 @@ static void blame_payload_write(struct evidence *evidence)
              evidence->recording->trace->requests[block].id, AT(evidence->image.payloads[block]));
     if (load)
         tell_origin(evidence, load);
-}
-
-/* The last basic block of a function is shared by all of its returns, so its line means nothing. */
-static struct spot last_line(struct evidence *evidence)
-{
-    struct span span = {evidence->call->first, evidence->bad_event + 1};
-    uint32_t last = last_event(evidence, EVENT_STEP, span);
-    span.end = last;
-    uint32_t before = last_event(evidence, EVENT_STEP, span);
-    return spot_of(evidence, evidence->call->has_returned && before ? before
-                             : last                                 ? last
-                                                                    : span.first + 1);
 }
 
 /* The loop is in the outermost function that still runs. */
@@ -352,7 +350,9 @@ void blame_bad_event(struct evidence *evidence)
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
     bool has_crashed = fault == FAULT_CRASH || fault == FAULT_STRAY_WRITE;
 
-    if (evidence->is_bad_write && bad->is_in_payload)
+    if (evidence->is_bad_write && check_stray_footer(evidence, evidence->bad_event))
+        tell(evidence, "That was during %s.", name_call(evidence, evidence->call).text);
+    else if (evidence->is_bad_write && bad->is_in_payload)
         blame_payload_write(evidence);
     else if (fault == FAULT_OUTSIDE_HEAP && is_cut_growth(evidence, grow))
         blame(evidence, CAUSE_SIZE_CUT, outermost(evidence, spot_of(evidence, grow)), 0,

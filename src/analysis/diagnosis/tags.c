@@ -138,6 +138,48 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
             says_used(layout, block->footer.value));
 }
 
+/* A setter that goes by the right header has only itself to blame for where the footer lands. */
+static bool check_footer_setter(struct evidence *evidence, uint32_t header, uint32_t footer)
+{
+    enum { FLAGS = 15, REACH = 16 };
+    const struct event *tag = &evidence->events[header], *store = &evidence->events[footer];
+    struct spot setter = {footer, store->site, store->depth, 0};
+    struct span span = {span_of(evidence, setter).first, footer};
+    uintptr_t bytes = (uintptr_t)(evidence->layout->has_tags ? size_in(evidence->layout, tag->value)
+                                                             : tag->value & ~(uint64_t)7);
+    uintptr_t place = tag->address + bytes + evidence->layout->size_bias - (uintptr_t)tag->size;
+    const struct heap_block *next =
+        block_at(&evidence->before, store->address + evidence->layout->header_offset);
+    if (next && next->header.value - store->value + FLAGS <= 2 * FLAGS)
+        return false; /* it sets the flags of a neighbour that happens to be as large */
+    if (store->kind != EVENT_STORE || store->size != tag->size || store->address == place ||
+        store->address == tag->address || store->address - place + REACH > 2 * REACH ||
+        (store->is_done && (store->value ^ tag->value) > FLAGS) ||
+        (span.first > header && !last_access(evidence, EVENT_LOAD, tag->address, span)))
+        return false;
+    if (spot_of(evidence, footer).depth < setter.depth && !last_event(evidence, EVENT_LOCAL, span))
+        setter = spot_of(evidence, footer);
+    blame(evidence, CAUSE_STALE_FOOTER, setter, place,
+          "wrote a footer at %s, but its block's last word is at %s", AT(store->address),
+          AT(place));
+    return evidence->cause.kind;
+}
+
+bool check_stray_footer(struct evidence *evidence, uint32_t store)
+{
+    uint32_t header = last_event(evidence, EVENT_STORE, (struct span){evidence->start, store});
+    return header && check_footer_setter(evidence, header, store);
+}
+
+void blame_missing_footer(struct evidence *evidence, uint32_t header, uintptr_t footer)
+{
+    struct spot spot = spot_of(evidence, header);
+    struct span rest = {header + 1, span_of(evidence, spot).end};
+    if (!check_footer_setter(evidence, header, first_event(evidence, EVENT_STORE, rest)))
+        blame(evidence, CAUSE_STALE_FOOTER, spot, footer,
+              "changed the header of a block, but did not give it a footer to match");
+}
+
 static bool check_footer(struct evidence *evidence, const struct heap_block *block)
 {
     struct heap_word header = block->header, footer = block->footer;
@@ -157,8 +199,7 @@ static bool check_footer(struct evidence *evidence, const struct heap_block *blo
              span_of(evidence, spot).first))
         return blame_overwrite(evidence, footer);
 
-    blame(evidence, CAUSE_STALE_FOOTER, spot, footer.address,
-          "changed the header of a block, but did not give it a footer to match");
+    blame_missing_footer(evidence, spot.event, footer.address);
     tell(evidence, "%s, the header of the block at %s says 0x%" PRIx64 ",",
          name_moment(evidence).text, AT(block->payload), header.value);
     if (!footer.is_set)
@@ -259,17 +300,43 @@ static bool check_prologue_room(struct evidence *evidence)
 static bool check_result(struct evidence *evidence)
 {
     const struct heap_block *block = block_around(&evidence->after, evidence->result);
+    uintptr_t header = evidence->result - evidence->layout->header_offset;
     if (!block || block->payload == evidence->result || evidence->is_midway ||
-        !is_new_write(evidence, block->header) ||
-        !has_header(evidence->layout, &evidence->image, evidence->result) ||
-        block->header.writer >
-            writer_at(&evidence->image, evidence->result - evidence->layout->header_offset))
+        !is_new_write(evidence, block->header))
         return false;
-    blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, block->header.writer),
-          block->header.address,
-          "merged a block into the one before it, but its old address was still used");
+    struct spot merge = spot_of(evidence, block->header.writer);
+    uint32_t own = last_access(evidence, EVENT_STORE, header, this_call(evidence));
+    const struct heap_block *was = block_at(&evidence->before, evidence->result);
+    bool was_free = own ? own < block->header.writer &&
+                              !says_used(evidence->layout, evidence->events[own].value)
+                        : was && !was->is_used;
+    if (was_free)
+        blame(evidence, CAUSE_USED_BIT, outermost(evidence, merge), header,
+              "returned a block that is not marked as in use");
+    else if (has_header(evidence->layout, &evidence->image, evidence->result) &&
+             block->header.writer < writer_at(&evidence->image, header))
+        blame(evidence, CAUSE_STALE_POINTER, merge, block->header.address,
+              "merged a block into the one before it, but its old address was still used");
     return tell(evidence, "%s returned %s, which lies inside the merged block at %s.",
                 name_call(evidence, evidence->call).text, AT(evidence->result), AT(block->payload));
+}
+
+/* If it had been given a header, check_header_stores would say where the size came from. */
+static bool check_unchanged_result(struct evidence *evidence)
+{
+    const struct heap_block *block = block_at(&evidence->after, evidence->result);
+    if (!block || evidence->is_midway || evidence->result != evidence->old ||
+        is_new_write(evidence, block->header))
+        return false;
+    uint64_t room = room_in(evidence->layout, size_in(evidence->layout, block->header.value));
+    if (room >= evidence->request->size)
+        return false;
+    blame(evidence, CAUSE_BAD_FIT, outermost(evidence, last_line(evidence)), block->header.address,
+          "returned the old block at its old size, which is too small: %s got room for %" PRIu64,
+          name_call(evidence, evidence->call).text, room);
+    return tell(evidence,
+                "The header of the block at %s still says %" PRIu64 " bytes, tags included.",
+                AT(block->payload), block->bytes);
 }
 
 /* A size that was changed can hide a live block without breaking the walk. */
@@ -309,11 +376,14 @@ bool check_previous_bits(struct evidence *evidence)
 bool check_tags(struct evidence *evidence)
 {
     const struct decoded_heap *heap = &evidence->after;
+    if (check_result(evidence))
+        return true;
     for (uint32_t i = 0; i < evidence->image.live_count; i++)
         if (check_live_block(evidence, evidence->image.live[i]))
             return true;
     if (check_prologue(evidence) || check_prologue_room(evidence) ||
-        check_small_blocks(evidence, false) || check_result(evidence) || check_walk(evidence) ||
+        check_small_blocks(evidence, false) || check_unchanged_result(evidence) ||
+        check_walk(evidence) ||
         (heap->block_count > 0 && check_first_block(evidence, heap->blocks)))
         return true;
     for (size_t i = 0; i < heap->block_count; i++) {

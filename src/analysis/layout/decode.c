@@ -160,10 +160,10 @@ static bool follow(struct decoded_heap *heap, uintptr_t from, uintptr_t target)
     return has_found;
 }
 
-static bool is_constant(const struct heap_layout *layout, uintptr_t address)
+bool is_landmark(const struct heap_layout *layout, uintptr_t address)
 {
-    for (size_t i = 0; i < MAX_CONSTANTS; i++)
-        if (layout->constants[i] == address)
+    for (size_t i = 0; i < MAX_LANDMARKS; i++)
+        if (layout->landmarks[i] == address)
             return true;
     return false;
 }
@@ -174,7 +174,7 @@ static void follow_lists(const struct heap_layout *layout, struct decoded_heap *
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < heap->root_count; i++) {
             const struct heap_block *block = block_at(heap, heap->roots[i].target);
-            if (block && !is_constant(layout, heap->roots[i].word.address) &&
+            if (block && !is_landmark(layout, heap->roots[i].word.address) &&
                 (round > 0 || !block->targets[LINK_PREVIOUS]))
                 follow(heap, heap->roots[i].word.address, block->payload);
         }

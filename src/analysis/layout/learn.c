@@ -54,9 +54,11 @@ struct learner {
     unsigned results;
     unsigned with_footer[2], blocks[2];        /* free, and in use */
     unsigned after[2], with_bit[2][FLAG_BITS]; /* by whether the block before is in use */
-    unsigned ends_set;
-    unsigned link_loads[MAX_LINKS], links_set[MAX_LINKS], links_returned[MAX_LINKS];
-    unsigned links_to_self[MAX_LINKS];
+    unsigned walks, ends_set;
+    struct link_use {
+        unsigned set[MAX_LINKS], returned[MAX_LINKS], to_self[MAX_LINKS];
+        unsigned searched[MAX_LINKS], from_root[MAX_LINKS];
+    } use;
     unsigned listed, open_ends;
     uint64_t odd_end; /* a link's value that can only mean "none" */
 };
@@ -280,7 +282,7 @@ static bool is_in_prologue(const struct learner *learner, uintptr_t header, uint
             event->address + size_in(&learner->layout, event->value) == first_grown)
             return false;
     }
-    return first_grown - header <= LINK_REACH;
+    return first_grown <= header + LINK_REACH;
 }
 
 /* Sizes that are multiples of 16 leave room for a fourth flag, unless a bug has used that bit. */
@@ -489,12 +491,15 @@ static bool has_stored_at(const struct votes *votes, int offset, unsigned width)
 }
 
 /* A link that only ever held NULL gets no votes, but it was stored, and beside the other. */
-static void learn_links(struct learner *learner)
+static void learn_links(struct learner *learner, bool are_pointers)
 {
     enum { ENOUGH = 3 };
     struct heap_layout *layout = &learner->layout;
     struct votes *votes = &learner->votes;
-    struct vote best = hold_vote(learner, look_for_links);
+    hold_vote(learner, look_for_links);
+    for (size_t i = 0; are_pointers && i < votes->count; i++)
+        votes->all[i].count = 0;
+    struct vote best = winner(votes);
     if (best.count >= ENOUGH)
         layout->links[0] = format_of(best);
     else if (has_stored_at(votes, 0, sizeof(void *)))
@@ -526,19 +531,47 @@ static void look_at_links(struct learner *learner, struct moment moment)
          block++) {
         for (unsigned i = 0; i < MAX_LINKS; i++) {
             const struct heap_block *other = block_at(heap, block->targets[i]);
-            learner->links_set[i] += block->targets[i] != 0;
-            learner->links_returned[i] += other && other->targets[!i] == block->payload;
-            learner->links_to_self[i] += other == block;
+            learner->use.set[i] += block->targets[i] != 0;
+            learner->use.returned[i] += other && other->targets[!i] == block->payload;
+            learner->use.to_self[i] += other == block;
         }
     }
-    /* Until it stores something, a malloc is searching. */
-    const struct event *events = moment.image->recording->events;
-    for (uint32_t i = moment.call->first;
-         moment.result && i < moment.call->end && events[i].kind != EVENT_STORE; i++) {
-        const struct heap_block *block = block_around(heap, events[i].address);
+}
+
+/* Until it stores something, a malloc is searching. It counts even if it never returns. */
+static void look_at_search(struct learner *learner, struct moment moment)
+{
+    const struct recording *recording = moment.image->recording;
+    const struct event *events = recording->events;
+    const struct call *next = moment.call + 1;
+    if (next == recording->calls + recording->call_count ||
+        recording->trace->requests[next->request].kind == REQUEST_FREE)
+        return;
+    uintptr_t chosen = next->has_returned ? events[next->end - 1].address : 0;
+    for (uint32_t i = next->first; i < next->end && events[i].kind != EVENT_STORE; i++) {
+        const struct heap_block *block = block_around(moment.heap, events[i].address);
         for (unsigned link = 0; events[i].kind == EVENT_LOAD && block && link < MAX_LINKS; link++)
-            learner->link_loads[link] +=
-                events[i].address == block->links[link].address && block->payload != moment.result;
+            learner->use.searched[link] +=
+                events[i].address == block->links[link].address && block->payload != chosen;
+    }
+}
+
+/* A block that a free puts first on a list gets the old first block as its next. */
+static void look_at_insertion(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    const struct event *events = moment.image->recording->events;
+    if (!moment.request || moment.request->kind != REQUEST_FREE)
+        return;
+    uint32_t given = moment.image->recording->calls[moment.request->origin + 1].end - 1;
+    const struct heap_block *block = block_at(heap, events[given].address);
+    for (unsigned link = 0; block && link < MAX_LINKS; link++) {
+        const struct event *load = &events[block->links[link].writer];
+        while (load > events + moment.call->first && load->kind != EVENT_LOAD)
+            load--;
+        learner->use.from_root[link] += block->targets[link] && load->kind == EVENT_LOAD &&
+                                        load->value == block->links[link].value &&
+                                        !block_around(heap, load->address);
     }
 }
 
@@ -552,27 +585,50 @@ static void look_at_lists(struct learner *learner, struct moment moment)
     }
 }
 
-static bool is_stored_by_requests(const struct recording *recording, uintptr_t address)
+/* Whether any request stores less than `limit` there. */
+static bool is_given_less(const struct recording *recording, uintptr_t address, uint64_t limit)
 {
     for (uint32_t i = recording->calls[0].end; i < recording->event_count; i++)
-        if (recording->events[i].kind == EVENT_STORE && recording->events[i].address == address)
+        if (recording->events[i].kind == EVENT_STORE && recording->events[i].address == address &&
+            recording->events[i].value < limit)
             return true;
     return false;
 }
 
-/* A pointer to the first block starts no list, even while that block is free. */
-static void learn_constants(struct learner *learner)
+static void look_for_last_block(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    size_t holes = 0;
+    for (size_t i = 0; i + 1 < heap->block_count; i++)
+        holes += !heap->blocks[i].is_used;
+    /* Until a block is freed, every list starts with the last block too. */
+    if (!heap->is_whole || holes == 0)
+        return;
+    const struct heap_block *last = &heap->blocks[heap->block_count - 1];
+    learner->walks++;
+    for (const struct heap_root *root = heap->roots; root < heap->roots + heap->root_count; root++)
+        if (root->target == last->payload && is_global(root->word.address))
+            vote(&learner->votes, (struct vote){{root->word.address}, 1});
+}
+
+/* A pointer to the first block or to the last starts no list, even while that block is free. */
+static void learn_landmarks(struct learner *learner)
 {
     const struct recording *recording = &learner->recordings[0];
+    struct vote last = hold_vote(learner, look_for_last_block);
     size_t count = 0;
+    /* A list that only ever holds the last block is empty at times. */
+    if (learner->walks > FIRST_FREE && 10 * last.count >= 9 * learner->walks &&
+        !is_given_less(recording, (uintptr_t)last.guess[0], learner->layout.first_header))
+        learner->layout.landmarks[count++] = (uintptr_t)last.guess[0];
     for (uint32_t i = 0; recording->call_count > FIRST_FREE + 2 && i < recording->calls[0].end &&
-                         count < MAX_CONSTANTS;
+                         count < MAX_LANDMARKS;
          i++) {
         const struct event *store = &recording->events[i];
         if (store->kind == EVENT_STORE && is_global(store->address) &&
             store->value - learner->layout.first_header <= learner->layout.header_offset &&
-            !is_stored_by_requests(recording, store->address))
-            learner->layout.constants[count++] = store->address;
+            !is_given_less(recording, store->address, UINT64_MAX))
+            learner->layout.landmarks[count++] = store->address;
     }
 }
 
@@ -595,28 +651,33 @@ static unsigned count_listed(struct learner *learner)
 static void learn_lists(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
+    learner->use = (struct link_use){0};
     hold_vote(learner, look_at_links);
-    unsigned rarer = learner->links_set[1] < learner->links_set[0];
+    hold_vote(learner, look_at_search);
+    hold_vote(learner, look_at_insertion);
+    unsigned rarer = learner->use.set[1] < learner->use.set[0];
     /* A tree's links never lead back. A bug may keep a list's from being set, or set them to self.
      */
     layout->is_doubly_linked =
-        layout->link_count == 2 && (learner->links_returned[rarer] || !learner->links_set[rarer] ||
-                                    2 * learner->links_to_self[0] > learner->links_set[0] ||
-                                    2 * learner->links_to_self[1] > learner->links_set[1]);
+        layout->link_count == 2 && (learner->use.returned[rarer] || !learner->use.set[rarer] ||
+                                    2 * learner->use.to_self[0] > learner->use.set[0] ||
+                                    2 * learner->use.to_self[1] > learner->use.set[1]);
     if (layout->link_count == 2) {
         unsigned in_order = count_listed(learner);
         swap_links(layout);
         unsigned swapped = count_listed(learner);
-        bool is_searched = !learner->link_loads[0] != !learner->link_loads[1];
-        bool is_clear = !is_searched && (4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order);
-        if (is_clear ? in_order > swapped : learner->link_loads[0] >= learner->link_loads[1])
+        const struct link_use *use = &learner->use;
+        bool is_searched = !use->searched[0] != !use->searched[1];
+        bool is_inserted = !use->from_root[0] != !use->from_root[1];
+        bool is_clear = 4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order;
+        if (is_searched   ? use->searched[0] > 0
+            : is_inserted ? use->from_root[0] > 0
+            : is_clear    ? in_order > swapped
+                          : use->searched[0] >= use->searched[1])
             swap_links(layout);
     }
     count_listed(learner);
     layout->has_roots = learner->listed > 0;
-    /* Old tags can pass for offsets. */
-    if (!layout->has_roots && (layout->links[0].is_relative || layout->links[0].base > LINK_REACH))
-        layout->link_count = 0;
     layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
 }
 
@@ -672,9 +733,16 @@ struct heap_layout learn_layout(struct run *run)
     learn_headers(&learner);
     if (learner.layout.has_tags) {
         learn_tags(&learner);
-        learn_links(&learner);
-        learn_constants(&learner);
+        learn_landmarks(&learner);
+        learn_links(&learner, false);
         learn_lists(&learner);
+        /* Old tags can pass for offsets. */
+        const struct link_format *link = &learner.layout.links[0];
+        if (!learner.layout.has_roots && (link->is_relative || link->base > LINK_REACH)) {
+            learner.layout.link_count = 0;
+            learn_links(&learner, true);
+            learn_lists(&learner);
+        }
         learner.layout.has_tags = fits(&learner);
     }
     for (size_t i = 0; i < PROBE_TRACES; i++) {

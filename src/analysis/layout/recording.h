@@ -169,6 +169,8 @@ void print_layout(FILE *out, const struct heap_layout *layout);
 /* Wherever it leads, in the heap or not. */
 uintptr_t link_target(const struct link_format *format, uint64_t value, uintptr_t holder);
 
+bool is_landmark(const struct heap_layout *layout, uintptr_t address);
+
 /* The least that a free block needs for its tags and links. */
 uint64_t room_for_links(const struct heap_layout *layout);
 

@@ -52,15 +52,19 @@ static void print_row(const struct listing *listing, uintptr_t address, uint64_t
 /* Pads the text to its column first. */
 static void append_writer(char **text, const struct listing *listing, uint32_t writer)
 {
-    enum { COLUMN = 39 };
+    enum { TEXT_START = 22, COLUMN = 39, SHORTEST_NAME = 8 };
     const struct recording *recording = listing->image->recording;
     int columns = text_columns(*text);
     if (!is_write(&recording->events[writer]))
         return;
     struct place place =
         outside_accessors(listing->source, recording, recording->events[writer].site);
-    append(text, "%*s %u %s", columns < COLUMN ? COLUMN - columns : 0, "", place.line,
-           place.function);
+    append(text, "%*s %u", columns < COLUMN ? COLUMN - columns : 0, "", place.line);
+    int room = REPORT_COLUMNS - TEXT_START - text_columns(*text) - 1;
+    if (text_columns(place.function) <= room)
+        append(text, " %s", place.function);
+    else if (room >= SHORTEST_NAME)
+        append(text, " %.*s...", room - 3, place.function);
 }
 
 static void append_link(char **text, const struct listing *listing, const struct heap_block *block,

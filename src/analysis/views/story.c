@@ -10,7 +10,7 @@
 #include "util/util.h"
 
 /* Of a longer trace, the first are told; or if it fails, those that lead up to that. */
-enum { MAX_TOLD = 100, MAX_WRITERS = 24, TEXT_COLUMNS = 80 };
+enum { MAX_TOLD = 100, MAX_WRITERS = 24 };
 
 #define STORY_SECONDS 5.0
 
@@ -68,7 +68,7 @@ static void print_writers(const struct listing *listing, const struct call *call
         places[count++] = place;
     }
     if (text)
-        print_wrapped(listing->out, "   ", text, TEXT_COLUMNS);
+        print_wrapped(listing->out, "   ", text, REPORT_COLUMNS);
     free(text);
 }
 
