@@ -75,7 +75,7 @@ static void check_return(struct evidence *evidence, struct spot helper, uint32_t
 {
     rewind_to(evidence, event);
     /* Free neighbours do no harm in themselves, but they may explain what else is wrong. */
-    bool has_merged = evidence->has_gone_wrong && acts_as(evidence, helper, ROLE_MERGE);
+    bool has_merged = evidence->suspects_merge && acts_as(evidence, helper, ROLE_MERGE);
     if ((is_whole_operation(evidence, helper) ? breaks_rule(evidence)
                                               : check_link_pairs(evidence)) ||
         (has_merged && check_merged(evidence)))
@@ -176,8 +176,8 @@ static void examine_earlier_call(struct evidence *evidence)
 {
     /* Each look midway costs a walk, so a long trace gets them only where it is seen to break. */
     enum { SHORT = 40 };
-    evidence->has_gone_wrong = breaks_rule(evidence);
-    if (evidence->has_gone_wrong) {
+    if (breaks_rule(evidence)) {
+        evidence->suspects_merge = !acts_as(evidence, evidence->cause.spot, ROLE_MERGE);
         if (!replace_cause(evidence, check_midway))
             look_for_first_mistake(evidence);
     } else if (evidence->recording->call_count <= SHORT) {

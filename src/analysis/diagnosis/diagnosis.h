@@ -120,7 +120,7 @@ struct evidence {
     uint32_t bad_event;  /* the first that is wrong in itself, or else the last */
     bool is_bad_write;   /* into a payload, or outside the heap */
     bool trusts_rules;   /* a broken rule counts even if nothing comes of it */
-    bool has_gone_wrong; /* the call has, so what is harmless in another may be the reason */
+    bool suspects_merge; /* something else in the call breaks a rule */
     bool is_midway;      /* so a block that is free need not be on its list yet */
 
     /* The call under examination, from the event `start` to the event `end`. */
