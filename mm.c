@@ -23,7 +23,6 @@
  *   7. realloc.
  *   8. The heap checker.
  */
-#include <float.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -79,7 +78,7 @@ enum {
     BUFFER_EXTRA = 1536,   /* plus this, or a few blocks would take the place of a small one */
     BUFFER_RISK = 3,       /* but by no more than this part, which is lost if it does not return */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
-    REPEATS = 4,           /* samples of each size, on average, before the table can pay */
+    REPEATS = 3,           /* samples of each size, on average, before the table can pay */
     TABLE_BLOCKS = 128,    /* and the heap must hold this many such blocks, or pages if less */
     SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
@@ -224,17 +223,12 @@ static inline void list_remove(offset_t node)
     *prev(after) = before;
 }
 
-/*
- * Four bins for each doubling of size, which is just what a float's exponent and next two bits
- * count. The last bin takes all the rest.
- */
+/* Four bins for each doubling of size, by its three leading bits. The last takes all the rest. */
 static inline size_t bin_for(word_t size)
 {
-    union {
-        float value;
-        word_t bits;
-    } own = {(float)(size + GRANULE)}, least = {2 * GRANULE};
-    return smaller((own.bits - least.bits) >> (FLT_MANT_DIG - 3), BIN_COUNT - 1) >> heap.coarseness;
+    word_t shift = (31 ^ __builtin_clz(size | 4 * GRANULE)) - 2;
+    word_t bin = 4 * (shift - __builtin_ctz(GRANULE)) + (size >> shift) - 1;
+    return (bin < BIN_COUNT - 1 ? bin : BIN_COUNT - 1) >> heap.coarseness;
 }
 
 static IN_LINE void make_hole(offset_t hole, size_t size)
@@ -862,7 +856,7 @@ static bool is_table_due(size_t size)
 static void count_towards_runs(size_t n)
 {
     heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
-    if (heap.table->popularity[n] > n * n + heap.end / (2 * PAGE) / GRANULE)
+    if (heap.table->popularity[n] > 0 + 1 * n * n + heap.end / (2 * PAGE) / GRANULE)
         heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
 }
 
