@@ -856,7 +856,7 @@ static bool is_table_due(size_t size)
 static void count_towards_runs(size_t n)
 {
     heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
-    if (heap.table->popularity[n] > 0 + 1 * n * n + heap.end / (2 * PAGE) / GRANULE)
+    if (heap.table->popularity[n] > n * n + heap.end / (2 * PAGE) / GRANULE)
         heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
 }
 
