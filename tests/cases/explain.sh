@@ -229,6 +229,13 @@ test_next_and_previous_are_told_apart_in_a_list_that_is_whole_only_backwards() {
     diagnoses links-disagree push
 }
 
+test_links_to_headers_are_learned_although_each_size_has_a_list_of_its_own() {
+    mutant classes 's/CLASSES = 10/CLASSES = 64/; s/(size_t)SMALLEST << number/16 * (size_t)number/'
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2'
+    run 0 ./mdriver --map=6 -c t.rep
+    has out '^ +\+0x250 +32  free +next->\+0x210 prev->NULL'
+}
+
 test_a_setter_that_puts_a_footer_in_the_wrong_place() {
     mutant classes 's/^    \*footer_before(after(block)) = \(.*\);/    set_footer(block, \1);/
         /^static int class_of/i static void set_footer(struct block *block, size_t bytes) {\n uint64_t *at = footer_before(after(block)) - 1;\n *at = bytes;\n}'

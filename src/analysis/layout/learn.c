@@ -18,7 +18,7 @@
  * sizes are aligned, so that wrong rounding does not show, and uneven, so that no guess fits by
  * chance. The second serves an allocator whose free fails, and measures small blocks.
  */
-static const int lists[] = {272, 80,  304, 144,  288, 96, 336, 176, 320, 112, -1, -5,  -3, -9,
+static const int lists[] = {272, 80,  304, 144,  272, 96, 336, 176, 320, 112, -1, -5,  -3, -9,
                             -7,  352, 288, 6000, 128, -4, -2,  -8,  -16, -18, -6, -17, 208};
 static const int sizes[] = {400, 176, 560, 100, 104, 108, 112, 116, 1, 64, -2, -5, -7, 48};
 
@@ -490,12 +490,22 @@ static bool has_stored_at(const struct votes *votes, int offset, unsigned width)
     return false;
 }
 
+/* How far below a payload the pointers lead that start the lists. */
+static void look_at_roots(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_root *root = heap->roots; root < heap->roots + heap->root_count; root++)
+        if (!is_landmark(&learner->layout, root->word.address))
+            vote(&learner->votes, (struct vote){{root->target - root->word.value}, 1});
+}
+
 /* A link that only ever held NULL gets no votes, but it was stored, and beside the other. */
 static void learn_links(struct learner *learner, bool are_pointers)
 {
     enum { ENOUGH = 3 };
     struct heap_layout *layout = &learner->layout;
     struct votes *votes = &learner->votes;
+    uint64_t base = hold_vote(learner, look_at_roots).guess[0];
     hold_vote(learner, look_for_links);
     for (size_t i = 0; are_pointers && i < votes->count; i++)
         votes->all[i].count = 0;
@@ -503,9 +513,9 @@ static void learn_links(struct learner *learner, bool are_pointers)
     if (best.count >= ENOUGH)
         layout->links[0] = format_of(best);
     else if (has_stored_at(votes, 0, sizeof(void *)))
-        layout->links[0] = (struct link_format){.width = sizeof(void *), .scale = 1};
+        layout->links[0] = (struct link_format){0, sizeof(void *), base, .scale = 1};
     else if (has_stored_at(votes, sizeof(void *), sizeof(void *)))
-        layout->links[0] = (struct link_format){sizeof(void *), sizeof(void *), .scale = 1};
+        layout->links[0] = (struct link_format){sizeof(void *), sizeof(void *), base, .scale = 1};
     else
         return;
     layout->link_count = 1;
