@@ -99,7 +99,10 @@ static bool check_unlinked(struct evidence *evidence, struct spot unlinker, uint
     /* That global may be a cursor, which the caller moves before anything reads it. */
     struct span rest = {span.end, evidence->bad_event + 1};
     uint32_t load = unlinking ? first_access(evidence, EVENT_LOAD, root, rest) : 0;
-    if (!load || (evidence->events[load].writer >= span.end))
+    uint32_t writer = evidence->events[load].writer;
+    /* One that is set beside a header, and not by list code, may just mark the last block. */
+    if (!load || writer >= span.end ||
+        last_header_store(evidence, span_of(evidence, spot_of(evidence, writer))))
         return false;
     if (blame_late_unlinking(evidence, unlinking, payload, (struct heap_word){.address = root}))
         return true;
