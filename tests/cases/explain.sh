@@ -286,7 +286,7 @@ test_a_function_that_splits_is_not_blamed_for_the_block_that_it_is_given() {
 }
 
 test_a_block_that_realloc_returns_without_marking_it() {
-    mutant rover '/^void .mm_realloc/,$s/= mm_malloc(size);/= grow(2 * STEP);/'
+    mutant rover '/^void .mm_realloc/,/^}/s/= mm_malloc(size);/= grow(2 * STEP);/'
     trace 'a 0 4088' 'r 0 5000' 'a 1 9000'
     diagnoses wrong-used-bit mm_realloc -c t.rep
 }

@@ -275,9 +275,10 @@ static bool check_block_given(struct evidence *evidence, struct spot splitter)
     else if (evidence->old && !is_inside(evidence, mark, "mm_malloc"))
         blame(evidence, CAUSE_BAD_FIT, caller_of(evidence, splitter), tag->address,
               "gave %s a block that is too small", name);
-    return tell(evidence, "During %s, line %u took %" PRIu64 " bytes from %" PRIu64 ", at %s.",
-                name_call(evidence, evidence->call).text, line_of(evidence, mark), taken, had,
-                AT(tag->address + layout->header_offset));
+    return tell(evidence,
+                "During %s, line %u took %" PRIu64 " bytes, but the header at %s said %" PRIu64 ".",
+                name_call(evidence, evidence->call).text, line_of(evidence, mark), taken,
+                AT(tag->address), had);
 }
 
 static bool check_extent(struct evidence *evidence, struct header_store store)

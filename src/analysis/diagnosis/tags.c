@@ -138,26 +138,42 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
             says_used(layout, block->footer.value));
 }
 
+/* Where that store belongs, if it is a footer for that header and has just missed; or 0. */
+static uintptr_t find_missed_place(const struct evidence *evidence, const struct event *header,
+                                   const struct event *store)
+{
+    const uint64_t flags = 15;
+    const struct heap_layout *layout = evidence->layout;
+    uint64_t size =
+        layout->has_tags ? size_in(layout, header->value) : header->value & ~(uint64_t)7;
+    uintptr_t place = header->address + (uintptr_t)(size + layout->size_bias - header->size);
+    /* Without a layout, any other place may be right for a size that leaves out its tags. */
+    uintptr_t miss = store->address > place ? store->address - place : place - store->address;
+    bool is_close =
+        layout->has_tags ? miss <= 2 * header->size : store->address == place + header->size;
+    /* It may be setting the flags of a neighbour that happens to be as large. */
+    const struct heap_block *next =
+        block_at(&evidence->before, store->address + layout->header_offset);
+    if (store->kind != EVENT_STORE || store->size != header->size || miss == 0 || !is_close ||
+        store->address == header->address || (store->value ^ header->value) > flags ||
+        (next && (next->header.value ^ store->value) <= flags))
+        return 0;
+    return place;
+}
+
 /* A setter that goes by the right header has only itself to blame for where the footer lands. */
 static bool check_footer_setter(struct evidence *evidence, uint32_t header, uint32_t footer)
 {
-    enum { FLAGS = 15, REACH = 16 };
     const struct event *tag = &evidence->events[header], *store = &evidence->events[footer];
+    uintptr_t place = find_missed_place(evidence, tag, store);
+    if (!place)
+        return false;
     struct spot setter = {footer, store->site, store->depth, 0};
     struct span span = {span_of(evidence, setter).first, footer};
-    uintptr_t bytes = (uintptr_t)(evidence->layout->has_tags ? size_in(evidence->layout, tag->value)
-                                                             : tag->value & ~(uint64_t)7);
-    uintptr_t place = tag->address + bytes + evidence->layout->size_bias - (uintptr_t)tag->size;
-    const struct heap_block *next =
-        block_at(&evidence->before, store->address + evidence->layout->header_offset);
-    if (next && next->header.value - store->value + FLAGS <= 2 * FLAGS)
-        return false; /* it sets the flags of a neighbour that happens to be as large */
-    if (store->kind != EVENT_STORE || store->size != tag->size || store->address == place ||
-        store->address == tag->address || store->address - place + REACH > 2 * REACH ||
-        (store->is_done && (store->value ^ tag->value) > FLAGS) ||
-        (span.first > header && !last_access(evidence, EVENT_LOAD, tag->address, span)))
+    if (span.first > header && !last_access(evidence, EVENT_LOAD, tag->address, span))
         return false;
-    if (spot_of(evidence, footer).depth < setter.depth && !last_event(evidence, EVENT_LOCAL, span))
+    /* One with no local was handed the address. */
+    if (!last_event(evidence, EVENT_LOCAL, span))
         setter = spot_of(evidence, footer);
     blame(evidence, CAUSE_STALE_FOOTER, setter, place,
           "wrote a footer at %s, but its block's last word is at %s", AT(store->address),
