@@ -106,6 +106,12 @@ test_a_growth_by_a_size_that_was_never_set() {
     diagnoses uninitialized-local mm_malloc -c t.rep
 }
 
+test_an_unset_variable_is_not_blamed_on_the_accessor_that_it_is_passed_to() {
+    mutant classes 's/^        bytes += size_of(after(block));/struct block *other;\nbytes += size_of(other);/'
+    diagnoses uninitialized-local coalesce
+    has lines '^> +[0-9]+ \| bytes \+= size_of\(other\)'
+}
+
 test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
     mutant links '0,/drop(NEXT(block));/s//drop(NEXT(block) - TAGS - TAGS);/'
     trace 'a 0 24' 'a 1 24' 'f 1'

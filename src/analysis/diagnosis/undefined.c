@@ -59,6 +59,31 @@ static uint32_t find_event_near(struct evidence *evidence, unsigned line, struct
     return 0;
 }
 
+static bool mentions(struct source *source, unsigned line, const char *variable)
+{
+    char *code = line_code(source, line);
+    bool is_there = code && strstr(code, variable);
+    free(code);
+    return is_there;
+}
+
+/* A warning that names a line of an inlined accessor is about the caller that has the variable. */
+static struct spot spot_of_warning(struct evidence *evidence, const struct unset_value *unset,
+                                   uint32_t latest, struct span span)
+{
+    const struct event *event = &evidence->events[latest];
+    struct spot spot = {latest, event->site, event->depth, unset->line};
+    char *variable = must_format("%.*s", (int)sizeof unset->variable, unset->variable);
+    bool is_inlined = spot_of(evidence, latest).depth < spot.depth &&
+                      !mentions(evidence->source, unset->line, variable);
+    for (uint32_t i = span.first; is_inlined && i < span.end; i++)
+        if (evidence->events[i].kind == EVENT_ENTER &&
+            mentions(evidence->source, line_of(evidence, i), variable))
+            spot = spot_of(evidence, i);
+    free(variable);
+    return spot;
+}
+
 bool check_warnings_of(struct evidence *evidence, enum cause_kind kind, struct span span)
 {
     const struct build_info *info = evidence->recording->replay.run->info;
@@ -74,8 +99,7 @@ bool check_warnings_of(struct evidence *evidence, enum cause_kind kind, struct s
     }
     if (!found)
         return false;
-    struct spot spot = {latest, evidence->events[latest].site, evidence->events[latest].depth,
-                        found->line};
+    struct spot spot = spot_of_warning(evidence, found, latest, span);
     if (kind == CAUSE_UNSET_LOCAL)
         blame(evidence, kind, spot, 0, "can use %.*s before giving it a value",
               (int)sizeof found->variable, found->variable);
