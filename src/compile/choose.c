@@ -16,7 +16,7 @@
 enum { NATIVE_BITS = sizeof(void *) * CHAR_BIT, MAX_HEADER_BYTES = 1 << 20 };
 
 /* How far the trial got. */
-enum outcome { CANNOT_RUN, FAILS_AT_ONCE, FAILS, PASSES_BUT_FOR_CORNERS, PASSES };
+enum outcome { CANNOT_RUN, FAILS, PASSES_BUT_FOR_CORNERS, PASSES };
 
 struct build_settings {
     const struct edition_header *header;
@@ -288,11 +288,10 @@ static void find_bits(const struct build_options *options, int first, struct bui
     if (outcome > FAILS)
         return;
     enum outcome second = try(options, other);
-    bool only_64_runs = first == 32 ? outcome == CANNOT_RUN && second > CANNOT_RUN
-                                    : outcome > CANNOT_RUN && second == CANNOT_RUN;
-    if (second > FAILS || (only_64_runs && first == 32))
+    if (second > FAILS || (second > outcome && first == 32))
         *choice = other;
-    choice->lacks_32_bits = only_64_runs && second <= FAILS;
+    choice->lacks_32_bits = first == 32 ? outcome == CANNOT_RUN && second == FAILS
+                                        : outcome == FAILS && second == CANNOT_RUN;
 }
 
 /* Such a file compiles under both 2002 and 2015. If it fails as the one, it may be the other. */
@@ -308,20 +307,6 @@ static bool works(const struct build_options *options, struct build_settings cho
            (choice.header->edition->has_corner_cases ? PASSES : PASSES_BUT_FOR_CORNERS);
 }
 
-/* A file that has a bug fails either way, but as a rule sooner with the wrong size of pointer. */
-static struct build_settings try_as_2002(const struct build_options *options,
-                                         struct build_settings choice)
-{
-    enum outcome outcome = try(options, choice);
-    if (outcome == PASSES)
-        return choice;
-    struct build_settings older = choice;
-    older.header = find_edition(options->home, "2002");
-    find_bits(options, older.header->bits, &older);
-    enum outcome then = try(options, older);
-    return then > FAILS || (then == FAILS && outcome == FAILS_AT_ONCE) ? older : choice;
-}
-
 static struct build_settings choose_freely(const struct build_options *options,
                                            const struct edition_signs *evidence, bool any_cc)
 {
@@ -330,8 +315,12 @@ static struct build_settings choose_freely(const struct build_options *options,
     if (choice.header->bits) {
         bool native = evidence->has_own_header && was_built_natively(options);
         find_bits(options, native ? NATIVE_BITS : choice.header->bits, &choice);
-    } else if (compiled && could_be_2002(evidence, choice)) {
-        return try_as_2002(options, choice);
+    } else if (compiled && could_be_2002(evidence, choice) && !works(options, choice)) {
+        struct build_settings older = choice;
+        older.header = find_edition(options->home, "2002");
+        find_bits(options, older.header->bits, &older);
+        if (works(options, older))
+            return older;
     }
     return choice;
 }

@@ -36,16 +36,6 @@ test_2002() {
     equal "$(json points.index.possible) $(json points.checker.possible)" "75 0"
 }
 
-test_a_file_with_a_bug_gets_the_word_size_at_which_it_starts() {
-    sed '/^team_t/d; s/mm_checkheap/check/; s/ && \*size_of(block) >= size//
-        s/^    heap = mem_heap_lo();/heap = (char *)(long)(int)(long)mem_sbrk(8), *heap = 0;/' \
-        "$ROOT/tests/allocators/editions/2002.c" >unsigned.c
-    build_as unsigned.c
-    has build.log 'chose the 2002 edition, 32-bit'
-    run 1 ./mdriver -c "$ROOT/traces/sed.rep"
-    lacks out 'mm_init'
-}
-
 test_2002_at_64_bits() {
     build_as tests/allocators/editions/2002.c EDITION=2002 BITS=64
     run 1 ./mdriver -c "$ROOT/traces/sed.rep"

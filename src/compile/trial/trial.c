@@ -140,8 +140,7 @@ int main(int argc, char **argv)
     require(argc == 2);
     int report = prepare();
     require(write(report, "+", 1) == 1);
-    require(init_succeeds(mm_init) && mm_malloc(24));
-    require(write(report, "+", 1) == 1);
+    require(init_succeeds(mm_init));
     allocate_and_free(strtoul(argv[1], NULL, 10));
     require(write(report, "+", 1) == 1);
     ask_for_corner_cases();
