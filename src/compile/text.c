@@ -2,8 +2,8 @@
  * Reads a preprocessed file: which lines are the submission's own, and where each came from.
  *
  * A line marker, # 12 "path" FLAGS, says where the next line is from. Flag 1 starts an included
- * file. Flags 3 and 4 together mark the system's headers, and 3 alone a file that asked by a
- * pragma to be treated as one. The compiler gives no warnings for either.
+ * file, and 3 marks the system's text, for which the compiler gives no warnings. That can be a
+ * system macro in one of the submission's own lines, so it says what a file is only beside a 1.
  */
 #include <ctype.h>
 #include <stdlib.h>
@@ -75,8 +75,6 @@ static size_t find_file(struct text *text, char *path, const char *flags, const 
     return text->file_count++;
 }
 
-#define FALSE_SYSTEM_HEADER "a header of its own that passes for the system's"
-
 /* A path such as <../../home/me/mm.c> is found through a system folder, and so counts as theirs. */
 static void check_inclusion(struct text *text, const char *path, const char *flags)
 {
@@ -85,7 +83,7 @@ static void check_inclusion(struct text *text, const char *path, const char *fla
     if (real && source && strcmp(real, source) == 0)
         text->disguise = "an #include of itself";
     else if (real && source && starts_with(flags, " 1 3") && strcmp(folder, own_folder) == 0)
-        text->disguise = FALSE_SYSTEM_HEADER;
+        text->disguise = "a header of its own that passes for the system's";
     free(own_folder);
     free(folder);
     free(source);
@@ -100,14 +98,12 @@ static void read_marker(struct text *text, const char *line, const char *home,
     unsigned number = (unsigned)strtoul(line + 1, &quote, 10);
     if (!starts_with(quote, " \""))
         return;
-    const char *flags = token_end(++quote), *end = flags + strcspn(flags, "\n");
+    const char *flags = token_end(++quote);
     char *path = unquote(quote, flags);
     if (starts_with(flags, " 1") && text->file_count > 0)
         check_inclusion(text, path, flags);
     next->number = number;
     next->file = find_file(text, path, flags, home);
-    if (text->files[next->file].is_own && end > flags && end[-1] == '3')
-        text->disguise = FALSE_SYSTEM_HEADER;
 }
 
 static bool is_pragma(const char *line, size_t length, const char *names)

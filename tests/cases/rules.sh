@@ -75,8 +75,6 @@ test_warnings_cannot_be_silenced() {
 }
 
 test_own_code_cannot_pass_for_the_systems() {
-    printf '#pragma GCC system_header\n%s\n' "$SLOPPY" >quiet.h
-    breaks '#include "quiet.h" /* extra(void) */' warnings "passes for the system's"
     printf '%s\n' "$SLOPPY" >quiet.h
     C_INCLUDE_PATH=$PWD breaks '#include <quiet.h>' warnings "passes for the system's"
 
