@@ -57,6 +57,12 @@ static inline void report_progress(const struct run *run, const char *activity, 
  * verify.c, probes.c and audit.c: whether the allocator is right, and its figures can be believed.
  */
 
+/* A grade, or a limit that the user has set, promises a call all of its time. */
+static inline bool gives_up_early(const struct run *run)
+{
+    return !run->settings.graded && !run->supervisor.limits.deadline_ns;
+}
+
 /* Runs every trace's checked pass, several at once, each in a fresh worker. */
 void check_traces(struct run *run, struct result *result);
 

@@ -13,22 +13,36 @@
 /* A failing run must fit on one screen, whatever the allocator prints. -V shows all. */
 enum { OUTPUTS_SHOWN = 2, LAST_LINES_SHOWN = 3, MAX_TABLE_ROWS = 6, NAMES_SHOWN = 8 };
 
-const char *print_cut_line(FILE *out, const char *start, const char *text)
+/* Where a row that starts at `text` must end, to take no more than `room` columns. */
+static const char *end_of_row(const char *text, const char *end, int room)
+{
+    for (size_t length; text < end; text += length ? length : 1) {
+        length = printable_length(text);
+        /* A character beyond ASCII may be two columns wide, and a tab is shown as two blanks. */
+        if ((room -= length == 1 ? 1 : 2) < 0)
+            break;
+    }
+    return text;
+}
+
+const char *print_cut_line(FILE *out, const char *start, const char *text, int rows)
 {
     const char *end = strchrnul(text, '\n');
-    char *shown = must_copy(start);
-    while (text < end) {
-        size_t length = printable_length(text);
-        /* A character beyond ASCII may be two columns wide. */
-        if (strlen(shown) + length + strlen("   ...") > REPORT_COLUMNS) {
-            append(&shown, "...");
-            break;
+    int margin = (int)strlen(start), room = REPORT_COLUMNS - margin;
+    for (int row = 1; row <= rows && (row == 1 || text < end); row++) {
+        const char *stop = end_of_row(text, end, room);
+        const char *blank = memrchr(text, ' ', (size_t)(stop - text));
+        if (stop < end && row == rows)
+            stop = end_of_row(text, end, room - (int)strlen("..."));
+        else if (stop < end && blank && blank > text + room / 2)
+            stop = blank;
+        fprintf(out, "%*s", margin, row == 1 ? start : "| ");
+        for (size_t length; text < stop; text += length ? length : 1) {
+            length = printable_length(text);
+            fprintf(out, "%.*s", length ? (int)length : 2, length ? text : "  ");
         }
-        append(&shown, "%.*s", length ? (int)length : 2, length ? text : "  ");
-        text += length ? length : 1;
+        fputs(text < end && row == rows ? "...\n" : "\n", out);
     }
-    fprintf(out, "%s\n", shown);
-    free(shown);
     return end + (*end == '\n');
 }
 
@@ -60,7 +74,7 @@ static void print_output(FILE *out, const struct trace_result *trace, bool is_wh
     if (is_whole)
         print_paragraph(out, "  | ", start);
     while (!is_whole && *start)
-        start = print_cut_line(out, "  | ", start);
+        start = print_cut_line(out, "  | ", start, 1);
 }
 
 void print_cause_of(FILE *out, const struct trace_result *trace, const struct text_style *style)

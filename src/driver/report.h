@@ -29,8 +29,8 @@ struct text_style {
 
 enum { REPORT_COLUMNS = 80 };
 
-/* Prints `start` and as much of the first line of `text` as fits a row. Returns the next line. */
-const char *print_cut_line(FILE *out, const char *start, const char *text);
+/* Quotes as much of the first line of `text` as fits those rows. Returns the next line. */
+const char *print_cut_line(FILE *out, const char *start, const char *text, int rows);
 
 enum colour { COLOUR_NONE, COLOUR_STRONG, COLOUR_GOOD, COLOUR_BAD, COLOUR_NOTE };
 

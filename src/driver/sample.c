@@ -177,6 +177,8 @@ static struct fault read_allocator(struct timing_run *timing_run, struct reading
             worker_start(&timing_run->run->supervisor, timing_run->result->trace, job);
     else if (!timing_run->repeats)
         worker_renew(timing_run->allocator);
+    /* A pass that is repeated may be found in the same call at every look. */
+    timing_run->allocator->gives_up_early = gives_up_early(timing_run->run) && !timing_run->repeats;
 
     struct fault fault = take_reading(timing_run, timing_run->allocator, reading);
     if (!timing_run->repeats && timing_run->allocator->pid)

@@ -138,8 +138,7 @@ static void begin(struct check_pool *pool, size_t slot, struct trace_result *res
         ask_for_growth(&job, trace);
     pool->attempts[slot] = (struct checked_run){result, stop, with_checker, false};
     pool->workers[slot] = worker_start(&pool->run->supervisor, trace, job);
-    pool->workers[slot]->gives_up_early =
-        !pool->run->settings.graded && !pool->run->supervisor.limits.deadline_ns;
+    pool->workers[slot]->gives_up_early = gives_up_early(pool->run);
     worker_begin(pool->workers[slot], TASK_CHECK, stop);
 }
 

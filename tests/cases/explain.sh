@@ -571,3 +571,18 @@ test_a_write_just_ahead_of_the_break_gets_a_warning() {
     run 0 ./mdriver -c t.rep
     has out "^Warning: mm.c:$(grep -n mem_heap_lo mm.c | cut -d: -f1): mm_init writes past the end"
 }
+
+test_a_long_line_that_is_blamed_is_quoted_in_full() {
+    local same='(unsigned)(size + TAGS)'
+    mutant rover "s|= (unsigned)(size + TAGS + 7) / 8 \* 8;|= ($same + $same + $same + $same) / 32 * 8; /* rounds */|"
+    diagnoses block-too-small mm_malloc
+    has lines '^ +\| .* / 32 \* 8;$'
+}
+
+test_a_story_folds_the_long_lines_that_the_allocator_prints() {
+    mutant links 's/^    unsigned rest = .*/&\n    __builtin_printf("%0100d end\\n", 0);/'
+    trace 'a 0 8'
+    run 0 ./mdriver --story t.rep
+    has out '^   \| 0+ end$'
+    lacks out '^.{81}'
+}

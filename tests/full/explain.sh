@@ -38,3 +38,10 @@ test_explanations_in_other_configurations() {
         typical_bugs_are_explained
     done
 }
+
+# A timed pass leaves payloads unfilled.
+test_a_hang_in_a_timed_pass_is_not_waited_out() {
+    mutant links 's/^        merge(block);/{ while (BYTES(HEAD(block)) > 512 \&\& !((volatile long *)block)[9]) {} & }/'
+    run 1 ./mdriver --json lab/traces/awk.rep
+    has <(json traces.0.error.message) 'after [01]\.[0-9]+ s, in a timed pass'
+}

@@ -270,7 +270,7 @@ static void print_objection(FILE *out, const struct diagnosis *diagnosis)
             fprintf(out, "After request %u, your mm_checkheap printed:\n", call->request + 1);
             const char *line = call->output;
             for (int shown = 0; shown < CHECKER_LINES && *(line += strspn(line, "\n")); shown++)
-                line = print_cut_line(out, "  | ", line);
+                line = print_cut_line(out, "  | ", line, 1);
             break;
         }
         if (objects && diagnosis->cause.kind != CAUSE_CHECKER)

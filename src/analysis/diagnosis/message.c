@@ -307,14 +307,20 @@ static size_t indent_of(struct source *source, unsigned line)
     return indent;
 }
 
-/* Without the first `skipped` blanks, and cut to fit. */
+/* Without the first `skipped` blanks. A comment at its end is left out unless there is room. */
 static void quote_line(FILE *out, struct source *source, unsigned line, size_t skipped,
-                       bool is_blamed)
+                       const char *mark, int rows)
 {
-    char *text = line_text(source, line);
-    char *start = must_format("%s%5u | ", is_blamed ? ">" : " ", line);
-    print_cut_line(out, start, text + skipped);
+    char *text = line_text(source, line), *code = line_code(source, line);
+    char *start = must_format("%s%5u | ", mark, line);
+    size_t length = strlen(code);
+    while (length > skipped && strchr(" \t", code[length - 1]))
+        length--;
+    if (text_columns(start) + text_columns(text + skipped) > REPORT_COLUMNS)
+        text[length] = '\0';
+    print_cut_line(out, start, text + skipped, rows);
     free(start);
+    free(code);
     free(text);
 }
 
@@ -333,7 +339,7 @@ static void quote_around(FILE *out, struct source *source, unsigned line)
     for (unsigned i = first; i <= last; i++)
         indent = indent_of(source, i) < indent ? indent_of(source, i) : indent;
     for (unsigned i = first; i <= last; i++)
-        quote_line(out, source, i, indent, i == line);
+        quote_line(out, source, i, indent, i == line ? ">" : " ", i == line ? 3 : 1);
 }
 
 /* The accessor and the macros that the blamed line uses. */
@@ -353,7 +359,7 @@ static void quote_definitions(FILE *out, struct source *source, const struct rec
     if (count > 0)
         fputs("  which uses\n", out);
     for (size_t i = 0; i < count; i++)
-        quote_line(out, source, lines[i], indent_of(source, lines[i]), false);
+        quote_line(out, source, lines[i], indent_of(source, lines[i]), " ", 2);
 }
 
 void print_cause(FILE *out, struct source *source, const struct recording *recording,

@@ -1,6 +1,7 @@
 /*
  * --story: tells a short trace request by request, with the heap that each one leaves.
  */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -88,7 +89,8 @@ static void print_calls(struct listing listing, const struct recording *recordin
         listing.since = call->first ? call->first : 1;
         listing.marked = is_to_blame ? failure->bad_word : 0;
         print_call(&listing, call);
-        print_paragraph(listing.out, "   | ", call->output);
+        for (const char *line = call->output; line && *line;)
+            line = print_cut_line(listing.out, "   | ", line, INT_MAX);
         print_writers(&listing, call);
         if (!print_listing(&listing, call == recording->calls + first))
             fputs("   too much has changed to list\n", listing.out);
