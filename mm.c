@@ -6,7 +6,7 @@
  *
  *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
  *   hole     | tag | next | prev |                  | size |   in the bin for its size
- *   run      | tag | slot | slot | slot | ... | struct run |   whole pages; slots have no tags
+ *   run      | tag | slot | slot | slot | ... | struct run |   one page; slots have no tags
  *
  * Tags and links take 4 bytes. A block is named by its payload's offset from the start of the
  * heap, and 0 is null. So the heap ends at 4 GiB, and a request that would pass that gets NULL.
@@ -52,25 +52,23 @@ enum {
 
     CLASS_COUNT = 32,                                     /* class n has blocks of n granules */
     CLASS_LIMIT = (CLASS_COUNT - 1) * GRANULE - WORD + 1, /* the least request that has no class */
-    SLOT_CLASSES = 16,                                    /* a larger slot would save too little */
-    PAGE = 512,
-    HOLDS_PAGE = 2 * PAGE - GRANULE,    /* this much room has a whole page, wherever it starts */
-    MAX_RUN_PAGES = 256 / SLOT_CLASSES, /* so that a byte can hold a class and a place in a run */
+    SLOT_CLASSES = 12,                                    /* a larger slot would save too little */
+    PAGE = 1024,                                          /* the size and alignment of a run */
 };
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
-    CANDIDATES = 8,        /* holes tried in a bin: more hardly improve the fit */
-    CANDIDATE_BYTES = 512, /* but one more for each of these asked for, as more is at stake */
-    GROWTH_SHARE = 512,    /* the heap grows by at least this, to call mem_sbrk less often */
-    MIN_GROWTH = 64,       /* plus this, so that the same is true of a tiny heap */
-    TRIFLE = 256,          /* bytes that are not worth any trouble, however small the heap */
-    FLUSH_SHARE = 32,      /* with less than this at stake, growing is cheaper than a flush */
-    MASS_SHARE = 6,        /* freeing this much at once ends a phase of the program */
-    FRAGMENT_SHARE = 12,   /* growing with this much in holes shows that quick lists do harm */
-    ALWAYS_OPEN = 32,      /* but blocks this small are too common to go without */
-    OPEN_SHARE = 8192,     /* plus this, since a large heap gains nothing by closing them */
-    CLOSED_FOR = 60000,    /* a long count, since opening too soon costs growth for good */
+    CANDIDATES = 8,      /* holes tried in a bin: more hardly improve the fit */
+    WORTH_SEARCH = 512,  /* a smaller block takes the first hole that fits, as little is at stake */
+    GROWTH_SHARE = 512,  /* the heap grows by at least this, to call mem_sbrk less often */
+    MIN_GROWTH = 64,     /* plus this, so that the same is true of a tiny heap */
+    TRIFLE = 256,        /* bytes that are not worth any trouble, however small the heap */
+    FLUSH_SHARE = 32,    /* with less than this at stake, growing is cheaper than a flush */
+    MASS_SHARE = 12,     /* freeing this much at once ends a phase of the program */
+    FRAGMENT_SHARE = 12, /* growing with this much in holes shows that quick lists do harm */
+    ALWAYS_OPEN = 32,    /* but blocks this small are too common to go without */
+    OPEN_SHARE = 8192,   /* plus this, since a large heap gains nothing by closing them */
+    CLOSED_FOR = 60000,  /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
     NURSERY_SHARE = 64,    /* the largest nursery, while a pattern is so new it may be chance */
     BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
@@ -79,8 +77,9 @@ enum {
     BUFFER_RISK = 3,       /* but by no more than this part, which is lost if it does not return */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
     REPEATS = 3,           /* samples of each size, on average, before the table can pay */
-    TABLE_BLOCKS = 128,    /* and the heap must hold this many such blocks, or pages if less */
-    SLACK_PART = 128,      /* a growing block gets this part to spare, so small steps are free */
+    TABLE_BLOCKS = 256,    /* and the heap must hold this many such blocks, or pages if less */
+    RUN_SHARE = 64,        /* a size that could have saved this much as slots gets runs */
+    IDLE_SHARE = 128,      /* with less than this in holes, tagged sizes will fill them */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
 
@@ -99,11 +98,13 @@ struct run {
     uint16_t free_count; /* not counting those on a quick list */
 };
 
+enum { SLOT_ROOM = PAGE - WORD - sizeof(struct run) };
+
 /* An ordinary block, which is made once the heap is large and busy enough to afford it. */
 struct table {
     word_t quick[TAGGED + CLASS_COUNT];
     word_t heads[BIN_COUNT + SLOT_CLASSES];   /* of the bins, and then of each class's runs */
-    uint16_t popularity[SLOT_CLASSES];        /* about how many slots a class has, or would have */
+    uint16_t savings[SLOT_CLASSES];           /* about how many bytes a class's slots would save */
     uint8_t list_for[CLASS_LIMIT / WORD + 1]; /* the quick list for a request of so many words */
     uint8_t page_map[];                       /* a byte for each page below `mapped` */
 };
@@ -124,7 +125,6 @@ static struct heap {
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
     word_t cached;        /* the granules on all the quick lists */
     word_t pending;       /* freed blocks that are to be merged before the next search */
-    word_t misfit;        /* a size that its own bin has failed to serve since the last merging */
     word_t pending_bytes;
 
     word_t buffer;       /* a block in use, which keeps the place of a large one; or 0 */
@@ -154,13 +154,6 @@ static inline size_t smaller(size_t a, size_t b)
 static inline size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
-}
-
-/* Within a few percent: one step of Newton's method, from a power of two. */
-static inline size_t square_root(size_t x)
-{
-    size_t guess = (size_t)1 << (64 - __builtin_clzll(x | 1)) / 2;
-    return (guess + x / guess) / 2;
 }
 
 /* The size of the least block that holds `request` bytes and a tag. */
@@ -270,13 +263,10 @@ static IN_LINE offset_t best_in_bin(size_t bin, word_t size, word_t candidates)
 /* A hole of at least this size, or 0. Any in a later bin than its own is large enough. */
 static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
 {
-    size_t bin = bin_for(size), more = size / CANDIDATE_BYTES;
-    offset_t best = best_in_bin(bin, size, candidates + more);
-    if (best)
-        return best;
-    heap.misfit = size;
+    size_t bin = bin_for(size);
+    offset_t best = best_in_bin(bin, size, candidates);
     uint64_t later_bins = heap.filled_bins & ((uint64_t)-2 << bin);
-    return later_bins ? best_in_bin(__builtin_ctzll(later_bins), size, 1 + more) : 0;
+    return best || !later_bins ? best : best_in_bin(__builtin_ctzll(later_bins), size, candidates);
 }
 
 /* Frees a block in earnest, merging it with the holes beside it or with the top. */
@@ -388,14 +378,6 @@ static IN_LINE bool reserve(size_t size)
            reserve_exactly(size);
 }
 
-/* As much of `wanted` as a space has, or as the heap can grow to give it. */
-static size_t room_up_to(offset_t space, size_t wanted)
-{
-    if (space != heap.top)
-        return smaller(wanted, size_of(space));
-    return reserve(wanted) ? wanted : room_at_top();
-}
-
 /* Moves a block so that `gap` bytes are free before it. To move up, it needs room at the top. */
 static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
 {
@@ -419,63 +401,47 @@ static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
 
 /* 2. Runs */
 
-/* A page of a run has its place in the run, times SLOT_CLASSES, plus the run's class. */
-static inline size_t page_entry(offset_t offset)
-{
-    return offset < heap.mapped ? heap.table->page_map[offset / PAGE] : 0;
-}
-
 /* The class of a slot, or 0 for a tagged block. So no payload is ever mistaken for a tag. */
 static inline size_t slot_class(offset_t block)
 {
-    return page_entry(block) % SLOT_CLASSES;
+    return block < heap.mapped ? heap.table->page_map[block / PAGE] : 0;
 }
 
-static inline offset_t run_start(offset_t inside)
+static inline offset_t page_of(offset_t inside)
 {
-    return (inside / PAGE - heap.table->page_map[inside / PAGE] / SLOT_CLASSES) * PAGE;
+    return inside / PAGE * PAGE;
 }
 
-/* The bytes of a run that are for slots. */
-static inline size_t slot_room(offset_t start)
+static inline struct run *run_of(offset_t inside)
 {
-    return size_of(start) - WORD - sizeof(struct run);
+    return at(page_of(inside) + SLOT_ROOM);
 }
 
-static inline struct run *run_at(offset_t start)
-{
-    return at(start + slot_room(start));
-}
-
-/* Makes a block of whole pages a run of class n, with every slot free. */
+/* Makes a block of one page a run of class n, with every slot free. */
 static void start_run(offset_t start, size_t n)
 {
-    for (size_t page = 0; page < size_of(start) / PAGE; page++)
-        heap.table->page_map[start / PAGE + page] = page * SLOT_CLASSES + n;
-
-    size_t size = n * GRANULE, count = slot_room(start) / size;
+    size_t size = n * GRANULE, count = SLOT_ROOM / size;
     offset_t last = start + (count - 1) * size;
     for (offset_t slot = start; slot < last; slot += size)
         *next(slot) = slot + size;
     *next(last) = 0;
-    *run_at(start) = (struct run){.first_free = 0, .free_count = count};
-    list_insert(BIN_COUNT + n, offset_of(run_at(start)));
-    heap.table->popularity[n] = smaller(heap.table->popularity[n] + count, UINT16_MAX);
+    *run_of(start) = (struct run){.first_free = 0, .free_count = count};
+    list_insert(BIN_COUNT + n, offset_of(run_of(start)));
+    heap.table->page_map[start / PAGE] = n;
 }
 
 /* Frees a slot in earnest, and with its last slot the run. */
 static inline void release_slot(offset_t slot, size_t n)
 {
-    offset_t start = run_start(slot);
-    struct run *run = run_at(start);
+    offset_t start = page_of(slot);
+    struct run *run = run_of(start);
     *next(slot) = run->free_count ? start + run->first_free : 0;
     run->first_free = slot - start;
     if (run->free_count++ == 0)
         list_insert(BIN_COUNT + n, offset_of(run));
-    if ((run->free_count + 1) * n * GRANULE > slot_room(start)) {
+    if ((run->free_count + 1) * n * GRANULE > SLOT_ROOM) {
         list_remove(offset_of(run));
-        heap.table->popularity[n] -= smaller(heap.table->popularity[n], run->free_count);
-        memset(&heap.table->page_map[start / PAGE], 0, size_of(start) / PAGE);
+        heap.table->page_map[start / PAGE] = 0;
         release(start);
     }
 }
@@ -534,7 +500,7 @@ static OUT_OF_LINE void keep_buffer(size_t size)
 static OUT_OF_LINE void merge_pending(void)
 {
     size_t largest = 0;
-    heap.pending_bytes = heap.misfit = 0;
+    heap.pending_bytes = 0;
     while (heap.pending) {
         largest = larger(largest, size_of(heap.pending));
         merge(offset_of(pop(&heap.pending)));
@@ -555,7 +521,6 @@ static OUT_OF_LINE void flush(void)
     }
     if (heap.table && room_before(offset_of(heap.table))) /* never freed, it would part two holes */
         relocate(offset_of(heap.table), 0);
-    heap.misfit = 0;
 }
 
 /* 4. Allocating a tagged block */
@@ -608,8 +573,7 @@ static IN_LINE offset_t make_space(size_t size)
             return space;
     }
     size_t at_stake = size + heap.cached * GRANULE;
-    if ((heap.table || heap.nursery) &&
-        RARELY(is_over(at_stake, FLUSH_SHARE) || last_is_growing())) {
+    if ((heap.table || heap.nursery) && RARELY(is_over(at_stake, FLUSH_SHARE))) {
         flush();
         if ((space = find_room(size)))
             return space;
@@ -644,7 +608,7 @@ static OUT_OF_LINE void *allocate_by_growing(size_t size)
     return space == heap.top ? claim_top(size) : space ? claim(space, size) : NULL;
 }
 
-static OUT_OF_LINE void *allocate_first_of(size_t bin, size_t size)
+static IN_LINE void *allocate_first_of(size_t bin, size_t size)
 {
     offset_t hole = heap.heads[bin], second = *next(hole);
     heap.heads[bin] = second;
@@ -653,7 +617,7 @@ static OUT_OF_LINE void *allocate_first_of(size_t bin, size_t size)
     return claim_hole(hole, size_of(hole), size);
 }
 
-/* Only a large block is worth a choice of holes, and a search that has failed is not repeated. */
+/* Only a large block is worth a choice of holes. */
 static IN_LINE void *allocate_quickly(size_t size)
 {
     size_t bin = bin_for(size);
@@ -661,14 +625,8 @@ static IN_LINE void *allocate_quickly(size_t size)
     if (!filled)
         return size <= room_at_top() ? claim_top(size) : allocate_by_growing(size);
     size_t first = bin + __builtin_ctzll(filled), room = size_of(heap.heads[first]);
-    if (RARELY(room < size)) {
-        if (size != heap.misfit || filled == 1)
-            return allocate_by_search(size);
-        first = bin + __builtin_ctzll(filled - 1);
-    } else if (RARELY(size >= CANDIDATE_BYTES && *next(heap.heads[first]))) {
-        if (room > size && size != heap.misfit)
-            return allocate_by_search(size);
-    }
+    if (RARELY(room < size || (size >= WORTH_SEARCH && *next(heap.heads[first]))))
+        return allocate_by_search(size);
     return allocate_first_of(first, size);
 }
 
@@ -701,7 +659,7 @@ static IN_LINE bool belongs_in_nursery(word_t size)
 
 /*
  * Each nursery keeps two holes apart, and the newest is half empty. The sum of those losses is
- * least when its size goes with the square root of the heap's.
+ * least when its size goes with the square root of the heap's, for which a power of two will do.
  */
 static OUT_OF_LINE void *allocate_from_nursery(size_t size)
 {
@@ -710,16 +668,19 @@ static OUT_OF_LINE void *allocate_from_nursery(size_t size)
         give_back(&heap.nursery);
         if (!(block = find_space(size)))
             return NULL;
-        size_t count = larger(1, square_root(heap.end / size * 2));
+        size_t count = (size_t)1 << (64 - __builtin_clzll(heap.end / size * 2 | 1)) / 2;
         count = irregular_rises() ? smaller(count, 1 + heap.end / NURSERY_SHARE / size) : count;
-        claim(block, room_up_to(block, count * size) / size * size);
+        if (block == heap.top)
+            (void)reserve(count * size); /* if this fails, what is there will do */
+        size_t room = block == heap.top ? room_at_top() : size_of(block);
+        claim(block, smaller(count, room / size) * size);
     }
     heap.nursery = size_of(block) > size ? split(block, size) : 0;
     return at(block);
 }
 
 /* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
-static OUT_OF_LINE void *allocate(size_t size)
+static IN_LINE void *allocate(size_t size)
 {
     if (!heap.pending)
         return belongs_in_nursery(size) ? allocate_from_nursery(size) : allocate_quickly(size);
@@ -731,19 +692,10 @@ static OUT_OF_LINE void *allocate(size_t size)
 
 /* 5. Allocating a slot */
 
-/* As with the nursery: each run wastes its end, and the newest is half empty. */
-static size_t run_size(size_t n)
-{
-    size_t end_waste = WORD + sizeof(struct run) + n * GRANULE / 2;
-    size_t bytes = heap.table->popularity[n] * n * GRANULE;
-    size_t pages = square_root(bytes) * square_root(2 * end_waste) / PAGE + 1;
-    return smaller(pages, MAX_RUN_PAGES) * PAGE;
-}
-
 /* Moves the table to a block with a longer page map: well past `end`, so that this is rare. */
 static bool extend_page_map(offset_t end)
 {
-    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 4 * MAX_RUN_PAGES, UINT32_MAX / PAGE);
+    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 32, UINT32_MAX / PAGE);
     struct table *table = allocate_by_search(size_for(sizeof *table + pages)), *old = heap.table;
     if (!table)
         return false;
@@ -755,19 +707,22 @@ static bool extend_page_map(offset_t end)
     return true;
 }
 
-/* Gives class n a new run, if there is memory. It is shorter than is best if its hole is. */
+/* Gives class n a new run, if there is memory. The gap before its page depends on the space. */
 static OUT_OF_LINE void add_run(size_t n)
 {
-    offset_t space = find_space(HOLDS_PAGE);
+    offset_t space;
+    size_t gap = 0;
+    while ((space = find_space(gap + PAGE)) && -space % PAGE > gap)
+        gap = -space % PAGE;
     if (!space)
         return;
-    size_t gap = -space % PAGE, size = (room_up_to(space, gap + run_size(n)) - gap) / PAGE * PAGE;
-    claim(space, gap + size);
-    offset_t start = cut_front(space, gap);
-    if (start + size <= heap.mapped || extend_page_map(start + size))
-        start_run(start, n);
+    gap = -space % PAGE;
+    claim(space, gap + PAGE);
+    offset_t page = cut_front(space, gap);
+    if (page < heap.mapped || extend_page_map(page))
+        start_run(page, n);
     else
-        release(start);
+        release(page);
 }
 
 /* Moves the free slots of a run to the quick list, and takes the first. */
@@ -775,7 +730,7 @@ static inline void *take_from_run(size_t n)
 {
     struct run *run = at(heap.heads[BIN_COUNT + n]);
     list_remove(offset_of(run));
-    heap.table->quick[SLOTS + n] = run_start(offset_of(run)) + run->first_free;
+    heap.table->quick[SLOTS + n] = page_of(offset_of(run)) + run->first_free;
     heap.cached += run->free_count * n;
     run->free_count = 0;
     return take_quick(SLOTS + n);
@@ -793,8 +748,8 @@ static OUT_OF_LINE void *allocate_slot(size_t n)
         merge_pending();
     if (heap.table->quick[TAGGED + n + 1])
         return take_quick(TAGGED + n + 1);
-    offset_t hole = find_fit(tagged_size, CANDIDATES);
-    if (hole && size_of(hole) < HOLDS_PAGE)
+    offset_t hole = is_over(heap.hole_bytes, IDLE_SHARE) ? find_fit(tagged_size, CANDIDATES) : 0;
+    if (hole && size_of(hole) < PAGE)
         return claim(hole, tagged_size);
     add_run(n);
     return heap.heads[BIN_COUNT + n] ? take_from_run(n) : allocate(tagged_size);
@@ -849,14 +804,14 @@ static bool is_table_due(size_t size)
 }
 
 /*
- * Class n gets runs once its slots, which save a granule each, would pay for the page map and for
- * the ends of runs. Slots for only some sizes would break up a nursery's pattern, so there it
- * waits.
+ * Class n gets runs once they would have paid for the newest, which is half empty. A tiny heap is
+ * likely to grow, so it waits for less. Where slots leave much of a page over, they never pay.
  */
 static void count_towards_runs(size_t n)
 {
-    heap.table->popularity[n] += heap.nursery ? 1 : SAMPLE_EVERY;
-    if (heap.table->popularity[n] > n * n + heap.end / (2 * PAGE) / GRANULE)
+    size_t as_tagged = (n + 1) * GRANULE, as_slot = PAGE / (SLOT_ROOM / (n * GRANULE));
+    heap.table->savings[n] += SAMPLE_EVERY * (as_tagged - smaller(as_slot, as_tagged));
+    if (heap.table->savings[n] > smaller(heap.end / RUN_SHARE, PAGE / 2))
         heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
 }
 
@@ -868,7 +823,8 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
     heap.until_sample = SAMPLE_EVERY;
     if (heap.nursery && (uint16_t)irregular_rises()) /* the turns have ended */
         give_back(&heap.nursery);
-    if (heap.table && would_save_tag && !heap.pending) /* just after a free, it may be churn */
+    /* Just after a free it may be churn. Slots for a nursery's sizes would hide their pattern. */
+    if (heap.table && would_save_tag && !heap.pending && (!heap.nursery || size > heap.rise_above))
         count_towards_runs(n);
     if (!heap.table && is_table_due(size))
         make_table();
@@ -974,13 +930,13 @@ static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
 {
     give_back(&heap.buffer);
     size_t old_size = size_of(block), room = room_before(block), gap = gap_wanted(block, size);
-    size_t gain = larger(size - old_size, size / SLACK_PART & -GRANULE);
+    size_t gain = size - old_size;
     if (RARELY(heap.hole_bytes >= size + room) && gain > room_at_top() &&
         find_fit(size, CANDIDATES))
         return move(at(block), old_size - WORD, size - WORD);
     if (RARELY(gap != room) && gain <= MAX_INCREMENT && reserve(larger(gain + gap, room) - room))
         block = relocate(block, gap);
-    if (RARELY(!reserve(gain)) && !reserve_exactly(gain = size - old_size))
+    if (RARELY(!reserve(gain)))
         return move(at(block), old_size - WORD, size - WORD);
     heap.top += gain;
     *tag(block) += gain;
@@ -1027,7 +983,7 @@ void *mm_realloc(void *ptr, size_t size)
     size_t has = size_of(block), needs = size_for(size);
     if (needs > has && block + has == heap.top && heap.pending_bytes < needs)
         return grow_last(block, needs); /* with too little pending to be worth merging first */
-    return needs <= has && has - needs <= has / SLACK_PART ? ptr : resize(block, size);
+    return needs == has ? ptr : resize(block, size);
 }
 
 void *mm_calloc(size_t count, size_t size)
@@ -1063,7 +1019,7 @@ static bool is_inside(offset_t block, size_t bytes)
 
 static bool is_tagged_in_use(offset_t block)
 {
-    return is_inside(block, GRANULE) && !page_entry(block) && !(*tag(block) & FREE) &&
+    return is_inside(block, GRANULE) && !slot_class(block) && !(*tag(block) & FREE) &&
            size_of(block) > 0 && is_inside(block, size_of(block));
 }
 
@@ -1071,8 +1027,8 @@ static bool is_slot(offset_t slot, size_t n)
 {
     if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
         return false;
-    offset_t start = run_start(slot);
-    return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= slot_room(start);
+    offset_t start = page_of(slot);
+    return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= SLOT_ROOM;
 }
 
 static void check_table(void)
@@ -1093,14 +1049,12 @@ static void check_table(void)
 static void check_run(struct census *census, offset_t start)
 {
     size_t n = slot_class(start);
-    require(start % PAGE == 0 && size_of(start) % PAGE == 0 && !(*tag(start) & FREE), start,
-            "the page map takes a tagged block for a run");
-    for (size_t page = 0; page < size_of(start) / PAGE; page++, census->run_pages++)
-        require(n > 0 && page_entry(start + page * PAGE) == page * SLOT_CLASSES + n, start,
-                "the page map is wrong about a run");
-
-    const struct run *run = run_at(start);
-    require((run->free_count + 1) * n * GRANULE <= slot_room(start), start,
+    require(start % PAGE == 0 && size_of(start) == PAGE && n < SLOT_CLASSES &&
+                !(*tag(start) & FREE),
+            start, "the page map takes a tagged block for a run");
+    census->run_pages++;
+    const struct run *run = run_of(start);
+    require((run->free_count + 1) * n * GRANULE <= SLOT_ROOM, start,
             "a run is empty, or miscounts its free slots");
     offset_t slot = run->free_count ? start + run->first_free : 0;
     for (size_t i = 0; i < run->free_count; i++, slot = *next(slot))
@@ -1119,7 +1073,7 @@ static void check_blocks(struct census *census)
                 "a block's size is impossible");
         require((bool)(*tag(block) & PREV_FREE) == after_hole, block,
                 "a tag is wrong about the block before it");
-        if (page_entry(block)) {
+        if (slot_class(block)) {
             check_run(census, block);
         } else if (*tag(block) & FREE) {
             require(!after_hole && block + size != heap.top, block,
@@ -1140,8 +1094,8 @@ static bool belongs_on(size_t list, offset_t node)
 {
     if (list < BIN_COUNT)
         return is_inside(node, MIN_BINNED) && *tag(node) & FREE && bin_for(size_of(node)) == list;
-    return list > BIN_COUNT && slot_class(node) == list - BIN_COUNT &&
-           at(node) == run_at(run_start(node)) && run_at(run_start(node))->free_count > 0;
+    return list > BIN_COUNT && slot_class(node) == list - BIN_COUNT && at(node) == run_of(node) &&
+           run_of(node)->free_count > 0;
 }
 
 /* Since each node must point back at the one before it, a list cannot loop unnoticed. */
