@@ -15,16 +15,12 @@
 #endif
 
 /* Fixed, so that addresses repeat from run to run. ASan keeps the usual one for itself. */
-#if UINTPTR_MAX == UINT32_MAX
-#define HEAP_START ((uintptr_t)0x40000000)
-#define HEAP_LIMIT_MAX ((uint64_t)1 << 31)
-#elif defined(__SANITIZE_ADDRESS__) || defined(SUPERVISOR_HAS_ASAN)
-#define HEAP_START ((uintptr_t)0x200000000000)
-#define HEAP_LIMIT_MAX ((uint64_t)1 << 32)
+#if defined(__SANITIZE_ADDRESS__) || defined(SUPERVISOR_HAS_ASAN)
+#define HEAP_START ((uintptr_t)(UINTPTR_MAX == UINT32_MAX ? 0x50000000 : 0x200000000000))
 #else
-#define HEAP_START ((uintptr_t)0x800000000)
-#define HEAP_LIMIT_MAX ((uint64_t)1 << 32)
+#define HEAP_START ((uintptr_t)(UINTPTR_MAX == UINT32_MAX ? 0x40000000 : 0x800000000))
 #endif
+#define HEAP_LIMIT_MAX ((uint64_t)1 << (UINTPTR_MAX == UINT32_MAX ? 31 : 32))
 
 /* A heap with a higher limit is sparse, and only a 64-bit program can have one. */
 #define SPARSE_HEAP_LIMIT ((uint64_t)1 << 43)
