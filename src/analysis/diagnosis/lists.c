@@ -510,6 +510,14 @@ static bool has_usual_links(const struct evidence *evidence, const struct heap_b
     return block->listed_by && block->bytes >= room_for_links(evidence->layout);
 }
 
+/* A block that has just left its list keeps its old links, and a rover may still lead to it. */
+static bool is_left_to_rover(struct evidence *evidence, const struct heap_block *block)
+{
+    return !block_around(&evidence->after, block->listed_by) &&
+           !is_in_call(evidence, writer_at(&evidence->image, block->listed_by)) &&
+           find_unlinking(evidence, block->payload, this_call(evidence));
+}
+
 /* These hold between list operations, even while tags are half written. */
 bool check_link_pairs(struct evidence *evidence)
 {
@@ -518,6 +526,7 @@ bool check_link_pairs(struct evidence *evidence)
         const struct heap_block *block = &heap->blocks[i];
         const struct heap_block *next = block_at(heap, block->targets[LINK_NEXT]);
         if (has_usual_links(evidence, block) && next && has_usual_links(evidence, next) &&
+            !is_left_to_rover(evidence, block) &&
             (check_loop(evidence, block) ||
              (evidence->layout->is_doubly_linked &&
               check_previous(evidence, block->links[LINK_NEXT].address, next))))
