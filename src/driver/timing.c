@@ -31,7 +31,7 @@ static struct plan plan_for(const struct trace *trace, bool is_scored)
     return trace->count < SMALL_TRACE ? (struct plan){2, 3} : (struct plan){1, 2};
 }
 
-/* The traces share this much CPU time in a round. A pass that overruns its share is the last. */
+/* The traces share this much CPU time in a round. */
 #define ROUND_SECONDS 0.8
 
 struct effort {
@@ -76,7 +76,18 @@ static int64_t budget_left_ns(const struct schedule *schedule)
     return ns_of(LAB_TIMING_SECONDS) - spent_ns(schedule);
 }
 
-/* The allocator gets at least one sample, and no more than fit in `share_ns`. */
+/*
+ * One stall of the machine's can use up a trace's share, and would leave it with one poor sample.
+ * So only an allocator that has been slow every time, the checked pass included, is held to its
+ * share.
+ */
+static bool is_slow(const struct trace_result *result, struct quickest allocator, int64_t share_ns)
+{
+    enum { PASSES_PER_SHARE = 10 };
+    return fmin(allocator.best, (double)result->checked_ns) * PASSES_PER_SHARE > (double)share_ns;
+}
+
+/* The allocator gets at least one sample. A slow one gets no more than fit in `share_ns`. */
 static void take_samples(struct timing_run *timing_run, struct plan plan, int64_t share_ns,
                          struct quickest *allocator, struct quickest *libc)
 {
@@ -92,7 +103,8 @@ static void take_samples(struct timing_run *timing_run, struct plan plan, int64_
         if (going && (going = sample_allocator(timing_run, &ns)))
             add_sample(allocator, ns);
         int64_t used = account->cpu_used_ns - before + worker_cpu_ns(timing_run->allocator);
-        going = going && used / i * (i + 1) < share_ns;
+        going = going && (used / i * (i + 1) < share_ns ||
+                          !is_slow(timing_run->result, *allocator, share_ns));
     }
 }
 

@@ -80,6 +80,16 @@ test_a_course_can_score_the_counted_speed() {
 }
 
 # Each stall is some 100,000 times an ordinary request, so no load on the machine can blur it.
+# Only a timed pass has no canary past the break. Two stalls would not fit in the round's time.
+test_a_stall_does_not_leave_a_quick_allocator_with_one_sample() {
+    build_with_prelude '#include <time.h>
+        static int has_stalled;' 'if (!has_stalled++ && !((char *)mem_heap_hi())[1])
+            for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC * 0.45;) {}'
+    seq 0 3999 | sed 's/.*/a & 8/' >long.rep
+    run 0 ./mdriver --json long.rep
+    equal "$(json traces.0.passes)" 3
+}
+
 test_latency_keeps_a_slow_request_and_drops_an_interruption() {
     build_with_prelude 'static void stall(int n) { for (volatile int i = n; i--;); }' \
         'if (size == 77) stall(1000000); if (size == 99 && !getenv("SEEN")) stall(50000000);
