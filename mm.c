@@ -35,6 +35,7 @@
 /* The common paths are quick because they save no registers: they leave rare work to others. */
 #define IN_LINE inline __attribute__((always_inline))
 #define OUT_OF_LINE __attribute__((noinline))
+#define ASSUME(truth) ((truth) ? (void)0 : __builtin_unreachable()) /* spares later tests */
 #define RARELY(condition) __builtin_expect(!!(condition), 0)
 
 typedef uint32_t word_t; /* a size or an offset, as it is stored */
@@ -66,11 +67,10 @@ enum {
     FLUSH_SHARE = 32,    /* with less than this at stake, growing is cheaper than a flush */
     MASS_SHARE = 12,     /* freeing this much at once ends a phase of the program */
     FRAGMENT_SHARE = 12, /* growing with this much in holes shows that quick lists do harm */
-    ALWAYS_OPEN = 32,    /* but blocks this small are too common to go without */
-    OPEN_SHARE = 8192,   /* plus this, since a large heap gains nothing by closing them */
+    ALWAYS_OPEN = 48,    /* but blocks this small are too common to go without */
     CLOSED_FOR = 60000,  /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
-    NURSERY_SHARE = 64,    /* the largest nursery, while a pattern is so new it may be chance */
+    NURSERY_SHARE = 16,    /* the largest nursery, since a pattern may be chance, or end */
     BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
     BUFFER_PART = 8,       /* so the heap may grow by this part of it, to keep its place whole */
     BUFFER_EXTRA = 1536,   /* plus this, or a few blocks would take the place of a small one */
@@ -119,7 +119,6 @@ static struct heap {
     word_t hole_bytes;
 
     struct table *table;
-    size_t class_limit;   /* CLASS_LIMIT once there is a table, and 0 until then */
     word_t mapped;        /* there are no runs above this */
     word_t open_lists;    /* how many of the quick lists take freed blocks */
     word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
@@ -132,7 +131,6 @@ static struct heap {
     word_t nursery;      /* a block in use, from which small ones are cut; or 0 */
     word_t rises;        /* a bit for each recent allocation: was it much larger than the last? */
     word_t rise_above;   /* what would count as much larger now */
-    word_t grown_top;    /* where realloc last pushed the top */
 
     word_t until_sample;
     word_t until_table;  /* in samples */
@@ -245,28 +243,28 @@ static IN_LINE void bin_remove(offset_t hole, size_t size)
     heap.filled_bins ^= was_alone << before % 64;
 }
 
-/* The tightest fit among a bin's first holes, or 0. */
-static IN_LINE offset_t best_in_bin(size_t bin, word_t size, word_t candidates)
+/* The bins that have holes, from that of this size upwards. */
+static inline uint64_t bins_from(size_t size)
+{
+    return heap.filled_bins & UINT64_MAX << bin_for(size);
+}
+
+/* The tightest fit among the first holes of the first bin that has one; or 0. */
+static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
 {
     offset_t best = 0;
     word_t least_excess = UINT32_MAX - size; /* that of a hole too small wraps to above this */
-    for (offset_t hole = heap.heads[bin]; hole; hole = *next(hole)) {
-        word_t excess = size_of(hole) - size;
-        best = excess < least_excess ? hole : best;
-        least_excess = excess < least_excess ? excess : least_excess;
-        if (!excess || !--candidates)
-            break;
+    for (uint64_t bins = bins_from(size); bins && !best; bins &= bins - 1) {
+        word_t left = candidates;
+        for (offset_t hole = heap.heads[__builtin_ctzll(bins)]; hole; hole = *next(hole)) {
+            word_t excess = size_of(hole) - size;
+            best = excess < least_excess ? hole : best;
+            least_excess = excess < least_excess ? excess : least_excess;
+            if (!excess || !--left)
+                break;
+        }
     }
     return best;
-}
-
-/* A hole of at least this size, or 0. Any in a later bin than its own is large enough. */
-static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
-{
-    size_t bin = bin_for(size);
-    offset_t best = best_in_bin(bin, size, candidates);
-    uint64_t later_bins = heap.filled_bins & ((uint64_t)-2 << bin);
-    return best || !later_bins ? best : best_in_bin(__builtin_ctzll(later_bins), size, candidates);
 }
 
 /* Frees a block in earnest, merging it with the holes beside it or with the top. */
@@ -332,9 +330,10 @@ static IN_LINE void *claim_top(size_t size)
     return at(block);
 }
 
-/* For a hole of `room` bytes that has already left its bin. */
-static IN_LINE void *claim_hole(offset_t hole, size_t room, size_t size)
+static IN_LINE void *claim_hole(offset_t hole, size_t size)
 {
+    size_t room = size_of(hole);
+    bin_remove(hole, room);
     *tag(hole) = size;
     heap.hole_bytes -= size;
     if (room > size)
@@ -347,11 +346,7 @@ static IN_LINE void *claim_hole(offset_t hole, size_t room, size_t size)
 /* A space is a hole or the top. This makes its first `size` bytes a block in use. */
 static OUT_OF_LINE void *claim(offset_t space, size_t size)
 {
-    if (space == heap.top)
-        return claim_top(size);
-    size_t room = size_of(space);
-    bin_remove(space, room);
-    return claim_hole(space, room, size);
+    return space == heap.top ? claim_top(size) : claim_hole(space, size);
 }
 
 static IN_LINE bool grow_heap(size_t bytes)
@@ -362,20 +357,16 @@ static IN_LINE bool grow_heap(size_t bytes)
     return true;
 }
 
-static OUT_OF_LINE bool reserve_exactly(size_t size)
-{
-    bool is_possible = size <= UINT32_MAX - heap.top;
-    while (is_possible && size > room_at_top())
-        is_possible = grow_heap(smaller(size - room_at_top(), MAX_INCREMENT));
-    return is_possible;
-}
-
 /* Gives the top at least this much room, unless memory has run out. */
 static IN_LINE bool reserve(size_t size)
 {
-    size_t room = room_at_top(), step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
-    return size <= room || (size <= MAX_INCREMENT && grow_heap(larger(size - room, step))) ||
-           reserve_exactly(size);
+    while (size > room_at_top()) {
+        size_t missing = smaller(size - room_at_top(), MAX_INCREMENT);
+        size_t step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
+        if (!grow_heap(larger(missing, step)) && !grow_heap(missing))
+            return false;
+    }
+    return true;
 }
 
 /* Moves a block so that `gap` bytes are free before it. To move up, it needs room at the top. */
@@ -415,19 +406,6 @@ static inline offset_t page_of(offset_t inside)
 static inline struct run *run_of(offset_t inside)
 {
     return at(page_of(inside) + SLOT_ROOM);
-}
-
-/* Makes a block of one page a run of class n, with every slot free. */
-static void start_run(offset_t start, size_t n)
-{
-    size_t size = n * GRANULE, count = SLOT_ROOM / size;
-    offset_t last = start + (count - 1) * size;
-    for (offset_t slot = start; slot < last; slot += size)
-        *next(slot) = slot + size;
-    *next(last) = 0;
-    *run_of(start) = (struct run){.first_free = 0, .free_count = count};
-    list_insert(BIN_COUNT + n, offset_of(run_of(start)));
-    heap.table->page_map[start / PAGE] = n;
 }
 
 /* Frees a slot in earnest, and with its last slot the run. */
@@ -525,26 +503,25 @@ static OUT_OF_LINE void flush(void)
 
 /* 4. Allocating a tagged block */
 
-/* If so, anything placed at the top will force the last block to move when it next grows. */
-static inline bool last_is_growing(void)
-{
-    return heap.top == heap.grown_top;
-}
-
 /*
  * Whether the holes have the bytes for a block that they cannot serve, and many more. Quick lists
  * cause that: they refill each small gap at once, so the holes around it never join.
  */
 static inline bool is_fragmented(size_t size)
 {
-    return size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE);
+    return heap.table && size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE);
 }
 
-/* Whether to grow the heap for this size, rather than cut it from the buffer's place. */
-static inline bool spares_buffer(size_t size)
+/* Whether to cut this size from the buffer's place, rather than grow the heap. */
+static inline bool is_buffer_due(size_t size)
 {
-    return size < size_of(heap.buffer) / BUFFER_RISK && heap.top + size <= heap.buffer_until &&
-           !last_is_growing();
+    return heap.buffer &&
+           (size >= size_of(heap.buffer) / BUFFER_RISK || heap.top + size > heap.buffer_until);
+}
+
+static inline bool is_flush_due(size_t size)
+{
+    return (heap.table || heap.nursery) && is_over(size + heap.cached * GRANULE, FLUSH_SHARE);
 }
 
 /* A space that has room for this size already; or 0. */
@@ -554,48 +531,35 @@ static inline offset_t find_room(size_t size)
     return hole ? hole : size <= room_at_top() ? heap.top : 0;
 }
 
-/* Memory has run out, so take no short cuts. */
-static OUT_OF_LINE offset_t last_resort(size_t size)
-{
-    give_back(&heap.buffer);
-    flush();
-    offset_t hole = find_fit(size, INT32_MAX);
-    return hole ? hole : reserve_exactly(size) ? heap.top : 0;
-}
-
-/* A space for a size that neither the bins nor the top will serve as they are; or 0. */
-static IN_LINE offset_t make_space(size_t size)
-{
-    offset_t space;
-    if (RARELY(heap.buffer) && !spares_buffer(size)) {
-        give_back(&heap.buffer);
-        if ((space = find_room(size)))
-            return space;
-    }
-    size_t at_stake = size + heap.cached * GRANULE;
-    if ((heap.table || heap.nursery) && RARELY(is_over(at_stake, FLUSH_SHARE))) {
-        flush();
-        if ((space = find_room(size)))
-            return space;
-    }
-    if (heap.table && RARELY(is_fragmented(size))) {
-        size_t harmless = ALWAYS_OPEN + heap.end / OPEN_SHARE;
-        heap.open_lists = TAGGED + smaller(harmless / GRANULE + 1, CLASS_COUNT);
-        heap.until_opening = CLOSED_FOR;
-    }
-    return reserve(size) ? heap.top : last_resort(size);
-}
-
 /* A space with room for `size` bytes, or 0 if memory has run out. */
 static OUT_OF_LINE offset_t find_space(size_t size)
 {
     if (heap.pending)
         merge_pending();
     offset_t space = find_room(size);
-    return space ? space : make_space(size);
+    if (!space && is_buffer_due(size)) {
+        give_back(&heap.buffer);
+        space = find_room(size);
+    }
+    if (!space && is_flush_due(size)) {
+        flush();
+        space = find_room(size);
+    }
+    if (!space && is_fragmented(size)) {
+        heap.open_lists = TAGGED + ALWAYS_OPEN / GRANULE + 1;
+        heap.until_opening = CLOSED_FOR;
+    }
+    if (space || reserve(size))
+        return space ? space : heap.top;
+
+    /* Memory has run out, so take no short cuts. */
+    give_back(&heap.buffer);
+    flush();
+    space = find_fit(size, UINT32_MAX);
+    return space ? space : reserve(size) ? heap.top : 0;
 }
 
-/* The whole of best fit. The three functions after it are short cuts to the same end. */
+/* The whole of best fit. The two functions after it are short cuts to the same end. */
 static OUT_OF_LINE void *allocate_by_search(size_t size)
 {
     offset_t space = find_space(size);
@@ -604,30 +568,21 @@ static OUT_OF_LINE void *allocate_by_search(size_t size)
 
 static OUT_OF_LINE void *allocate_by_growing(size_t size)
 {
-    offset_t space = make_space(size);
-    return space == heap.top ? claim_top(size) : space ? claim(space, size) : NULL;
-}
-
-static IN_LINE void *allocate_first_of(size_t bin, size_t size)
-{
-    offset_t hole = heap.heads[bin], second = *next(hole);
-    heap.heads[bin] = second;
-    *prev(second) = bin;
-    heap.filled_bins ^= (uint64_t)!second << bin;
-    return claim_hole(hole, size_of(hole), size);
+    bool is_simple = !is_buffer_due(size) && !is_flush_due(size) && !is_fragmented(size);
+    return is_simple && reserve(size) ? claim_top(size) : allocate_by_search(size);
 }
 
 /* Only a large block is worth a choice of holes. */
 static IN_LINE void *allocate_quickly(size_t size)
 {
-    size_t bin = bin_for(size);
-    uint64_t filled = heap.filled_bins >> bin;
-    if (!filled)
+    uint64_t bins = bins_from(size);
+    if (!bins)
         return size <= room_at_top() ? claim_top(size) : allocate_by_growing(size);
-    size_t first = bin + __builtin_ctzll(filled), room = size_of(heap.heads[first]);
-    if (RARELY(room < size || (size >= WORTH_SEARCH && *next(heap.heads[first]))))
+    offset_t bin = __builtin_ctzll(bins), hole = heap.heads[bin];
+    if (RARELY(size_of(hole) < size || (size >= WORTH_SEARCH && *next(hole))))
         return allocate_by_search(size);
-    return allocate_first_of(first, size);
+    ASSUME(*prev(hole) == bin && bin < BIN_COUNT && size_of(hole) >= MIN_BINNED);
+    return claim_hole(hole, size);
 }
 
 static OUT_OF_LINE void *allocate_after_merging(size_t size)
@@ -669,7 +624,7 @@ static OUT_OF_LINE void *allocate_from_nursery(size_t size)
         if (!(block = find_space(size)))
             return NULL;
         size_t count = (size_t)1 << (64 - __builtin_clzll(heap.end / size * 2 | 1)) / 2;
-        count = irregular_rises() ? smaller(count, 1 + heap.end / NURSERY_SHARE / size) : count;
+        count = smaller(count, 1 + heap.end / NURSERY_SHARE / size);
         if (block == heap.top)
             (void)reserve(count * size); /* if this fails, what is there will do */
         size_t room = block == heap.top ? room_at_top() : size_of(block);
@@ -719,10 +674,18 @@ static OUT_OF_LINE void add_run(size_t n)
     gap = -space % PAGE;
     claim(space, gap + PAGE);
     offset_t page = cut_front(space, gap);
-    if (page < heap.mapped || extend_page_map(page))
-        start_run(page, n);
-    else
+    if (page >= heap.mapped && !extend_page_map(page)) {
         release(page);
+        return;
+    }
+    heap.table->page_map[page / PAGE] = n;
+    *run_of(page) = (struct run){.free_count = 0};
+    size_t count = SLOT_ROOM / (n * GRANULE);
+    heap.cached += count * n;
+    word_t first = 0;
+    while (count-- > 0)
+        push(&first, at(page + count * n * GRANULE));
+    heap.table->quick[SLOTS + n] = first;
 }
 
 /* Moves the free slots of a run to the quick list, and takes the first. */
@@ -752,7 +715,7 @@ static OUT_OF_LINE void *allocate_slot(size_t n)
     if (hole && size_of(hole) < PAGE)
         return claim(hole, tagged_size);
     add_run(n);
-    return heap.heads[BIN_COUNT + n] ? take_from_run(n) : allocate(tagged_size);
+    return heap.table->quick[SLOTS + n] ? take_quick(SLOTS + n) : allocate_by_search(tagged_size);
 }
 
 /* 6. malloc and free */
@@ -788,7 +751,6 @@ static void make_table(void)
         }
     for (size_t words = 0; words < sizeof table->list_for; words++)
         table->list_for[words] = TAGGED + size_for(words * WORD) / GRANULE;
-    heap.class_limit = CLASS_LIMIT;
     heap.open_lists = TAGGED;
     heap.until_opening = FIRST_CLOSED_FOR;
 }
@@ -800,7 +762,7 @@ static bool is_table_due(size_t size)
     heap.until_table += heap.seen_classes & class_bit ? 0 : REPEATS;
     heap.seen_classes |= class_bit;
     heap.until_table -= heap.until_table > 0;
-    return !heap.until_table && !last_is_growing() && heap.end > TABLE_BLOCKS * smaller(size, PAGE);
+    return !heap.until_table && heap.end > TABLE_BLOCKS * smaller(size, PAGE);
 }
 
 /*
@@ -833,7 +795,7 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
 
 void *mm_malloc(size_t size)
 {
-    if (size < heap.class_limit) {
+    if (size < CLASS_LIMIT && heap.table) {
         size_t list = heap.table->list_for[(size + WORD - 1) / WORD];
         if (heap.table->quick[list])
             return take_quick(list);
@@ -917,8 +879,7 @@ static inline size_t gap_wanted(offset_t block, size_t size)
 {
     size_t gap = (MIN_GAP + size / 64) & -GRANULE, enough = larger(MIN_GAP / 2, gap / 4);
     size_t room = room_before(block);
-    bool is_crowded = room < enough && last_is_growing() && is_most_of_heap(size) &&
-                      !(heap.filled_bins >> bin_for(enough));
+    bool is_crowded = room < enough && is_most_of_heap(size) && !bins_from(enough);
     return is_crowded || room > gap + size / 16 ? gap : room;
 }
 
@@ -929,18 +890,19 @@ static inline size_t gap_wanted(offset_t block, size_t size)
 static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
 {
     give_back(&heap.buffer);
+    if (RARELY(is_flush_due(0)) && size - size_of(block) > room_at_top())
+        flush(); /* malloc may never have to grow the heap, and so never flush */
     size_t old_size = size_of(block), room = room_before(block), gap = gap_wanted(block, size);
     size_t gain = size - old_size;
     if (RARELY(heap.hole_bytes >= size + room) && gain > room_at_top() &&
         find_fit(size, CANDIDATES))
         return move(at(block), old_size - WORD, size - WORD);
-    if (RARELY(gap != room) && gain <= MAX_INCREMENT && reserve(larger(gain + gap, room) - room))
+    if (RARELY(gap != room) && reserve(larger(gain + gap, room) - room))
         block = relocate(block, gap);
     if (RARELY(!reserve(gain)))
         return move(at(block), old_size - WORD, size - WORD);
     heap.top += gain;
     *tag(block) += gain;
-    heap.grown_top = heap.top;
     if (is_most_of_heap(size)) /* the table and its cached blocks would only fill the gap */
         heap.until_table = 2 * REPEATS;
     return at(block);

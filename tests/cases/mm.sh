@@ -56,6 +56,13 @@ keeps_two_small_blocks_apart_from_each_large() {
     expect_utilization 0.9 threes.rep
 }
 
+# The last two blocks continue the pattern, but neither is small.
+sets_little_aside_when_a_pattern_ends() {
+    awk 'BEGIN { for (i = 0; i < 61; i++) print "a", i, i % 2 ? 200 : 20
+        print "a 61 8000\na 62 8000" }' >ended.rep
+    expect_utilization 0.95 ended.rep
+}
+
 # The small blocks reuse one small hole, so only the allocator's own table could spoil the large one.
 keeps_its_table_out_of_a_buffers_hole() {
     awk 'BEGIN { print "a 0 20\na 1 20\na 2 40000\na 3 20\nf 2\nf 0"
@@ -102,6 +109,13 @@ leaves_room_below_a_growing_block() {
     expect_utilization 0.99 reused.rep
 }
 
+# Here malloc finds room at the top every time, and only realloc grows the heap.
+empties_quick_lists_before_realloc_grows_the_heap() {
+    awk 'BEGIN { for (i = 1; i < 1000; i++) print "a", i, 60
+        for (i = 0; i < 5000; i++) print "a 0 4\nr 0 76\nf 0" }' >resized.rep
+    expect_utilization 0.87 resized.rep
+}
+
 closes_quick_lists_in_a_fragmented_heap() {
     expect_utilization 0.75 "$ROOT/traces/synth-queue.rep"
 }
@@ -125,12 +139,14 @@ test_mm_short_cuts_save_memory() {
     keeps_small_blocks_apart_from_large
     keeps_them_apart_when_their_sizes_vary
     keeps_two_small_blocks_apart_from_each_large
+    sets_little_aside_when_a_pattern_ends
     keeps_its_table_out_of_a_buffers_hole
     keeps_the_place_of_a_buffer
     gives_up_the_place_of_a_buffer_that_does_not_return
     slides_a_growing_block_back_down
     moves_the_last_block_to_a_hole_that_holds_it
     leaves_room_below_a_growing_block
+    empties_quick_lists_before_realloc_grows_the_heap
     closes_quick_lists_in_a_fragmented_heap
     costs_a_tiny_heap_little
 }
