@@ -37,6 +37,7 @@ struct heap_layout {
 
     unsigned tag_bytes;
     unsigned header_offset; /* how far below the payload */
+    unsigned footer_offset; /* how far below the next header */
     unsigned size_bias;     /* what a block takes beyond the size in its tags */
     uint64_t size_mask;
     unsigned size_shift;                  /* 2 if sizes are counted in words of 4 bytes */
@@ -58,6 +59,7 @@ struct heap_layout {
     bool has_roots; /* the words that start the lists were found */
 
     uintptr_t landmarks[MAX_LANDMARKS]; /* globals that lead to the first or the last block */
+    uintptr_t cursors[MAX_LANDMARKS];   /* those that lead into a list, as a rover or a tail does */
 
     uint64_t overhead;       /* the least that a block in use takes beyond its request; or 0 */
     uint64_t smallest_block; /* what malloc(1) takes; or 0 */

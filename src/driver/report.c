@@ -31,11 +31,13 @@ const char *print_cut_line(FILE *out, const char *start, const char *text, int r
     int margin = (int)strlen(start), room = REPORT_COLUMNS - margin;
     for (int row = 1; row <= rows && (row == 1 || text < end); row++) {
         const char *stop = end_of_row(text, end, room);
-        const char *blank = memrchr(text, ' ', (size_t)(stop - text));
+        const char *gap = stop;
+        while (gap > text && !strchr(" ,(", gap[-1]))
+            gap--;
         if (stop < end && row == rows)
             stop = end_of_row(text, end, room - (int)strlen("..."));
-        else if (stop < end && blank && blank > text + room / 2)
-            stop = blank;
+        else if (stop < end && gap > text + room / 2)
+            stop = gap;
         fprintf(out, "%*s", margin, row == 1 ? start : "| ");
         for (size_t length; text < stop; text += length ? length : 1) {
             length = printable_length(text);

@@ -217,6 +217,11 @@ bool is_word_character(char character)
     return isalnum((unsigned char)character) || character == '_' || (character & 0x80);
 }
 
+bool is_word(const char *text, const char *word)
+{
+    return starts_with(text, word) && !is_word_character(text[strlen(word)]);
+}
+
 const char *token_end(const char *text)
 {
     const char *end = text + 1;

@@ -180,6 +180,9 @@ struct short_text size_text(uint64_t bytes);
 /* Of a name or a number. Names may be UTF-8. */
 bool is_word_character(char character);
 
+/* Whether `text` starts with that word, and not with a longer one. */
+bool is_word(const char *text, const char *word);
+
 /* The end of the word, literal or single character at `text`, which is not empty. */
 const char *token_end(const char *text);
 

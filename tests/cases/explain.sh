@@ -112,6 +112,33 @@ test_an_unset_variable_is_not_blamed_on_the_accessor_that_it_is_passed_to() {
     has lines '^> +[0-9]+ \| bytes \+= size_of\(other\)'
 }
 
+test_an_unset_variable_is_not_blamed_on_a_helper_that_it_is_passed_to() {
+    mutant rover 's/^    unsigned bytes = (unsigned)(size + TAGS + 7) .*/unsigned need;\nif (size > 99)\nneed = (size + 15) \& ~7;/
+        /^void \*mm_malloc/,/^}/s/bytes/need/g'
+    trace 'a 0 24' 'a 1 24'
+    diagnoses uninitialized-local mm_malloc -c t.rep
+}
+
+test_footers_are_learned_where_a_tag_has_more_room_than_it_uses() {
+    mutant rover 's/^#define TAG 4/#define TAG 8/; s/^#define TAGS 8/#define TAGS 16/; s/SMALLEST 16/SMALLEST 24/
+        0,/^        WORD(FOOT(block)) = bytes;/{//d}'
+    LONGEST=30 diagnoses stale-footer merge
+    has story 'footers on all blocks'
+}
+
+test_a_macro_that_puts_every_footer_in_the_wrong_place() {
+    mutant rover 's/BYTES(HEAD(block)) - TAGS)$/BYTES(HEAD(block)) - TAG)/'
+    diagnoses misplaced-footer grow
+    has lines '\| #define FOOT\(block\)'
+}
+
+test_a_flag_that_is_set_by_a_store_of_one_byte() {
+    mutant rover 's/^        WORD(HEAD(block)) = bytes | 1;/WORD(HEAD(block)) = bytes; *HEAD(block) |= 1;/; /memcpy/d'
+    trace 'a 0 2000' 'a 1 24' 'r 0 3000'
+    diagnoses data-not-copied mm_realloc -c t.rep
+    has story 'Layout: 4-byte headers'
+}
+
 test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
     mutant links '0,/drop(NEXT(block));/s//drop(NEXT(block) - TAGS - TAGS);/'
     trace 'a 0 24' 'a 1 24' 'f 1'
@@ -143,6 +170,9 @@ test_what_a_helper_leaves_is_checked_before_its_caller_covers_it_up() {
 test_a_start_of_the_heap_that_is_smaller_than_what_mm_init_writes() {
     mutant rover 's/mem_sbrk(4 \* TAG)/mem_sbrk(2 * TAG)/'
     diagnoses start-too-small mm_init
+    mutant rover 's/mem_sbrk(4 \* TAG)/mem_sbrk(2 * TAG)/; s/^    first = .*/& mem_sbrk(0);/'
+    diagnoses start-too-small mm_init
+    lacks story 'grows by 0'
 }
 
 test_a_new_head_whose_back_link_leads_to_itself() {
@@ -245,7 +275,7 @@ test_links_to_headers_are_learned_although_each_size_has_a_list_of_its_own() {
 test_a_setter_that_puts_a_footer_in_the_wrong_place() {
     mutant classes 's/^    \*footer_before(after(block)) = \(.*\);/    set_footer(block, \1);/
         /^static int class_of/i static void set_footer(struct block *block, size_t bytes) {\n uint64_t *at = footer_before(after(block)) - 1;\n *at = bytes;\n}'
-    diagnoses stale-footer set_footer
+    diagnoses misplaced-footer set_footer
     has report 'wrote a footer at heap\+0x[0-9a-f]+, but its block.s last word is at'
 }
 
@@ -262,7 +292,7 @@ test_footers_that_are_not_learned_are_known_by_their_being_read() {
 test_a_link_that_is_set_to_no_address_is_blamed_on_the_store() {
     mutant links 's/SUCC(block) = free_list;/SUCC(block) = (char *)(size_t)WORD(\&free_list);/' PINNED=1
     trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
-    diagnoses bad-value push -c t.rep
+    diagnoses bad-link push -c t.rep
 }
 
 test_a_helper_that_is_given_null_is_blamed_once_it_has_gone_to_work() {

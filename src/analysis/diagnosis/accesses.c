@@ -117,7 +117,7 @@ static bool is_too_long(const struct evidence *evidence, uint32_t copy)
     return copy == evidence->bad_event ||
            (block &&
             event->size > block->bytes - evidence->layout->header_offset -
-                              (block->footer.writer == copy) * evidence->layout->tag_bytes);
+                              (block->footer.writer == copy) * evidence->layout->footer_offset);
 }
 
 static bool blame_reversed_copy(struct evidence *evidence, uint32_t copy)
@@ -194,7 +194,19 @@ static bool check_overlap(struct evidence *evidence, uint32_t load)
     blame(evidence, CAUSE_POINTER_CUT, spot_of(evidence, low + high - whole), address,
           "stored an 8-byte pointer only 4 bytes from another, and spoiled it");
     return tell(evidence, "Line %u had stored that one at %s, and line %u read it back.",
-                line_of(evidence, whole), AT(address), line_of(evidence, load));
+                cite(evidence, whole), AT(address), line_of(evidence, load));
+}
+
+/* A free block's link that dates from before the block was free is only an old tag or link. */
+static bool is_left_over(const struct evidence *evidence, const struct event *load)
+{
+    const struct heap_block *block = block_around(&evidence->before, load->address);
+    if (!block || load->address < block->payload ||
+        (load->address != block->links[0].address && load->address != block->links[1].address))
+        return false;
+    uint32_t freed =
+        first_store_of_bits(evidence, block->header.writer, evidence->layout->used_bit);
+    return load->writer < call_of(evidence->recording, freed)->first;
 }
 
 bool check_pointer_widths(struct evidence *evidence)
@@ -203,8 +215,10 @@ bool check_pointer_widths(struct evidence *evidence)
     bool is_wild = (bad->kind == EVENT_LOAD || bad->kind == EVENT_STORE) && !bad->is_done;
     uint32_t load = sizeof(void *) == 8 && is_wild ? load_behind(evidence, evidence->bad_event) : 0;
     const struct event *source = &evidence->events[load];
-    if (!load || source->address != evidence->events[source->writer].address)
-        return load && check_overlap(evidence, load);
+    if (!load || is_left_over(evidence, source))
+        return false;
+    if (source->address != evidence->events[source->writer].address)
+        return check_overlap(evidence, load);
     bool is_used_whole = bad->address - source->value + 64 <= 128;
     if (is_used_whole && is_half_a_pointer(evidence, source->writer))
         return blame_cut_pointer(evidence, source->writer, load);
@@ -222,8 +236,8 @@ static bool is_unset(const struct evidence *evidence, const struct event *load)
 {
     enum event_kind writer = evidence->events[load->writer].kind;
     return load->kind == EVENT_LOAD && load->is_done && load->address >= HEAP_START - HEAP_CHUNK &&
-           load->address < evidence->image.end + HEAP_CHUNK && writer != EVENT_STORE &&
-           writer != EVENT_FILL;
+           load->address < evidence->image.end + HEAP_CHUNK && writer != EVENT_FILL &&
+           (writer != EVENT_STORE || is_left_over(evidence, load));
 }
 
 /* The store by which the same function, on a later line, sets the word that it has read; or 0. */
@@ -309,7 +323,7 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
 static bool tell_reader(struct evidence *evidence, uint32_t load)
 {
     return tell(evidence, "During %s, line %u in %s read that word.",
-                name_call(evidence, evidence->call).text, line_of(evidence, load),
+                name_call(evidence, evidence->call).text, cite(evidence, load),
                 function_of(evidence, load));
 }
 
@@ -412,6 +426,8 @@ static const char *name_unmarked_end(const struct evidence *evidence, uint32_t l
         store->address != read->address)
         return NULL;
     uint32_t top = find_growth_ending(evidence, load, 1);
+    if (top && store->writer > top && evidence->events[store->writer].value & 1)
+        return NULL;
     if (top && read->value < 8)
         return last_event(evidence, EVENT_GROW, (struct span){top + 1, load}) ? NULL : "epilogue";
     uint32_t start = find_growth_ending(evidence, load, 3);
@@ -460,7 +476,10 @@ static bool check_old_epilogue(struct evidence *evidence)
 static bool check_short_start(struct evidence *evidence)
 {
     uint32_t start = first_event(evidence, EVENT_GROW, this_call(evidence));
-    uint32_t next = first_event(evidence, EVENT_GROW, (struct span){start + 1, evidence->end});
+    uint32_t next = start;
+    do /* mem_sbrk(0) only asks where the heap ends */
+        next = first_event(evidence, EVENT_GROW, (struct span){next + 1, evidence->end});
+    while (next && evidence->events[next].value == 0);
     if (evidence->call->stage != STAGE_INIT || !start || !next ||
         evidence->events[next].depth == evidence->events[start].depth)
         return false;

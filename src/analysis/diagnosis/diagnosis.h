@@ -24,6 +24,7 @@ enum cause_kind {
     CAUSE_NO_EPILOGUE,
     CAUSE_TAG_OVERWRITTEN,
     CAUSE_STALE_FOOTER,
+    CAUSE_STRAY_FOOTER,
     CAUSE_USED_BIT,
     CAUSE_PREVIOUS_BIT,
 
@@ -92,6 +93,7 @@ struct cause {
     struct place place; /* valid as long as the source */
     uint32_t request;   /* that did the damage; NO_BLOCK for mm_init */
     uintptr_t word;     /* that is wrong; or 0 */
+    unsigned witness;   /* another line, whose macros may be where the mistake is; or 0 */
     char *summary;      /* a sentence that starts with the function's name, without its full stop */
     char *account;      /* more sentences, or NULL */
 };
@@ -299,6 +301,9 @@ void blame_access(struct evidence *evidence, enum cause_kind kind, uint32_t acce
 
 /* Adds a sentence to its account. Returns whether there is a cause, for `return tell()`. */
 bool tell(struct evidence *evidence, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* As line_of, and makes that line the cause's witness. */
+unsigned cite(struct evidence *evidence, uint32_t event);
 
 /* Adds where an address came from: that load, and whoever wrote what it read. */
 void tell_origin(struct evidence *evidence, uint32_t load);

@@ -250,16 +250,49 @@ static bool has_been_listed(const struct evidence *evidence, const struct heap_b
             last_access(evidence, EVENT_STORE, link, this_call(evidence)));
 }
 
-/* Such as the tail of a list: another global led to the same block, and that one has been moved. */
-static bool is_second_pointer(const struct evidence *evidence, const struct heap_root *root)
+/* If the function that unlinked a cursor's block looked at the cursor, moving it was its job. */
+static uint32_t find_look_at_cursor(struct evidence *evidence, const struct heap_root *root)
 {
-    const struct decoded_heap *heap = &evidence->before;
-    for (const struct heap_root *other = heap->roots; other < heap->roots + heap->root_count;
-         other++)
-        if (other->target == root->target && !is_in_call(evidence, root->word.writer) &&
-            is_in_call(evidence, writer_at(&evidence->image, other->word.address)))
-            return true;
-    return false;
+    struct span since = {root->word.writer, evidence->end};
+    uint32_t unlinking = find_unlinking(evidence, root->target, since);
+    struct spot spot = spot_of(evidence, unlinking);
+    return unlinking && acts_as(evidence, spot, ROLE_UNLINK)
+               ? last_access(evidence, EVENT_LOAD, root->word.address, span_of(evidence, spot))
+               : 0;
+}
+
+/* A list's own pointer is at fault if there is one, since a cursor only follows the list. */
+static bool blame_stale_root(struct evidence *evidence, const struct heap_root *root,
+                             const struct heap_block *block, bool starts_list)
+{
+    bool is_merged = block->payload != root->target;
+    /* The driver fills the payload that a call returns, and with it any links that were there. */
+    uint32_t end = evidence->end - (evidence->events[evidence->end - 1].kind == EVENT_RESULT);
+    uintptr_t list = is_list(evidence->layout) ? find_list(evidence, root->target, end) : 0;
+    if (starts_list && !is_cursor(evidence->layout, root->word.address))
+        return blame_stale_entry(evidence, root->word, root->target);
+    if (list && list != root->word.address && !is_cursor(evidence->layout, list))
+        return blame_stale_entry(evidence, stored_word_at(&evidence->image, list), root->target);
+
+    struct name name = name_field(evidence, root->word.address);
+    uint32_t look = find_look_at_cursor(evidence, root);
+    if (look)
+        blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, look), root->word.address,
+              "left %s pointing to a block that it took off the list", name.text);
+    else
+        blame(evidence, CAUSE_STALE_POINTER,
+              spot_of(evidence, store_of_merge(evidence, block, root->target)), root->word.address,
+              is_merged ? "merged two blocks, and left %s pointing inside the merged block"
+                        : "marked a block as in use, and left %s pointing to it",
+              name.text);
+    if (!is_merged)
+        return tell(evidence, "%s, the block at %s is in use, but %s still points to it.",
+                    name_moment(evidence).text, AT(root->target), name.text);
+    return tell(evidence,
+                "%s joined the block at %s to the one at %s, but %s still points to %s, "
+                "where no block starts any more.",
+                name_call(evidence, evidence->call).text, AT(root->target), AT(block->payload),
+                name.text, AT(root->target));
 }
 
 static bool check_root(struct evidence *evidence, const struct heap_root *root)
@@ -273,7 +306,9 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
         return block->is_used && layout->link_count > 0 &&
                !is_landmark(layout, root->word.address) && has_been_listed(evidence, block) &&
                is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
-               blame_stale_entry(evidence, root->word, root->target);
+               (is_in_call(evidence, block->header.writer)
+                    ? blame_stale_root(evidence, root, block, true)
+                    : blame_stale_entry(evidence, root->word, root->target));
 
     struct span rest = {later_load(evidence, root->word), evidence->bad_event + 1};
     bool is_followed =
@@ -282,29 +317,12 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
          first_access(evidence, EVENT_LOAD, link_address(layout, root->target, 0), rest) ||
          first_access(evidence, EVENT_STORE, link_address(layout, root->target, 0), rest) ||
          first_access(evidence, EVENT_STORE, link_address(layout, root->target, 1), rest));
-    if (!is_followed || !is_in_call(evidence, block->header.writer) ||
-        !word_matters(evidence, root->word))
-        return false;
-    if (layout->link_count > 0 && !is_second_pointer(evidence, root) &&
-        (is_head(&evidence->before, root) || !block_at(&evidence->before, root->target) ||
-         is_in_call(evidence, root->word.writer)))
-        return blame_stale_entry(evidence, root->word, root->target);
-
-    struct name name = name_field(evidence, root->word.address);
-    uint32_t look = last_access(evidence, EVENT_LOAD, root->word.address, this_call(evidence));
-    /* If the function that unlinks a block looks at the pointer, moving it is that one's job. */
-    if (look && acts_as(evidence, spot_of(evidence, look), ROLE_UNLINK))
-        blame(evidence, CAUSE_STALE_POINTER, spot_of(evidence, look), root->word.address,
-              "left %s pointing to a block that was about to be merged", name.text);
-    else
-        blame(evidence, CAUSE_STALE_POINTER,
-              spot_of(evidence, store_of_merge(evidence, block, root->target)), root->word.address,
-              "merged two blocks, and left %s pointing inside the merged block", name.text);
-    return tell(evidence,
-                "%s joined the block at %s to the one at %s, but %s still points to %s, "
-                "where no block starts any more.",
-                name_call(evidence, evidence->call).text, AT(root->target), AT(block->payload),
-                name.text, AT(root->target));
+    bool starts_list = layout->link_count > 0 && (is_head(&evidence->before, root) ||
+                                                  !block_at(&evidence->before, root->target) ||
+                                                  is_in_call(evidence, root->word.writer));
+    return is_followed && is_in_call(evidence, block->header.writer) &&
+           word_matters(evidence, root->word) &&
+           blame_stale_root(evidence, root, block, starts_list);
 }
 
 static bool leads_back(const struct decoded_heap *heap, const struct heap_block *block)

@@ -15,11 +15,12 @@ static const struct {
 } kinds[CAUSE_KIND_COUNT] = {
     [CAUSE_UNALIGNED_SIZE] = {"unaligned-size", true,
                               "Round every size up, after adding any tags, and before you use it."},
-    [CAUSE_BLOCK_TOO_SMALL] = {"block-too-small", true,
-                               "Add the tags to the request, and round the sum up, never down."},
+    [CAUSE_BLOCK_TOO_SMALL] =
+        {"block-too-small", true,
+         "Add the tags to the request, round the sum up, and do not mix words with bytes."},
     [CAUSE_SIZE_CUT] = {"size-cut", true, "Keep every size in a size_t, and every mask as wide."},
     [CAUSE_NO_ROOM_FOR_LINKS] =
-        {"no-room-for-links", false,
+        {"no-room-for-links", true,
          "Whatever goes on a list needs room for its links. Make nothing smaller."},
     [CAUSE_WRONG_SIZE] =
         {"wrong-size", true,
@@ -41,6 +42,8 @@ static const struct {
     [CAUSE_STALE_FOOTER] =
         {"stale-footer", false,
          "Write the footer whenever you write the header, at the end that the new size gives."},
+    [CAUSE_STRAY_FOOTER] = {"misplaced-footer", true,
+                            "Check that size, and how the footer's address is worked out."},
     [CAUSE_USED_BIT] = {"wrong-used-bit", false,
                         "A block must be marked as in use for as long as the program has it."},
     [CAUSE_PREVIOUS_BIT] = {"wrong-previous-bit", false,
@@ -73,7 +76,7 @@ static const struct {
                         "Check the value that is stored, and the order in which the links change."},
     [CAUSE_STALE_POINTER] =
         {"stale-pointer", false,
-         "After a merge, move any pointer that lies inside the merged block to its start."},
+         "When a block is merged or handed out, move every pointer that leads to it."},
     [CAUSE_POINTER_CUT] =
         {"pointer-cut", true,
          "A pointer takes 8 bytes here. Give it 8, or store its offset from the heap's start."},
@@ -240,6 +243,14 @@ bool tell(struct evidence *evidence, const char *format, ...)
     return true;
 }
 
+unsigned cite(struct evidence *evidence, uint32_t event)
+{
+    struct place place = place_of(evidence, spot_of(evidence, event));
+    if (evidence->cause.kind && can_quote(evidence->source, place))
+        evidence->cause.witness = place.line;
+    return place.line;
+}
+
 void tell_origin(struct evidence *evidence, uint32_t load)
 {
     const struct event *event = &evidence->events[load];
@@ -270,6 +281,8 @@ static const char *name_outcome(const struct evidence *evidence)
         return "returned a block that is not aligned";
     case FAULT_OUTSIDE_HEAP:
         return "returned a block that is not inside the heap";
+    case FAULT_REALLOC_LOST:
+        return "lost some of the program's data";
     case FAULT_OUT_OF_MEMORY:
         return "ran out of memory";
     default:
@@ -309,16 +322,12 @@ static size_t indent_of(struct source *source, unsigned line)
 
 /* Without the first `skipped` blanks. A comment at its end is left out unless there is room. */
 static void quote_line(FILE *out, struct source *source, unsigned line, size_t skipped,
-                       const char *mark, int rows)
+                       bool is_blamed)
 {
-    char *text = line_text(source, line), *code = line_code(source, line);
-    char *start = must_format("%s%5u | ", mark, line);
-    size_t length = strlen(code);
-    while (length > skipped && strchr(" \t", code[length - 1]))
-        length--;
-    if (text_columns(start) + text_columns(text + skipped) > REPORT_COLUMNS)
-        text[length] = '\0';
-    print_cut_line(out, start, text + skipped, rows);
+    char *text = line_text(source, line), *code = line_before_comment(source, line);
+    char *start = must_format("%s%5u | ", is_blamed ? ">" : " ", line);
+    bool fits = text_columns(start) + text_columns(text + skipped) <= REPORT_COLUMNS;
+    print_cut_line(out, start, (fits || !*code ? text : code) + skipped, is_blamed ? 3 : 1);
     free(start);
     free(code);
     free(text);
@@ -339,27 +348,48 @@ static void quote_around(FILE *out, struct source *source, unsigned line)
     for (unsigned i = first; i <= last; i++)
         indent = indent_of(source, i) < indent ? indent_of(source, i) : indent;
     for (unsigned i = first; i <= last; i++)
-        quote_line(out, source, i, indent, i == line ? ">" : " ", i == line ? 3 : 1);
+        quote_line(out, source, i, indent, i == line);
 }
 
-/* The accessor and the macros that the blamed line uses. */
+static void quote_uses(FILE *out, struct source *source, const char *heading,
+                       const struct definitions *used, size_t first)
+{
+    if (first < used->count)
+        fprintf(out, "  %s uses\n", heading);
+    for (const struct definition *use = used->list + first; use < used->list + used->count; use++) {
+        char *start = must_format(" %5u | ", use->line), *text = definition_text(source, use->line);
+        if (*use->function)
+            append(&text, "  (in %s)", use->function);
+        print_cut_line(out, start, text, 2);
+        free(text);
+        free(start);
+    }
+}
+
+/* The accessors and the macros in which the mistake may be. */
 static void quote_definitions(FILE *out, struct source *source, const struct recording *recording,
                               const struct cause *cause)
 {
-    unsigned lines[3], used[3];
-    size_t count = 0;
+    enum cause_kind kind = cause->kind;
+    struct definitions used = {.shows_types = kind == CAUSE_POINTER_CUT ||
+                                              kind == CAUSE_STORE_WIDTH || kind == CAUSE_BAD_LINK};
     struct place inner =
         place_of_site(source, recording, recording->events[cause->spot.event].site);
-    if (!cause->spot.line && inner.line != cause->place.line && is_accessor(source, inner))
-        lines[count++] = inner.line;
-    for (size_t i = 0, found = find_macros(source, cause->place.line, used, COUNT_OF(used));
-         i < found && count < COUNT_OF(lines); i++)
-        if (count == 0 || used[i] != lines[0])
-            lines[count++] = used[i];
-    if (count > 0)
-        fputs("  which uses\n", out);
-    for (size_t i = 0; i < count; i++)
-        quote_line(out, source, lines[i], indent_of(source, lines[i]), " ", 2);
+    if (kinds[kind].shows_macros && !cause->spot.line && inner.line != cause->place.line &&
+        can_quote(source, inner) && is_accessor(source, inner)) {
+        used.list[used.count++].line = inner.line;
+        snprintf(used.list->function, sizeof used.list->function, "%s", inner.function);
+    }
+    if (kinds[kind].shows_macros)
+        find_definitions(source, cause->place.line, &used);
+    quote_uses(out, source, "which", &used, 0);
+    if (!cause->witness)
+        return;
+    size_t shown = used.count;
+    char *heading = must_format("line %u", cause->witness);
+    find_definitions(source, cause->witness, &used);
+    quote_uses(out, source, heading, &used, shown);
+    free(heading);
 }
 
 void print_cause(FILE *out, struct source *source, const struct recording *recording,
@@ -373,7 +403,7 @@ void print_cause(FILE *out, struct source *source, const struct recording *recor
     if (cause->place.line && can_quote(source, cause->place)) {
         fputc('\n', out);
         quote_around(out, source, cause->place.line);
-        if (kinds[cause->kind].shows_macros && cause->spot.event)
+        if (cause->spot.event)
             quote_definitions(out, source, recording, cause);
     }
     if (cause->account) {

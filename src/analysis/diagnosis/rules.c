@@ -9,7 +9,7 @@ static void forget_rule(struct heap_layout *layout, enum cause_kind kind)
 {
     if (kind == CAUSE_PREVIOUS_BIT)
         layout->previous_used_bit = 0;
-    else if ((kind == CAUSE_STALE_FOOTER || kind == CAUSE_TAG_OVERWRITTEN) && layout->footers &&
+    else if (kind >= CAUSE_TAG_OVERWRITTEN && kind <= CAUSE_STRAY_FOOTER && layout->footers &&
              !layout->doubts_footers)
         layout->doubts_footers = true;
     else if (kind == CAUSE_NOT_LISTED && layout->has_roots)

@@ -30,7 +30,7 @@ uint64_t room_in(const struct heap_layout *layout, uint64_t size)
     uint64_t tags =
         layout->header_offset + (layout->footers == FOOTERS_ON_ALL &&
                                  layout->has_seen_used_footer && !layout->doubts_footers) *
-                                    layout->tag_bytes;
+                                    layout->footer_offset;
     return bytes > tags ? bytes - tags : 0;
 }
 
@@ -299,6 +299,10 @@ static bool check_extent(struct evidence *evidence, struct header_store store)
     int64_t size = store.size >> 24 == 0xFF ? (int32_t)store.size : (int64_t)store.size;
     if (!store.is_used)
         spot = giver_of_arguments(evidence, spot);
+    /* A size that was only read is right for the block that it was read from. */
+    const struct event *before = &evidence->events[origin.event];
+    if (before->kind == EVENT_LOAD && size_in(evidence->layout, before->value) == store.size)
+        origin = spot;
     blame(evidence, CAUSE_WRONG_SIZE, origin.depth == spot.depth ? origin : spot, header,
           "gave a block the wrong size, %" PRId64 " bytes, which %s%s", size,
           size < 0 ? "is less than 0" : "runs ", size < 0 ? "" : problem);
@@ -339,9 +343,10 @@ bool check_header_stores(struct evidence *evidence)
             event->value - HEAP_START < evidence->image.end - HEAP_START ||
             copies_payload(evidence, i))
             continue;
+        uint32_t next = first_event(evidence, EVENT_STORE, (struct span){i + 1, evidence->end});
         if (check_fit(evidence, store) || check_grown_fit(evidence, store) ||
             check_alignment(evidence, store) || check_room(evidence, store) ||
-            check_extent(evidence, store))
+            check_extent(evidence, store) || (next && check_stray_footer(evidence, next)))
             return true;
         expected = store.end;
     }
@@ -367,8 +372,7 @@ static bool blame_small_block(struct evidence *evidence, uint32_t header, uint32
                 " bytes for its tags and links. During %s, line %u "
                 "stored a link of the block at %s where there is no room for it.",
                 room_for_links(layout), name_call(evidence, evidence->call).text,
-                line_of(evidence, link),
-                AT(evidence->events[header].address + layout->header_offset));
+                cite(evidence, link), AT(evidence->events[header].address + layout->header_offset));
 }
 
 /* Some allocators keep their smallest blocks with fewer links or no footer, and they fit. */
@@ -383,7 +387,7 @@ static uint32_t find_link_without_room(const struct evidence *evidence, uint32_t
         bool has_pointer = false, has_tag = link >= end;
         uint32_t found = 0;
         for (uint32_t j = evidence->start;
-             link + layout->links[i].width + layout->tag_bytes > end && j <= evidence->end &&
+             link + layout->links[i].width + layout->footer_offset > end && j <= evidence->end &&
              j < evidence->call->end;
              j++) {
             const struct event *store = &evidence->events[j];

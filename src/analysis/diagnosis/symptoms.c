@@ -51,10 +51,13 @@ static bool is_astray(struct evidence *evidence, uint32_t load)
 {
     uintptr_t word = evidence->events[load].address;
     const struct heap_block *block = block_around(&evidence->after, word);
+    /* A size goes into many an address, but it is never one itself. */
+    bool is_size =
+        block && (word == block->header.address || word == block->footer.address) &&
+        !is_near(evidence->events[load].value, evidence->events[evidence->bad_event].address);
     return load && evidence->layout->has_tags && !is_global(word) &&
-           word + 4 * evidence->layout->tag_bytes >= evidence->layout->first_header &&
-           (!block || (word != block->header.address && word != block->footer.address &&
-                       (word - block->payload > sizeof(void *) || block->is_used))) &&
+           word + 4 * evidence->layout->tag_bytes >= evidence->layout->first_header && !is_size &&
+           (!block || word - block->payload > sizeof(void *) || block->is_used) &&
            spot_of(evidence, load).depth == spot_of(evidence, evidence->bad_event).depth &&
            span_of(evidence, spot_of(evidence, load)).end > evidence->bad_event;
 }
@@ -367,10 +370,10 @@ void blame_bad_event(struct evidence *evidence)
     else if (has_crashed && bad->kind == EVENT_COPY && !is_readable(evidence, bad->value))
         blame_wild_access(evidence, (uintptr_t)bad->value, "read");
     else if (evidence->is_bad_write && bad->kind == EVENT_STORE &&
-             evidence->image.end - bad->address < bad->size && bad->address != evidence->image.end)
+             evidence->image.end - bad->address < bad->size &&
+             bad->address != evidence->image.end && bad->address % WORD_BYTES == 0)
         blame_wide_store(evidence);
-    else if (evidence->is_bad_write && bad->size > sizeof bad->value &&
-             bad->address < evidence->image.end)
+    else if (evidence->is_bad_write && bad->address - HEAP_START < evidence->image.end - HEAP_START)
         blame_wild_access(evidence, evidence->image.end, "wrote");
     else if (evidence->is_bad_write ||
              (has_crashed && is_write(bad) && !bad->is_done && !is_global(bad->address) &&

@@ -36,8 +36,14 @@ static bool check_walk(struct evidence *evidence)
     if (grow && heap->stop.address + layout->end_bytes == heap->end) {
         blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), heap->stop.address,
               "grew the heap, but no epilogue was written at its new end");
-        return tell(evidence, "%s, the last block leads to %s, where there is no header.",
-                    name_moment(evidence).text, AT(heap->stop.address));
+        tell(evidence, "%s, the last block leads to %s, where there is no header.",
+             name_moment(evidence).text, AT(heap->stop.address));
+        for (uint32_t i = grow; i < evidence->end; i++)
+            if (evidence->events[i].kind == EVENT_STORE &&
+                evidence->events[i].value == layout->used_bit)
+                return tell(evidence, "Line %u stored what looks like one at %s.",
+                            cite(evidence, i), AT(evidence->events[i].address));
+        return evidence->cause.kind;
     }
     if (is_new_write(evidence, heap->stop) &&
         block_at(&evidence->before, heap->stop.address + layout->header_offset))
@@ -138,60 +144,64 @@ static bool has_bad_footer(const struct evidence *evidence, const struct heap_bl
             says_used(layout, block->footer.value));
 }
 
-/* Where that store belongs, if it is a footer for that header and has just missed; or 0. */
-static uintptr_t find_missed_place(const struct evidence *evidence, const struct event *header,
-                                   const struct event *store)
+/* Whether that store is meant as the footer for that header, wherever it lands. */
+static bool is_footer_for(const struct evidence *evidence, const struct event *header,
+                          const struct event *store)
 {
-    const uint64_t flags = 15;
     const struct heap_layout *layout = evidence->layout;
-    uint64_t size =
-        layout->has_tags ? size_in(layout, header->value) : header->value & ~(uint64_t)7;
-    uintptr_t place = header->address + (uintptr_t)(size + layout->size_bias - header->size);
-    /* Without a layout, any other place may be right for a size that leaves out its tags. */
-    uintptr_t miss = store->address > place ? store->address - place : place - store->address;
-    bool is_close =
-        layout->has_tags ? miss <= 2 * header->size : store->address == place + header->size;
+    uint64_t compared = layout->has_tags ? layout->size_mask | layout->used_bit : ~(uint64_t)6;
     /* It may be setting the flags of a neighbour that happens to be as large. */
     const struct heap_block *next =
         block_at(&evidence->before, store->address + layout->header_offset);
-    if (store->kind != EVENT_STORE || store->size != header->size || miss == 0 || !is_close ||
-        store->address == header->address || (store->value ^ header->value) > flags ||
-        (next && (next->header.value ^ store->value) <= flags))
-        return 0;
-    return place;
+    return store->kind == EVENT_STORE && store->size == header->size &&
+           !is_global(store->address) && store->address != header->address &&
+           !((store->value ^ header->value) & compared) &&
+           !(next && !((next->header.value ^ store->value) & compared));
 }
 
 /* A setter that goes by the right header has only itself to blame for where the footer lands. */
-static bool check_footer_setter(struct evidence *evidence, uint32_t header, uint32_t footer)
+static bool check_footer_setter(struct evidence *evidence, uint32_t header, uint32_t footer,
+                                bool is_missing)
 {
+    const struct heap_layout *layout = evidence->layout;
     const struct event *tag = &evidence->events[header], *store = &evidence->events[footer];
-    uintptr_t place = find_missed_place(evidence, tag, store);
-    if (!place)
+    uint64_t size = layout->has_tags ? size_in(layout, tag->value) : tag->value & ~(uint64_t)7;
+    uint64_t offset = layout->has_tags ? layout->footer_offset : tag->size;
+    uintptr_t place = tag->address + (uintptr_t)(size + layout->size_bias - offset);
+    uintptr_t miss = store->address > place ? store->address - place : place - store->address;
+    /* If no footers were learned, any place but the next header may be the design. */
+    bool is_close = layout->footers ? miss <= 2 * offset : store->address == place + offset;
+    if (!is_footer_for(evidence, tag, store) || miss == 0 || !(is_close || is_missing))
         return false;
     struct spot setter = {footer, store->site, store->depth, 0};
     struct span span = {span_of(evidence, setter).first, footer};
-    if (span.first > header && !last_access(evidence, EVENT_LOAD, tag->address, span))
-        return false;
     /* One with no local was handed the address. */
     if (!last_event(evidence, EVENT_LOCAL, span))
         setter = spot_of(evidence, footer);
-    blame(evidence, CAUSE_STALE_FOOTER, setter, place,
+    span.first = span_of(evidence, setter).first;
+    if (span.first > header && !last_access(evidence, EVENT_LOAD, tag->address, span))
+        return false;
+    blame(evidence, CAUSE_STRAY_FOOTER, setter, place,
           "wrote a footer at %s, but its block's last word is at %s", AT(store->address),
           AT(place));
-    return evidence->cause.kind;
+    return tell(evidence, "Line %u put the size %" PRIu64 " in the header, at %s.",
+                line_of(evidence, header), size, AT(tag->address));
 }
 
 bool check_stray_footer(struct evidence *evidence, uint32_t store)
 {
     uint32_t header = last_event(evidence, EVENT_STORE, (struct span){evidence->start, store});
-    return header && check_footer_setter(evidence, header, store);
+    return header && check_footer_setter(evidence, header, store, false);
 }
 
 void blame_missing_footer(struct evidence *evidence, uint32_t header, uintptr_t footer)
 {
     struct spot spot = spot_of(evidence, header);
-    struct span rest = {header + 1, span_of(evidence, spot).end};
-    if (!check_footer_setter(evidence, header, first_event(evidence, EVENT_STORE, rest)))
+    struct span span = span_of(evidence, spot);
+    uint32_t next = first_event(evidence, EVENT_STORE, (struct span){header + 1, span.end});
+    uint32_t last = last_event(evidence, EVENT_STORE, (struct span){span.first, header});
+    if (!check_footer_setter(evidence, header, next, true) &&
+        !check_footer_setter(evidence, header, last, true))
         blame(evidence, CAUSE_STALE_FOOTER, spot, footer,
               "changed the header of a block, but did not give it a footer to match");
 }
@@ -235,6 +245,9 @@ static bool check_previous_bit(struct evidence *evidence, const struct heap_bloc
         return false;
     uint32_t set = store_of_bits(evidence, next, layout->previous_used_bit);
     uint32_t marked = store_of_bits(evidence, block->header, layout->used_bit | layout->size_mask);
+    /* The last function to write the block's header is the last that could have seen to it. */
+    if (marked && block->header.writer > marked && !(set > marked))
+        marked = block->header.writer;
     if ((!set && !marked) ||
         !(evidence->trusts_rules ||
           mending_helps(evidence, later_load(evidence, next), layout->previous_used_bit)))
@@ -251,7 +264,7 @@ static bool check_first_block(struct evidence *evidence, const struct heap_block
 {
     uint32_t store = store_of_bits(evidence, first->header, evidence->layout->previous_used_bit);
     struct heap_word before =
-        word_at(&evidence->image, first->header.address - evidence->layout->tag_bytes,
+        word_at(&evidence->image, first->header.address - evidence->layout->footer_offset,
                 evidence->layout->tag_bytes);
     if (!evidence->layout->previous_used_bit || first->says_previous_used || !store ||
         !later_load(evidence, before))
@@ -274,8 +287,8 @@ static bool check_prologue(struct evidence *evidence)
             gap - 1 >= LARGEST_PROLOGUE || says_used(layout, tag->value) || size <= gap ||
             size > evidence->image.end - tag->address)
             continue;
-        struct heap_word footer =
-            stored_word_at(&evidence->image, tag->address + (uintptr_t)size - layout->tag_bytes);
+        struct heap_word footer = stored_word_at(&evidence->image, tag->address + (uintptr_t)size -
+                                                                       layout->footer_offset);
         bool has_footer = is_in_call(evidence, footer.writer) && footer.value == tag->value &&
                           size > gap + LARGEST_PROLOGUE;
         bool was_a_tag = says_used(layout, evidence->events[tag->writer].value) || !tag->writer;
@@ -296,13 +309,13 @@ static bool check_prologue_room(struct evidence *evidence)
 {
     const struct heap_layout *layout = evidence->layout;
     struct heap_word word =
-        stored_word_at(&evidence->image, layout->first_header - layout->tag_bytes);
+        stored_word_at(&evidence->image, layout->first_header - layout->footer_offset);
     uint32_t tag = word.writer, load = later_load(evidence, word);
     if (!is_new_write(evidence, word) || !block_at(&evidence->after, (uintptr_t)word.value))
         return false;
     while (evidence->events[tag].writer)
         tag = evidence->events[tag].writer;
-    if (evidence->events[tag].value != (2 * layout->tag_bytes | layout->used_bit) ||
+    if (evidence->events[tag].value != (2 * layout->footer_offset | layout->used_bit) ||
         call_of(evidence->recording, tag)->stage != STAGE_INIT || !load ||
         !acts_as(evidence, spot_of(evidence, load), ROLE_MERGE))
         return false;
@@ -386,7 +399,7 @@ bool check_previous_bits(struct evidence *evidence)
     for (size_t i = 0; !evidence->trusts_rules && i < heap->block_count; i++)
         if (check_previous_bit(evidence, &heap->blocks[i], header_after(heap, i)))
             return true;
-    return false;
+    return heap->block_count > 0 && check_first_block(evidence, heap->blocks);
 }
 
 bool check_tags(struct evidence *evidence)

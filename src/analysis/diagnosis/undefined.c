@@ -62,24 +62,32 @@ static uint32_t find_event_near(struct evidence *evidence, unsigned line, struct
 static bool mentions(struct source *source, unsigned line, const char *variable)
 {
     char *code = line_code(source, line);
-    bool is_there = code && strstr(code, variable);
+    bool is_there = false;
+    for (const char *token = code; token && *token; token = token_end(token))
+        is_there |= is_word(token, variable);
     free(code);
     return is_there;
 }
 
-/* A warning that names a line of an inlined accessor is about the caller that has the variable. */
+/* A warning that names a line of an inlined function is about the caller that has the variable. */
 static struct spot spot_of_warning(struct evidence *evidence, const struct unset_value *unset,
                                    uint32_t latest, struct span span)
 {
     const struct event *event = &evidence->events[latest];
     struct spot spot = {latest, event->site, event->depth, unset->line};
     char *variable = must_format("%.*s", (int)sizeof unset->variable, unset->variable);
-    bool is_inlined = spot_of(evidence, latest).depth < spot.depth &&
-                      !mentions(evidence->source, unset->line, variable);
-    for (uint32_t i = span.first; is_inlined && i < span.end; i++)
-        if (evidence->events[i].kind == EVENT_ENTER &&
-            mentions(evidence->source, line_of(evidence, i), variable))
-            spot = spot_of(evidence, i);
+    const char *function = place_of(evidence, spot).function;
+    bool is_inlined = !mentions(evidence->source, unset->line, variable);
+    for (uint32_t i = span.first; is_inlined && i < span.end; i++) {
+        struct spot call = {i, evidence->events[i].site, evidence->events[i].depth, 0};
+        if (evidence->events[i].kind != EVENT_ENTER || !is_inside(evidence, i, function))
+            continue;
+        while (caller_of(evidence, call).depth < call.depth) {
+            call = caller_of(evidence, call);
+            spot =
+                mentions(evidence->source, place_of(evidence, call).line, variable) ? call : spot;
+        }
+    }
     free(variable);
     return spot;
 }

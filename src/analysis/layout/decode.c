@@ -25,7 +25,7 @@ uint64_t room_for_links(const struct heap_layout *layout)
     for (unsigned i = 0; i < layout->link_count; i++)
         if (layout->links[i].offset + (int)layout->links[i].width > end)
             end = layout->links[i].offset + (int)layout->links[i].width;
-    return layout->header_offset + (unsigned)end + (layout->footers ? layout->tag_bytes : 0);
+    return layout->header_offset + (unsigned)end + (layout->footers ? layout->footer_offset : 0);
 }
 
 static bool leads_on(const struct heap_layout *layout, const struct image *image,
@@ -55,8 +55,9 @@ static struct heap_block read_block(const struct heap_layout *layout, const stru
         .header = header,
     };
     if (layout->footers == FOOTERS_ON_ALL || (layout->footers && !block.is_used))
-        block.footer = word_at(image, header.address + (uintptr_t)block.bytes - layout->tag_bytes,
-                               layout->tag_bytes);
+        block.footer =
+            word_at(image, header.address + (uintptr_t)block.bytes - layout->footer_offset,
+                    layout->tag_bytes);
     for (unsigned i = 0; i < layout->link_count && !block.is_used; i++) {
         const struct link_format *format = &layout->links[i];
         /* Some allocators keep their smallest blocks on a list with fewer links. */
@@ -160,12 +161,22 @@ static bool follow(struct decoded_heap *heap, uintptr_t from, uintptr_t target)
     return has_found;
 }
 
-bool is_landmark(const struct heap_layout *layout, uintptr_t address)
+static bool is_one_of(const uintptr_t globals[MAX_LANDMARKS], uintptr_t address)
 {
     for (size_t i = 0; i < MAX_LANDMARKS; i++)
-        if (layout->landmarks[i] == address)
+        if (globals[i] == address)
             return true;
     return false;
+}
+
+bool is_landmark(const struct heap_layout *layout, uintptr_t address)
+{
+    return is_one_of(layout->landmarks, address);
+}
+
+bool is_cursor(const struct heap_layout *layout, uintptr_t address)
+{
+    return is_one_of(layout->cursors, address);
 }
 
 static void follow_lists(const struct heap_layout *layout, struct decoded_heap *heap)
@@ -174,9 +185,10 @@ static void follow_lists(const struct heap_layout *layout, struct decoded_heap *
     for (int round = 0; round < 2; round++) {
         for (size_t i = 0; i < heap->root_count; i++) {
             const struct heap_block *block = block_at(heap, heap->roots[i].target);
-            if (block && !is_landmark(layout, heap->roots[i].word.address) &&
-                (round > 0 || !block->targets[LINK_PREVIOUS]))
-                follow(heap, heap->roots[i].word.address, block->payload);
+            uintptr_t root = heap->roots[i].word.address;
+            if (block && !is_landmark(layout, root) &&
+                (round > 0 || !(block->targets[LINK_PREVIOUS] || is_cursor(layout, root))))
+                follow(heap, root, block->payload);
         }
     }
     for (bool has_found = !layout->is_doubly_linked; has_found;) {

@@ -218,6 +218,15 @@ static bool touches_payload(const struct image *image, const struct event *event
     return false;
 }
 
+void widen_store(struct event *store, const struct event *whole)
+{
+    if (store->kind != EVENT_STORE || whole->kind != EVENT_STORE || store->size >= WORD_BYTES ||
+        store->address != whole->address || store->size >= whole->size)
+        return;
+    store->value |= whole->value >> 8 * store->size << 8 * store->size;
+    store->size = whole->size;
+}
+
 void link_events(struct recording *recording)
 {
     struct image image = image_open(recording);
@@ -225,6 +234,7 @@ void link_events(struct recording *recording)
         struct event *event = &recording->events[i];
         bool is_access = is_write(event) || event->kind == EVENT_LOAD;
         event->writer = is_access ? writer_at(&image, event->address) : 0;
+        widen_store(event, &recording->events[event->writer]);
         event->is_in_payload =
             is_access && event->address >= HEAP_START && touches_payload(&image, event);
         image_advance(&image, i + 1);

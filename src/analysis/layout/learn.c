@@ -203,6 +203,7 @@ static struct heap_layout learn_from_growth(const struct learner *learner)
         .header_offset = (unsigned)tag->size,
         .size_mask = ~(uint64_t)7,
         .used_bit = 1,
+        .previous_used_bit = epilogue ? recording->events[epilogue].value & 2 : 0,
         .first_header = tag->address,
         .end_bytes = (unsigned)tag->size,
         .has_end = true,
@@ -340,6 +341,22 @@ static void learn_headers(struct learner *learner)
     }
 }
 
+/* Where a tag has 8 bytes and only 4 of them are used, the same is true of the footer. */
+static void look_for_footer(struct learner *learner, struct moment moment)
+{
+    const struct heap_layout *layout = &learner->layout;
+    for (size_t i = 0; i < moment.heap->block_count; i++) {
+        const struct heap_block *block = &moment.heap->blocks[i];
+        const unsigned offsets[] = {layout->tag_bytes, layout->header_offset};
+        for (size_t j = 0; j < COUNT_OF(offsets); j++) {
+            struct heap_word word = stored_word_at(
+                moment.image, block->header.address + (uintptr_t)block->bytes - offsets[j]);
+            vote(&learner->votes,
+                 (struct vote){{offsets[j]}, word.is_set && word.value == block->header.value});
+        }
+    }
+}
+
 static void look_at_tags(struct learner *learner, struct moment moment)
 {
     struct heap_layout *layout = &learner->layout;
@@ -400,6 +417,8 @@ static void learn_previous_bit(struct learner *learner)
 static void learn_tags(struct learner *learner)
 {
     struct heap_layout *layout = &learner->layout;
+    struct vote footer = hold_vote(learner, look_for_footer);
+    layout->footer_offset = footer.count ? (unsigned)footer.guess[0] : layout->tag_bytes;
     layout->footers = FOOTERS_ON_ALL;
     struct vote end = hold_vote(learner, look_at_tags);
     /* What a growth has shown is surer than where a walk stops. */
@@ -528,7 +547,10 @@ static void learn_links(struct learner *learner, bool are_pointers)
     second->offset += has_stored_at(votes, first.offset + (int)first.width, first.width)
                           ? (int)first.width
                           : -(int)first.width;
-    if ((best = winner(votes)).count >= ENOUGH)
+    /* One may lead to the header and the other to the payload; any more apart is chance. */
+    best = winner(votes);
+    if (best.count >= ENOUGH &&
+        format_of(best).base - first.base + layout->header_offset <= 2 * layout->header_offset)
         *second = format_of(best);
     layout->link_count += has_stored_at(votes, second->offset, second->width);
     layout->links[0].none = second->none = learner->odd_end;
@@ -691,6 +713,25 @@ static void learn_lists(struct learner *learner)
     layout->is_circular = learner->listed > 0 && learner->open_ends == 0;
 }
 
+static void look_for_cursors(struct learner *learner, struct moment moment)
+{
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_root *root = heap->roots; root < heap->roots + heap->root_count; root++)
+        for (size_t i = 0; is_global(root->word.address) && i < heap->block_count; i++)
+            if (heap->blocks[i].listed_by && heap->blocks[i].listed_by != root->word.address &&
+                heap->blocks[i].targets[LINK_NEXT] == root->target)
+                vote(&learner->votes, (struct vote){{root->word.address}, 1});
+}
+
+/* No block comes before the one that starts a list, unless the list is a circle. */
+static void learn_cursors(struct learner *learner)
+{
+    struct heap_layout *layout = &learner->layout;
+    hold_vote(learner, look_for_cursors);
+    for (size_t i = 0; !layout->is_circular && i < learner->votes.count && i < MAX_LANDMARKS; i++)
+        layout->cursors[i] = (uintptr_t)learner->votes.all[i].guess[0];
+}
+
 static void look_for_strays(struct learner *learner, struct moment moment)
 {
     for (uint32_t i = 0; i < moment.image->live_count; i++)
@@ -753,6 +794,7 @@ struct heap_layout learn_layout(struct run *run)
             learn_links(&learner, true);
             learn_lists(&learner);
         }
+        learn_cursors(&learner);
         learner.layout.has_tags = fits(&learner);
     }
     for (size_t i = 0; i < PROBE_TRACES; i++) {

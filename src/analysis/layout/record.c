@@ -244,6 +244,7 @@ struct experiment_result run_experiment(const struct recording *recording, uint3
     outcome.is_reached =
         watched.log->event_count > 0 && outcome.event.kind == before->kind &&
         watched.log->sites[outcome.event.site].pc == recording->sites[before->site].pc;
+    widen_store(&outcome.event, before);
     worker_stop(watched.worker);
     return outcome;
 }

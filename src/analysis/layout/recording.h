@@ -139,6 +139,9 @@ uint32_t owner_of(const struct image *image, uintptr_t address);
 /* The first such byte that an access is about to touch, or 0. */
 uintptr_t first_payload_byte(const struct image *image, const struct event *access);
 
+/* Makes a store to a word's first byte or two, such as a flag's, stand for the whole word. */
+void widen_store(struct event *store, const struct event *whole);
+
 /* Fills in each event's `writer` and `is_in_payload`. */
 void link_events(struct recording *recording);
 
@@ -170,6 +173,7 @@ void print_layout(FILE *out, const struct heap_layout *layout);
 uintptr_t link_target(const struct link_format *format, uint64_t value, uintptr_t holder);
 
 bool is_landmark(const struct heap_layout *layout, uintptr_t address);
+bool is_cursor(const struct heap_layout *layout, uintptr_t address);
 
 /* The least that a free block needs for its tags and links. */
 uint64_t room_for_links(const struct heap_layout *layout);
@@ -212,6 +216,7 @@ bool can_quote(struct source *source, struct place place);
 /* As it was typed, or without its comments. NULL if there is none. The caller frees it. */
 char *line_text(struct source *source, unsigned line);
 char *line_code(struct source *source, unsigned line);
+char *line_before_comment(struct source *source, unsigned line);
 
 /* What a function is for. This goes by its name, since a bug may keep it from doing its job. */
 enum role {
@@ -238,7 +243,21 @@ struct place outside_accessors(struct source *source, const struct recording *re
 /* The last line with any arithmetic, at or shortly before the end of a function. */
 unsigned line_of_result(struct source *source, struct place end);
 
-/* The lines that define the macros and one-line functions that `line` uses, innermost first. */
-size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room);
+enum { MAX_DEFINITIONS = 4 };
+
+struct definitions {
+    struct definition {
+        unsigned line;
+        char function[48]; /* whose line that is; empty for a macro */
+    } list[MAX_DEFINITIONS];
+    size_t count;
+    bool shows_types; /* so even one that only casts is wanted */
+};
+
+/* Adds the constants that `line` uses, and the macros and accessors that do arithmetic for it. */
+void find_definitions(struct source *source, unsigned line, struct definitions *found);
+
+/* With the lines that continue it, and one blank between words. The caller frees it. */
+char *definition_text(struct source *source, unsigned line);
 
 #endif

@@ -150,9 +150,13 @@ char *line_code(struct source *source, unsigned line)
     return copy_line(source, source->code, line);
 }
 
-static bool is_word(const char *text, const char *word)
+char *line_before_comment(struct source *source, unsigned line)
 {
-    return starts_with(text, word) && !is_word_character(text[strlen(word)]);
+    char *text = line_text(source, line);
+    size_t length = text ? strlen(text) : 0;
+    while (length > 0 && strchr(" \t", source->code[source->line_starts[line - 1] + length - 1]))
+        text[--length] = '\0';
+    return text;
 }
 
 /* What the text says of the function around a line. */
@@ -245,13 +249,15 @@ struct place outside_accessors(struct source *source, const struct recording *re
     return place_of_site(source, recording, site);
 }
 
+/* Whether `code` starts with the same word as `name`, and has arguments just if that has. */
 static bool is_name_at(const char *code, const char *name)
 {
     size_t length = (size_t)(token_end(name) - name);
-    return strncmp(code, name, length) == 0 && code[length] == '(';
+    return strncmp(code, name, length) == 0 && !is_word_character(code[length]) &&
+           (code[length] == '(') == (name[length] == '(');
 }
 
-/* 0 unless the word at `name` is a macro with arguments. */
+/* 0 unless the word at `name` is a macro. */
 static unsigned find_macro(const struct source *source, const char *name)
 {
     for (size_t i = 0; i < source->line_count; i++) {
@@ -266,45 +272,85 @@ static unsigned find_macro(const struct source *source, const char *name)
     return 0;
 }
 
-/* The line of its statement, if the word at `name` is a function that only returns a value. */
+static unsigned line_at(const struct source *source, const char *code)
+{
+    unsigned line = 0;
+    while (line < source->line_count && source->code + source->line_starts[line] <= code)
+        line++;
+    return line;
+}
+
+/* The line of its return, if the word at `name` is a function that has no block inside it. */
 static unsigned find_one_liner(const struct source *source, const char *name)
 {
+    int depth = 0;
     for (const char *token = source->code; *token; token = token_end(token)) {
-        const char *body = is_name_at(token, name) ? token + strcspn(token, ")") : "";
+        depth += (*token == '{') - (*token == '}');
+        const char *body = !depth && is_name_at(token, name) ? token + strcspn(token, ")") : "";
         body += *body ? 1 + strspn(body + 1, " \t\r\n") : 0;
-        if (*body != '{' || !is_word(body += 1 + strspn(body + 1, " \t\r\n"), "return"))
-            continue;
-        unsigned line = 0;
-        while (line < source->line_count && source->code + source->line_starts[line] <= body)
-            line++;
-        return line;
+        for (body += *body == '{' ? 1 : strlen(body); *body && !strchr("{}", *body);
+             body = token_end(body)) {
+            if (is_word(body, "if") || is_word(body, "for") || is_word(body, "while"))
+                return 0;
+            if (is_word(body, "return"))
+                return line_at(source, body);
+        }
     }
     return 0;
 }
 
-static unsigned find_definition(const struct source *source, const char *name)
+char *definition_text(struct source *source, unsigned line)
 {
-    if (is_word(name, "if") || is_word(name, "while"))
-        return 0;
-    unsigned macro = find_macro(source, name);
-    return macro ? macro : find_one_liner(source, name);
+    char *text = NULL, *rest;
+    for (bool goes_on = true; goes_on && line <= source->line_count; line++) {
+        char *part = line_before_comment(source, line);
+        if ((goes_on = ends_with(part, "\\")))
+            part[strlen(part) - 1] = '\0';
+        for (char *word = strtok_r(part, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
+            append(&text, "%s%s", text ? " " : "", word);
+        free(part);
+    }
+    return text ? text : must_copy("");
 }
 
-size_t find_macros(struct source *source, unsigned line, unsigned *definitions, size_t room)
+static bool has_arithmetic(struct source *source, unsigned line)
 {
-    char *code = line_code(source, line);
-    size_t count = 0;
-    for (size_t at = code ? strlen(code) : 0; at-- > 0 && count < room;) {
-        bool starts_word = is_word_character(code[at]) && !(at && is_word_character(code[at - 1]));
-        unsigned definition = starts_word ? find_definition(source, code + at) : 0;
-        definition = definition == line ? 0 : definition;
-        for (size_t i = 0; i < count; i++)
-            definition = definitions[i] == definition ? 0 : definition;
-        if (definition)
-            definitions[count++] = definition;
+    char *text = definition_text(source, line);
+    bool has = strpbrk(text, "+&/") || fnmatch("*-[!>]*", text, 0) == 0;
+    free(text);
+    return has;
+}
+
+static void add_uses(struct source *source, unsigned line, unsigned user, struct definitions *found)
+{
+    char *code = definition_text(source, user);
+    for (size_t at = strlen(code); at-- > 0 && found->count < MAX_DEFINITIONS;) {
+        const char *name = code + at;
+        if (!is_word_character(*name) || (at > 0 && is_word_character(name[-1])))
+            continue;
+        unsigned macro = find_macro(source, name);
+        struct definition new = {
+            macro || *token_end(name) != '(' ? macro : find_one_liner(source, name), ""};
+        if (!macro)
+            snprintf(new.function, sizeof new.function, "%.*s", (int)(token_end(name) - name),
+                     name);
+        bool is_known = !new.line || new.line == line;
+        for (size_t i = 0; i < found->count; i++)
+            is_known |= found->list[i].line == new.line;
+        bool is_constant = *token_end(name) != '(';
+        if (!is_known && ((user == line && (is_constant || found->shows_types)) ||
+                          has_arithmetic(source, new.line)))
+            found->list[found->count++] = new;
     }
     free(code);
-    return count;
+}
+
+void find_definitions(struct source *source, unsigned line, struct definitions *found)
+{
+    size_t known = found->count;
+    add_uses(source, line, line, found);
+    for (size_t i = known; i < found->count; i++)
+        add_uses(source, line, found->list[i].line, found);
 }
 
 unsigned line_of_result(struct source *source, struct place end)
@@ -313,9 +359,9 @@ unsigned line_of_result(struct source *source, struct place end)
     for (unsigned line = end.line; can_quote(source, end) && line > 0 && end.line - line < REACH;
          line--) {
         char *code = line_code(source, line);
-        bool has_arithmetic = strpbrk(code, "+*/&") != NULL;
+        bool has_operator = strpbrk(code, "+*/&") != NULL;
         free(code);
-        if (has_arithmetic)
+        if (has_operator)
             return line;
     }
     return end.line;

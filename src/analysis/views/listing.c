@@ -140,19 +140,31 @@ static void print_end(const struct listing *listing, const struct decoded_heap *
               is_marked, is_new(listing, heap->stop.writer), text);
 }
 
+static void print_root(const struct listing *listing, const struct decoded_heap *heap,
+                       struct heap_root root)
+{
+    char *name = name_word(listing->source, root.word.address);
+    fprintf(listing->out, "%-2s ",
+            root.word.address == listing->marked ? "=>"
+            : is_new(listing, root.word.writer)  ? " *"
+                                                 : "");
+    print_text(listing->out, name);
+    fprintf(listing->out, " -> %s%s\n", offset_text(root.target).text,
+            block_at(heap, root.target) ? "" : ", where no block starts");
+    free(name);
+}
+
+/* A stale pointer is no root once the header that it led to has been written over. */
 static void print_roots(const struct listing *listing, const struct decoded_heap *heap)
 {
-    for (const struct heap_root *root = heap->roots; root < heap->roots + heap->root_count;
-         root++) {
-        char *name = name_word(listing->source, root->word.address);
-        fprintf(listing->out, "%-2s ",
-                root->word.address == listing->marked ? "=>"
-                : is_new(listing, root->word.writer)  ? " *"
-                                                      : "");
-        print_text(listing->out, name);
-        fprintf(listing->out, " -> %s%s\n", offset_text(root->target).text,
-                block_at(heap, root->target) ? "" : ", where no block starts");
-        free(name);
+    const struct image *image = listing->image;
+    for (size_t i = 0; i < heap->root_count; i++)
+        print_root(listing, heap, heap->roots[i]);
+    for (size_t i = 0; i < image->global_count; i++) {
+        struct heap_word word = stored_word_at(image, image->global_words[i]);
+        if (block_around(heap, (uintptr_t)word.value) &&
+            field_at(listing->layout, heap, word.address) != FIELD_ROOT)
+            print_root(listing, heap, (struct heap_root){word, (uintptr_t)word.value});
     }
 }
 

@@ -56,7 +56,7 @@ static void print_writers(const struct listing *listing, const struct call *call
     char *text = NULL;
     for (const struct event *event = recording->events + call->first;
          event < recording->events + call->end; event++) {
-        if (event->kind == EVENT_GROW && event->is_done)
+        if (event->kind == EVENT_GROW && event->is_done && event->value > 0)
             fprintf(listing->out, "   the heap grows by %s\n", size_text(event->value).text);
         if (!is_write(event) || count == MAX_WRITERS)
             continue;
