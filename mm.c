@@ -67,7 +67,8 @@ enum {
     FLUSH_SHARE = 32,    /* with less than this at stake, growing is cheaper than a flush */
     MASS_SHARE = 12,     /* freeing this much at once ends a phase of the program */
     FRAGMENT_SHARE = 12, /* growing with this much in holes shows that quick lists do harm */
-    ALWAYS_OPEN = 48,    /* but blocks this small are too common to go without */
+    ALWAYS_OPEN = 32,    /* but blocks this small are too common to go without */
+    OPEN_SHARE = 8192,   /* plus this, since a large heap gains nothing by closing them */
     CLOSED_FOR = 60000,  /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
     NURSERY_SHARE = 16,    /* the largest nursery, since a pattern may be chance, or end */
@@ -504,12 +505,17 @@ static OUT_OF_LINE void flush(void)
 /* 4. Allocating a tagged block */
 
 /*
- * Whether the holes have the bytes for a block that they cannot serve, and many more. Quick lists
- * cause that: they refill each small gap at once, so the holes around it never join.
+ * Grows the heap for a block. If the holes have its bytes many times over, the quick lists close:
+ * they refill each small gap at once, so the holes around it never join.
  */
-static inline bool is_fragmented(size_t size)
+static IN_LINE bool grow_for(size_t size)
 {
-    return heap.table && size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE);
+    if (heap.table && size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE)) {
+        size_t harmless = ALWAYS_OPEN + heap.end / OPEN_SHARE;
+        heap.open_lists = TAGGED + smaller(harmless / GRANULE + 1, CLASS_COUNT);
+        heap.until_opening = CLOSED_FOR;
+    }
+    return reserve(size);
 }
 
 /* Whether to cut this size from the buffer's place, rather than grow the heap. */
@@ -545,11 +551,7 @@ static OUT_OF_LINE offset_t find_space(size_t size)
         flush();
         space = find_room(size);
     }
-    if (!space && is_fragmented(size)) {
-        heap.open_lists = TAGGED + ALWAYS_OPEN / GRANULE + 1;
-        heap.until_opening = CLOSED_FOR;
-    }
-    if (space || reserve(size))
+    if (space || grow_for(size))
         return space ? space : heap.top;
 
     /* Memory has run out, so take no short cuts. */
@@ -568,8 +570,8 @@ static OUT_OF_LINE void *allocate_by_search(size_t size)
 
 static OUT_OF_LINE void *allocate_by_growing(size_t size)
 {
-    bool is_simple = !is_buffer_due(size) && !is_flush_due(size) && !is_fragmented(size);
-    return is_simple && reserve(size) ? claim_top(size) : allocate_by_search(size);
+    bool is_simple = !is_buffer_due(size) && !is_flush_due(size);
+    return is_simple && grow_for(size) ? claim_top(size) : allocate_by_search(size);
 }
 
 /* Only a large block is worth a choice of holes. */
@@ -795,7 +797,7 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
 
 void *mm_malloc(size_t size)
 {
-    if (size < CLASS_LIMIT && heap.table) {
+    if (heap.table && size < CLASS_LIMIT) {
         size_t list = heap.table->list_for[(size + WORD - 1) / WORD];
         if (heap.table->quick[list])
             return take_quick(list);
