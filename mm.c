@@ -127,11 +127,12 @@ static struct heap {
     word_t pending;       /* freed blocks that are to be merged before the next search */
     word_t pending_bytes;
 
-    word_t buffer;       /* a block in use, which keeps the place of a large one; or 0 */
-    word_t buffer_until; /* how far the heap may grow meanwhile */
-    word_t nursery;      /* a block in use, from which small ones are cut; or 0 */
-    word_t rises;        /* a bit for each recent allocation: was it much larger than the last? */
-    word_t rise_above;   /* what would count as much larger now */
+    word_t buffer;          /* a block in use, which keeps the place of a large one; or 0 */
+    word_t buffer_until;    /* how far the heap may grow meanwhile */
+    word_t nursery;         /* a block in use, from which small ones are cut; or 0 */
+    word_t nursery_classes; /* a bit for each class that has been cut from it */
+    word_t rises;      /* a bit for each recent allocation: was it much larger than the last? */
+    word_t rise_above; /* what would count as much larger now */
 
     word_t until_sample;
     word_t until_table;  /* in samples */
@@ -632,6 +633,7 @@ static OUT_OF_LINE void *allocate_from_nursery(size_t size)
         size_t room = block == heap.top ? room_at_top() : size_of(block);
         claim(block, smaller(count, room / size) * size);
     }
+    heap.nursery_classes |= 1u << size / GRANULE % CLASS_COUNT;
     heap.nursery = size_of(block) > size ? split(block, size) : 0;
     return at(block);
 }
@@ -785,10 +787,13 @@ static OUT_OF_LINE void *malloc_sampled(size_t request)
     size_t size = size_for(request), n = size / GRANULE - 1;
     bool would_save_tag = n < SLOT_CLASSES && request > 0 && request <= n * GRANULE;
     heap.until_sample = SAMPLE_EVERY;
-    if (heap.nursery && (uint16_t)irregular_rises()) /* the turns have ended */
+    if ((uint16_t)irregular_rises()) { /* any turns have ended */
         give_back(&heap.nursery);
-    /* Just after a free it may be churn. Slots for a nursery's sizes would hide their pattern. */
-    if (heap.table && would_save_tag && !heap.pending && (!heap.nursery || size > heap.rise_above))
+        heap.nursery_classes = 0;
+    }
+    /* Just after a free it may be churn. Slots for part of a nursery would hide its pattern. */
+    bool is_mixed = heap.nursery_classes & (heap.nursery_classes - 1);
+    if (heap.table && would_save_tag && !heap.pending && !is_mixed)
         count_towards_runs(n);
     if (!heap.table && is_table_due(size))
         make_table();

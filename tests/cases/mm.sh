@@ -34,6 +34,11 @@ keeps_small_blocks_apart_from_large() {
     done
 }
 
+spends_no_tag_on_a_small_size_that_takes_turns() {
+    awk 'BEGIN { for (i = 0; i < 6000; i++) print "a", i, i % 2 ? 68 : 24 }' >turns.rep
+    expect_utilization 0.93 turns.rep
+}
+
 keeps_them_apart_when_their_sizes_vary() {
     awk 'BEGIN { for (i = 0; i < 3000; i++) print "a", i, (i % 2 ? 4000 : 300) + i * 37 % 600
         for (i = 1; i < 3000; i += 2) print "f", i
@@ -137,6 +142,7 @@ test_mm_short_cuts_save_memory() {
     spends_no_tag_on_a_popular_size
     gives_empty_runs_to_other_sizes
     keeps_small_blocks_apart_from_large
+    spends_no_tag_on_a_small_size_that_takes_turns
     keeps_them_apart_when_their_sizes_vary
     keeps_two_small_blocks_apart_from_each_large
     sets_little_aside_when_a_pattern_ends
