@@ -139,6 +139,15 @@ test_a_flag_that_is_set_by_a_store_of_one_byte() {
     has story 'Layout: 4-byte headers'
 }
 
+test_a_small_function_that_judges_a_block_answers_for_its_own_mistakes() {
+    local uses='s/if (!TAKEN(HEAD(rover)) && bytes <= BYTES(HEAD(rover)))/if (suits(rover, bytes))/'
+    local start='/^static char .search/i static int suits(char *b, unsigned n)\n{\nreturn'
+    mutant rover "$uses; $start !TAKEN(HEAD(b)) && n >= BYTES(HEAD(b));\n}"
+    diagnoses bad-fit suits
+    mutant rover "$uses; $start !TAKEN(b) && n <= BYTES(HEAD(b));\n}"
+    diagnoses wrong-word-read suits
+}
+
 test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
     mutant links '0,/drop(NEXT(block));/s//drop(NEXT(block) - TAGS - TAGS);/'
     trace 'a 0 24' 'a 1 24' 'f 1'

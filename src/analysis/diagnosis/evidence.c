@@ -409,8 +409,9 @@ struct spot giver_of_address(struct evidence *evidence, uint32_t access)
     struct span before = {span_of(evidence, limit).first, access};
     uintptr_t address = evidence->events[access].address;
     const struct heap_block *block = block_around(&evidence->before, address);
-    /* A helper that is given a free block has every right to its links. */
-    if (block && !block->is_used && address - block->payload <= evidence->events[access].size)
+    /* A helper has every right to a free block's links, and may be asked to judge any block. */
+    if (block && (!block->is_used || acts_as(evidence, spot, ROLE_LOOK)) &&
+        address - block->payload <= evidence->events[access].size)
         return spot;
     uint32_t grow = last_event(evidence, EVENT_GROW, before);
     uint32_t near = last_load_near(evidence, address, before);

@@ -163,6 +163,7 @@ char *line_before_comment(struct source *source, unsigned line)
 struct function_size {
     unsigned statements, branches, loops;
     unsigned mentions; /* of its name, in the whole file */
+    bool decides;      /* it returns what several conditions come to */
 };
 
 static bool is_debugging(const char *word)
@@ -176,12 +177,14 @@ static struct function_size measure_function(const struct source *source, struct
     struct function_size size = {0}, open = {0};
     const char *line = source->code + source->line_starts[place.line - 1];
     int depth = 0;
-    bool has_ended = false;
+    bool has_ended = false, is_result = false;
     for (const char *token = source->code; *token; token = token_end(token)) {
         size.mentions += is_word(token, place.function);
         if (has_ended)
             continue;
         open.statements += (*token == ';' && depth > 0) - (depth > 0 && is_debugging(token));
+        is_result = is_word(token, "return") || (is_result && *token != ';');
+        open.decides |= is_result && (starts_with(token, "&&") || starts_with(token, "||"));
         open.branches += is_word(token, "if") && depth > 0;
         open.loops += (is_word(token, "for") || is_word(token, "while")) && depth > 0;
         depth += (*token == '{') - (*token == '}' && depth > 0);
@@ -202,7 +205,7 @@ static bool looks_like_accessor(struct source *source, struct place place, unsig
         return source->text && ends_with(place.file, ".h");
     struct function_size size = measure_function(source, place);
     bool has_verb = roles & ROLE_ACCESSOR;
-    if (size.loops > 0 || roles & (ROLE_LIST | ROLE_UNLINK))
+    if (size.loops > 0 || roles & (ROLE_LIST | ROLE_UNLINK | ROLE_LOOK))
         return false;
     return (size.statements <= SHORT + (unsigned)has_verb && size.branches == 0) ||
            (size.statements <= LONGER && has_verb &&
@@ -226,6 +229,8 @@ static unsigned find_roles(struct source *source, struct place place)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (fnmatch(names[i].pattern, place.function, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
             roles |= names[i].role;
+    if (can_quote(source, place) && measure_function(source, place).decides)
+        roles |= ROLE_LOOK;
     return !starts_with(place.function, "mm_") && looks_like_accessor(source, place, roles)
                ? roles | ROLE_ACCESSOR
                : roles & ~(unsigned)ROLE_ACCESSOR;
