@@ -14,7 +14,8 @@ enum rule { RULE_WARNINGS, RULE_STATIC_DATA, RULE_FOREIGN_MEMORY, RULE_DRIVER_CA
 /* A warning of a variable that may be used unset, or without a name, of a missing return. */
 struct unset_value {
     uint32_t line;
-    char variable[60];
+    uint32_t declared; /* the variable's own line, if the compiler gives it; or 0 */
+    char variable[56];
 };
 
 struct build_info {

@@ -154,6 +154,21 @@ static void count_warnings(struct object *object, const struct text *text, char 
     free(functions.list);
 }
 
+/* From gcc's note, if the warning that `rest` follows has one; or 0. */
+static unsigned find_declaration(const char *rest)
+{
+    const char *note = rest ? strstr(rest, "was declared here") : NULL;
+    if (!note || memmem(rest, (size_t)(note - rest), "warning: ", strlen("warning: ")))
+        return 0;
+    const char *start = memrchr(rest, '\n', (size_t)(note - rest));
+    start = start ? start + 1 : rest;
+    char *line = must_format("%.*s", (int)(note - start), start);
+    struct position position = read_message(line, "note: ");
+    free(position.file);
+    free(line);
+    return position.line;
+}
+
 /* A diagnosis needs these for a failure that only the optimized build has. */
 static void note_unset_values(const char *messages, const char *source, struct build_info *info)
 {
@@ -174,6 +189,7 @@ static void note_unset_values(const char *messages, const char *source, struct b
         if (position.file && strcmp(file_name(position.file), file_name(source)) == 0) {
             struct unset_value *unset = &info->unset_values[count++];
             unset->line = position.line;
+            unset->declared = find_declaration(rest);
             if (is_variable)
                 snprintf(unset->variable, sizeof unset->variable, "%.*s",
                          (int)(parts[2].rm_eo - parts[2].rm_so), line + parts[2].rm_so);

@@ -113,8 +113,7 @@ test_an_unset_variable_is_not_blamed_on_the_accessor_that_it_is_passed_to() {
 }
 
 test_an_unset_variable_is_not_blamed_on_a_helper_that_it_is_passed_to() {
-    mutant rover 's/^    unsigned bytes = (unsigned)(size + TAGS + 7) .*/unsigned need;\nif (size > 99)\nneed = (size + 15) \& ~7;/
-        /^void \*mm_malloc/,/^}/s/bytes/need/g'
+    mutant rover 's/^    unsigned bytes = (unsigned)(size + TAGS + 7) .*/unsigned bytes;\nif (size > 99)\nbytes = (size + 15) \& ~7;/'
     trace 'a 0 24' 'a 1 24'
     diagnoses uninitialized-local mm_malloc -c t.rep
 }

@@ -37,7 +37,8 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
                          struct spot helper, bool is_return)
 {
     if (!acts_as(evidence, helper, ROLE_MERGE) &&
-        !last_header_store(evidence, span_of(evidence, helper)))
+        (acts_as(evidence, helper, ROLE_LIST | ROLE_UNLINK) ||
+         !last_header_store(evidence, span_of(evidence, helper))))
         return;
     struct decoded_heap heap = heap_at(evidence, event);
     /* Some files leave it to the merge to mark a freed block as free. */
@@ -180,7 +181,8 @@ void compare_with_habits(struct evidence *evidence)
     if (odd && strcmp(odd->is_return ? odd->function : odd->caller, cause->place.function) != 0)
         blame_boundary(evidence, odd, stays_listed);
     else if (!odd && kind == CAUSE_NOT_LISTED && cause->spot.depth > 1 &&
-             leaves_listing_to_callers(&habits, cause->place.function))
+             leaves_listing_to_callers(&habits, cause->place.function) &&
+             !leaves_listing_to_callers(&now, cause->place.function))
         blame_caller(evidence);
     free(habits.all);
     free(now.all);

@@ -266,8 +266,10 @@ static bool check_first_block(struct evidence *evidence, const struct heap_block
     struct heap_word before =
         word_at(&evidence->image, first->header.address - evidence->layout->footer_offset,
                 evidence->layout->tag_bytes);
-    if (!evidence->layout->previous_used_bit || first->says_previous_used || !store ||
-        !later_load(evidence, before))
+    uint64_t bit = evidence->layout->previous_used_bit;
+    uint32_t load = later_load(evidence, first->header);
+    if (!bit || first->says_previous_used || !store || !later_load(evidence, before) ||
+        !(evidence->trusts_rules || (load && mending_helps(evidence, load, bit))))
         return false;
     blame(evidence, CAUSE_PREVIOUS_BIT, spot_of(evidence, store), first->header.address,
           "left the first block's header saying that the block before it is free");

@@ -69,6 +69,18 @@ static bool mentions(struct source *source, unsigned line, const char *variable)
     return is_there;
 }
 
+/* Whether no function ends between the two lines. */
+static bool is_in_scope(struct source *source, unsigned declared, unsigned line)
+{
+    bool is_in = declared <= line;
+    for (; is_in && declared < line; declared++) {
+        char *code = line_code(source, declared);
+        is_in = code && *code != '}';
+        free(code);
+    }
+    return is_in;
+}
+
 /* A warning that names a line of an inlined function is about the caller that has the variable. */
 static struct spot spot_of_warning(struct evidence *evidence, const struct unset_value *unset,
                                    uint32_t latest, struct span span)
@@ -77,15 +89,18 @@ static struct spot spot_of_warning(struct evidence *evidence, const struct unset
     struct spot spot = {latest, event->site, event->depth, unset->line};
     char *variable = must_format("%.*s", (int)sizeof unset->variable, unset->variable);
     const char *function = place_of(evidence, spot).function;
-    bool is_inlined = !mentions(evidence->source, unset->line, variable);
+    bool is_inlined =
+        unset->declared && !is_in_scope(evidence->source, unset->declared, unset->line);
     for (uint32_t i = span.first; is_inlined && i < span.end; i++) {
         struct spot call = {i, evidence->events[i].site, evidence->events[i].depth, 0};
         if (evidence->events[i].kind != EVENT_ENTER || !is_inside(evidence, i, function))
             continue;
         while (caller_of(evidence, call).depth < call.depth) {
             call = caller_of(evidence, call);
-            spot =
-                mentions(evidence->source, place_of(evidence, call).line, variable) ? call : spot;
+            unsigned line = place_of(evidence, call).line;
+            if (is_in_scope(evidence->source, unset->declared, line) &&
+                mentions(evidence->source, line, variable))
+                spot = call;
         }
     }
     free(variable);

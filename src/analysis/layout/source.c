@@ -331,7 +331,9 @@ static void add_uses(struct source *source, unsigned line, unsigned user, struct
     char *code = definition_text(source, user);
     for (size_t at = strlen(code); at-- > 0 && found->count < MAX_DEFINITIONS;) {
         const char *name = code + at;
-        if (!is_word_character(*name) || (at > 0 && is_word_character(name[-1])))
+        /* A field may share its name with a macro, such as `free`. */
+        bool is_field = (at > 0 && name[-1] == '.') || (at > 1 && starts_with(name - 2, "->"));
+        if (!is_word_character(*name) || (at > 0 && is_word_character(name[-1])) || is_field)
             continue;
         unsigned macro = find_macro(source, name);
         struct definition new = {
