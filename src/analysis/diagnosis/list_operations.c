@@ -46,7 +46,8 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     const struct heap_block *was = block_at(&evidence->before, payload);
     uint32_t resized = last_access(evidence, EVENT_STORE, payload - evidence->layout->header_offset,
                                    (struct span){evidence->start, span.first});
-    bool has_grown = was && resized &&
+    /* A block that has just been freed may have been listed before its merge, or only after. */
+    bool has_grown = was && resized && (!was->is_used || find_list(evidence, payload, resized)) &&
                      size_in(evidence->layout, evidence->events[resized].value) >
                          size_in(evidence->layout, was->header.value);
     if (next != payload && !has_grown && has_come_upon(evidence, span, payload))
