@@ -121,7 +121,9 @@ test_an_unset_variable_is_not_blamed_on_a_helper_that_it_is_passed_to() {
 test_footers_are_learned_where_a_tag_has_more_room_than_it_uses() {
     mutant rover 's/^#define TAG 4/#define TAG 8/; s/^#define TAGS 8/#define TAGS 16/; s/SMALLEST 16/SMALLEST 24/
         0,/^        WORD(FOOT(block)) = bytes;/{//d}'
-    LONGEST=30 diagnoses stale-footer merge
+    trace 'a 0 368' 'a 1 1328' 'a 2 432' 'a 3 184' 'f 1' 'a 4 36' 'a 5 1620' 'f 3' 'a 6 16' \
+        'f 6' 'f 2' 'a 7 56' 'f 4'
+    LONGEST=13 diagnoses stale-footer merge -c t.rep
     has story 'footers on all blocks'
 }
 
@@ -316,7 +318,9 @@ test_a_cursor_is_left_to_the_unlinking_that_looks_after_it() {
         s/^    free_list = NULL;/    cursor = free_list = NULL;/
         s/^    for (char .block = free_list.*/    if (cursor \&\& !TAKEN(HEAD(cursor)) \&\& BYTES(HEAD(cursor)) >= bytes)\n        return cursor;\n&/
         s/^            return block;/            return cursor = SUCC(block), block;/'
-    LONGEST=20 diagnoses stale-pointer remove_free
+    trace 'a 0 48' 'a 1 30' 'a 2 40' 'a 3 31' 'a 4 47' 'f 2' 'f 4' 'a 5 5' 'f 0' 'f 1' \
+        'a 6 4' 'a 7 5' 'a 8 48' 'a 9 8' 'f 6'
+    LONGEST=15 diagnoses stale-pointer remove_free -c t.rep
 }
 
 test_a_function_that_splits_is_not_blamed_for_the_block_that_it_is_given() {
