@@ -40,7 +40,9 @@ test_a_stale_rover() {
 
 test_a_footer_that_is_not_updated() {
     mutant rover '0,/WORD(FOOT(block)) = bytes;/s///'
-    LONGEST=30 diagnoses stale-footer merge
+    trace 'a 0 2336' 'a 1 8' 'a 2 368' 'f 0' 'a 3 2048' 'f 3' 'a 4 27' 'f 4' 'f 1' 'a 5 1600' \
+        'f 2'
+    LONGEST=11 diagnoses stale-footer merge -c t.rep
     has report 'says 0x[0-9a-f]+, and its footer, from line [0-9]+, still says 0x'
 }
 
@@ -158,7 +160,9 @@ test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
 
 test_a_block_that_is_taken_off_its_list_and_forgotten() {
     mutant links '/bytes += BYTES(HEAD(NEXT(block)));/d'
-    LONGEST=12 diagnoses block-not-listed merge
+    trace 'a 0 2048' 'f 0' 'a 1 1104' 'a 2 4' 'a 3 34' 'f 1' 'r 3 2048' 'a 4 24' 'f 2' \
+        'a 5 448' 'f 4'
+    LONGEST=11 diagnoses block-not-listed merge -c t.rep
     has report 'took a block off its list, and left it free'
 }
 
@@ -203,7 +207,8 @@ test_a_footer_that_is_written_over_the_one_that_a_merge_still_needs() {
 
 test_a_block_that_is_not_marked_is_blamed_on_the_function_that_places_it() {
     mutant rover '/= whole | 1;/d'
-    LONGEST=30 diagnoses wrong-used-bit carve
+    trace 'a 0 2048' 'a 1 5' 'f 0' 'a 2 2048' 'a 3 104'
+    diagnoses wrong-used-bit carve -c t.rep
 }
 
 test_footers_are_learned_although_a_split_leaves_them_out() {
