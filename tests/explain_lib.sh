@@ -13,6 +13,14 @@ trace() {
     printf '%s\n' "$@" >t.rep
 }
 
+# padded_trace REQUEST...: the same, after 16 needless requests that the reproducer must drop.
+# Shrinking has a time limit, which a slow build can reach on a real program's trace.
+padded_trace() {
+    local padding=()
+    for _ in {1..8}; do padding+=('a 0 8' 'f 0'); done
+    trace "${padding[@]}" "$@"
+}
+
 # diagnoses KIND FUNCTION [ARGUMENT...]: that is the cause, and the command that the report prints
 # shows it too, in $LONGEST requests or ten. Leaves the explanation in ./report, on one line.
 diagnoses() {

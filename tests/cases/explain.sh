@@ -40,8 +40,8 @@ test_a_stale_rover() {
 
 test_a_footer_that_is_not_updated() {
     mutant rover '0,/WORD(FOOT(block)) = bytes;/s///'
-    trace 'a 0 2336' 'a 1 8' 'a 2 368' 'f 0' 'a 3 2048' 'f 3' 'a 4 27' 'f 4' 'f 1' 'a 5 1600' \
-        'f 2'
+    padded_trace 'a 0 2336' 'a 1 8' 'a 2 368' 'f 0' 'a 3 2048' 'f 3' 'a 4 27' 'f 4' 'f 1' \
+        'a 5 1600' 'f 2'
     LONGEST=11 diagnoses stale-footer merge -c t.rep
     has report 'says 0x[0-9a-f]+, and its footer, from line [0-9]+, still says 0x'
 }
@@ -123,9 +123,9 @@ test_an_unset_variable_is_not_blamed_on_a_helper_that_it_is_passed_to() {
 test_footers_are_learned_where_a_tag_has_more_room_than_it_uses() {
     mutant rover 's/^#define TAG 4/#define TAG 8/; s/^#define TAGS 8/#define TAGS 16/; s/SMALLEST 16/SMALLEST 24/
         0,/^        WORD(FOOT(block)) = bytes;/{//d}'
-    trace 'a 0 368' 'a 1 1328' 'a 2 432' 'a 3 184' 'f 1' 'a 4 36' 'a 5 1620' 'f 3' 'a 6 16' \
-        'f 6' 'f 2' 'a 7 56' 'f 4'
-    LONGEST=13 diagnoses stale-footer merge -c t.rep
+    padded_trace 'a 0 2336' 'a 1 8' 'a 2 368' 'f 0' 'a 3 2048' 'f 3' 'a 4 27' 'f 4' 'f 1' \
+        'a 5 1600' 'f 2'
+    LONGEST=11 diagnoses stale-footer merge -c t.rep
     has story 'footers on all blocks'
 }
 
@@ -160,8 +160,8 @@ test_a_list_helper_is_not_blamed_for_the_pointer_that_it_is_given() {
 
 test_a_block_that_is_taken_off_its_list_and_forgotten() {
     mutant links '/bytes += BYTES(HEAD(NEXT(block)));/d'
-    trace 'a 0 2048' 'f 0' 'a 1 1104' 'a 2 4' 'a 3 34' 'f 1' 'r 3 2048' 'a 4 24' 'f 2' \
-        'a 5 448' 'f 4'
+    padded_trace 'a 0 2048' 'f 0' 'a 1 1104' 'a 2 4' 'a 3 34' 'f 1' 'r 3 2048' 'a 4 24' \
+        'f 2' 'a 5 448' 'f 4'
     LONGEST=11 diagnoses block-not-listed merge -c t.rep
     has report 'took a block off its list, and left it free'
 }
@@ -207,7 +207,7 @@ test_a_footer_that_is_written_over_the_one_that_a_merge_still_needs() {
 
 test_a_block_that_is_not_marked_is_blamed_on_the_function_that_places_it() {
     mutant rover '/= whole | 1;/d'
-    trace 'a 0 2048' 'a 1 5' 'f 0' 'a 2 2048' 'a 3 104'
+    padded_trace 'a 0 2048' 'a 1 5' 'f 0' 'a 2 2048' 'a 3 104'
     diagnoses wrong-used-bit carve -c t.rep
 }
 
@@ -323,8 +323,8 @@ test_a_cursor_is_left_to_the_unlinking_that_looks_after_it() {
         s/^    free_list = NULL;/    cursor = free_list = NULL;/
         s/^    for (char .block = free_list.*/    if (cursor \&\& !TAKEN(HEAD(cursor)) \&\& BYTES(HEAD(cursor)) >= bytes)\n        return cursor;\n&/
         s/^            return block;/            return cursor = SUCC(block), block;/'
-    trace 'a 0 48' 'a 1 30' 'a 2 40' 'a 3 31' 'a 4 47' 'f 2' 'f 4' 'a 5 5' 'f 0' 'f 1' \
-        'a 6 4' 'a 7 5' 'a 8 48' 'a 9 8' 'f 6'
+    padded_trace 'a 0 48' 'a 1 30' 'a 2 40' 'a 3 31' 'a 4 47' 'f 2' 'f 4' 'a 5 5' 'f 0' \
+        'f 1' 'a 6 4' 'a 7 5' 'a 8 48' 'a 9 8' 'f 6'
     LONGEST=15 diagnoses stale-pointer remove_free -c t.rep
 }
 
