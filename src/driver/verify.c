@@ -69,36 +69,55 @@ bool can_audit(const struct worker *worker)
     return read_worker(worker, HEAP_START, &(unsigned char){0}, 1);
 }
 
+/* Kept from one heap to the next, since new pages cost more than the copying. */
+struct heap_copy {
+    unsigned char *bytes;
+    size_t room;
+};
+
+/* What cannot be read is zero, and never what an earlier heap left. */
+static bool copy_heap(struct heap_copy *copy, const struct worker *worker, size_t bytes)
+{
+    if (bytes > copy->room) {
+        pages_unmap(copy->bytes, copy->room);
+        copy->room = (bytes / HEAP_CHUNK + 2) * HEAP_CHUNK;
+        copy->bytes = pages_map(copy->room);
+        (void)madvise(copy->bytes, copy->room, MADV_HUGEPAGE); /* advice only */
+        pages_set_inherited(copy->bytes, copy->room, false);
+    } else {
+        memset(copy->bytes, 0, bytes);
+    }
+    return read_worker(worker, HEAP_START, copy->bytes, bytes);
+}
+
 /*
  * A worker's own checks are not believed in a full test. So this reads the blocks that are live
  * after `done` requests out of the waiting worker, and returns the first that is damaged.
  */
-static struct fault audit_payloads(const struct worker *worker, const struct trace *trace,
-                                   const uintptr_t *layout, uint32_t done)
+static struct fault audit_payloads(struct heap_copy *heap, const struct worker *worker,
+                                   const struct trace *trace, const uintptr_t *layout,
+                                   uint32_t done)
 {
     size_t heap_bytes = (size_t)worker->answer.heap_bytes;
-    unsigned char *heap = pages_map(heap_bytes);
     struct expected *blocks = expect_blocks(trace, done);
     struct fault fault = {.request = done - 1, .heap_bytes = heap_bytes};
     uint32_t first = 0;
 
     while (first < done && !blocks[first].live)
         first++;
-    (void)madvise(heap, heap_bytes, MADV_HUGEPAGE); /* advice only */
-    bool has_payloads = first < done && read_worker(worker, HEAP_START, heap, heap_bytes);
+    bool has_payloads = first < done && copy_heap(heap, worker, heap_bytes);
     for (uint32_t i = first; has_payloads && i < done && !fault.kind; i++) {
         size_t offset = layout[i] - HEAP_START, size = (size_t)trace->requests[i].size;
         if (!blocks[i].live)
             continue;
         bool inside = offset <= heap_bytes && size <= heap_bytes - offset;
-        size_t damage = inside ? payload_damage(heap + offset, blocks[i].phase, size) : 0;
+        size_t damage = inside ? payload_damage(heap->bytes + offset, blocks[i].phase, size) : 0;
         fault.kind = damage == PAYLOAD_INTACT ? FAULT_NONE : FAULT_PAYLOAD_CHANGED;
         fault.block = i;
         fault.block_address = layout[i];
         fault.address = layout[i] + damage;
     }
     free(blocks);
-    pages_unmap(heap, heap_bytes);
     return fault;
 }
 
@@ -117,6 +136,7 @@ struct check_pool {
     struct checked_run *attempts;
     size_t size;
     bool whole_output;
+    struct heap_copy heap;
     double work_done, work_in_all;
     int64_t stop_at_cpu_ns; /* 0 to wait for every trace */
 };
@@ -149,7 +169,7 @@ static bool is_audited(const struct run *run)
 }
 
 /* Takes the pointers that are new since the last stop. What was taken then is not read again. */
-static struct fault take_layout(const struct run *run, struct worker *worker,
+static struct fault take_layout(struct check_pool *pool, struct worker *worker,
                                 const struct checked_run *attempt)
 {
     struct trace_result *result = attempt->result;
@@ -169,8 +189,8 @@ static struct fault take_layout(const struct run *run, struct worker *worker,
     struct fault fault = {0};
     if (attempt->stop == trace->count)
         fault = verify_layout(trace, result->layout, result->heap_bytes);
-    if (!fault.kind && is_audited(run))
-        fault = audit_payloads(worker, trace, result->layout, attempt->stop);
+    if (!fault.kind && is_audited(pool->run))
+        fault = audit_payloads(&pool->heap, worker, trace, result->layout, attempt->stop);
     return fault;
 }
 
@@ -300,7 +320,8 @@ static void begin_recheck(const struct run *run, struct worker *worker, const st
     worker_begin(worker, TASK_RECHECK, rechecked_count(trace));
 }
 
-static struct fault audit_recheck(const struct worker *worker, const struct trace *trace)
+static struct fault audit_recheck(struct heap_copy *heap, const struct worker *worker,
+                                  const struct trace *trace)
 {
     struct trace start = *trace;
     start.count = rechecked_count(trace);
@@ -309,7 +330,7 @@ static struct fault audit_recheck(const struct worker *worker, const struct trac
 
     struct fault fault = verify_layout(&start, layout, worker->answer.heap_bytes);
     if (!fault.kind)
-        fault = audit_payloads(worker, trace, layout, start.count);
+        fault = audit_payloads(heap, worker, trace, layout, start.count);
     free(layout);
     return fault;
 }
@@ -325,7 +346,7 @@ static void advance(struct check_pool *pool, size_t slot)
 
     if (attempt->rechecking) {
         if (!fault.kind && is_audited(pool->run))
-            fault = audit_recheck(worker, result->trace);
+            fault = audit_recheck(&pool->heap, worker, result->trace);
         if (fault.kind) {
             free(result->output);
             result->output = output_text(&worker->output);
@@ -336,7 +357,7 @@ static void advance(struct check_pool *pool, size_t slot)
         return;
     }
     if (!fault.kind)
-        fault = take_layout(pool->run, worker, attempt);
+        fault = take_layout(pool, worker, attempt);
     if (!fault.kind && attempt->stop < count) {
         attempt->stop = count;
         worker_begin(worker, TASK_CHECK, count);
@@ -449,6 +470,7 @@ void check_traces(struct run *run, struct result *result)
     }
     wait_until_at_most(&pool, 0);
     free(order);
+    pages_unmap(pool.heap.bytes, pool.heap.room);
     free(pool.workers);
     free(pool.attempts);
 }
