@@ -5,7 +5,7 @@ BENCHES += bench-grade
 
 GRADER_FOLDER := $(TARGET)/grading
 GRADER := $(GRADER_FOLDER)/grader
-GRADER_SOURCES := $(addprefix src/grader/,*.c submissions/*.c similarity/*.c)
+GRADER_SOURCES := $(addprefix src/grader/,*.c roster/*.c submissions/*.c similarity/*.c)
 GRADER_TOOLS := $(addprefix $(GRADER_FOLDER)/tools/,mmbuild mmjail worker.o ignored_calls.o)
 GRADER_NOTES := $(addprefix $(GRADER_FOLDER)/,home supplied jail-options build-options checksums \
                   starter-naive starter-textbook starter-course)

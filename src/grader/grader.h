@@ -437,7 +437,7 @@ struct handin *own_handin(const struct record *record);
 char *handin_text(const struct store *store, const struct handin *handin, size_t *length);
 
 /*
- * roster.c reads a platform's roster, and gradebook.c gives it back with the grades in it.
+ * roster/: reads a platform's roster, and gives it back with the grades in it.
  */
 
 struct roster {

@@ -2,7 +2,7 @@
  * The grader, which grade.sh builds and runs. It holds none of a submission's code.
  *
  *     submissions/, class       whose file is whose, in this run and in earlier ones
- *     gradebook, adjustments    the roster, and the instructor's own marks
+ *     roster/, adjustments      the roster, and the instructor's own marks
  *     grades                    which attempts may count, given the deadline
  *     jobs                      a process and a core for each one not yet measured, in which:
  *       workdir, jail/          the file is built, confined, into a worker
