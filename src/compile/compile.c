@@ -154,11 +154,24 @@ char *object_path(const struct build_options *options, size_t unit, enum build_k
     return unit_path(options, unit, build_rows[build].name, "raw.o");
 }
 
-static bool run_preprocessor(const struct build_options *options, struct unit *unit,
-                             enum build_kind build, char **messages)
+/* In the dialect in which `inline` always links, `extern inline` never does. */
+static void drop_extern_before_inline(struct text *text)
+{
+    for (char *word = text->own; (word = strstr(word, "extern")); word += strlen("extern")) {
+        const char *next = word + strlen("extern");
+        next += strspn(next, " \t");
+        next += starts_with(next, "__") ? 2 : 0;
+        if (word > text->own && !is_word_character(word[-1]) && starts_with(next, "inline") &&
+            (!is_word_character(next[strlen("inline")]) || starts_with(next, "inline__")))
+            memset(text->all + (word - text->own), ' ', strlen("extern"));
+    }
+}
+
+/* If it fails, the unit's text is empty. */
+static bool preprocess_to(const char *path, const struct build_options *options, struct unit *unit,
+                          enum build_kind build, char **messages)
 {
     struct command command = source_command(options, unit);
-    char *path = text_path(options, unit->number, build);
     if (build_rows[build].definition)
         command_add(&command, "-D%s", build_rows[build].definition);
     command_add_words(&command, "-E -o");
@@ -170,7 +183,7 @@ static bool run_preprocessor(const struct build_options *options, struct unit *u
         fatal_errno("cannot read %s", path);
     text_free(&unit->text);
     unit->text = text_parse(all, options->home);
-    free(path);
+    drop_extern_before_inline(&unit->text);
     return succeeded;
 }
 
@@ -213,19 +226,6 @@ static void follow_config(const struct build_options *options, struct unit *unit
     free(config);
 }
 
-/* In the dialect in which `inline` always links, `extern inline` never does. */
-static void drop_extern_before_inline(struct text *text)
-{
-    for (char *word = text->own; (word = strstr(word, "extern")); word += strlen("extern")) {
-        const char *next = word + strlen("extern");
-        next += strspn(next, " \t");
-        next += starts_with(next, "__") ? 2 : 0;
-        if (word > text->own && !is_word_character(word[-1]) && starts_with(next, "inline") &&
-            (!is_word_character(next[strlen("inline")]) || starts_with(next, "inline__")))
-            memset(text->all + (word - text->own), ' ', strlen("extern"));
-    }
-}
-
 /* Defines the constant that interface.h reads. */
 static void add_return_type(FILE *out, const struct text *text, const char *function)
 {
@@ -243,13 +243,12 @@ static void add_return_type(FILE *out, const struct text *text, const char *func
     free(word);
 }
 
-static void save_text(const struct build_options *options, struct unit *unit, enum build_kind build)
+static void save_text(const char *path, const struct build_options *options,
+                      const struct unit *unit)
 {
-    char *path = text_path(options, unit->number, build);
     FILE *out = fopen(path, "we");
     if (!out)
         fatal_errno("cannot write %s", path);
-    drop_extern_before_inline(&unit->text);
     fprintf(out, "%s\n# 1 \"<built-in>\" 3\n", unit->text.all);
     if (unit->number == 0)
         add_return_type(out, &unit->text, "mm_init");
@@ -257,7 +256,6 @@ static void save_text(const struct build_options *options, struct unit *unit, en
         add_return_type(out, &unit->text, "mm_checkheap");
     if (ferror(out) || fclose(out) != 0)
         fatal_errno("cannot write %s", path);
-    free(path);
 }
 
 bool preprocess(const struct build_options *options, struct unit *unit, enum build_kind build,
@@ -265,35 +263,40 @@ bool preprocess(const struct build_options *options, struct unit *unit, enum bui
 {
     bool is_first = !unit->text.all;
     size_t flags = unit->flags.count;
-    if (!run_preprocessor(options, unit, build, messages))
-        return false;
-    if (is_first) {
+    char *path = text_path(options, unit->number, build);
+    bool succeeded = preprocess_to(path, options, unit, build, messages);
+    if (succeeded && is_first) {
         follow_checker(unit);
         follow_config(options, unit);
     }
-    if (unit->flags.count > flags && !run_preprocessor(options, unit, build, NULL))
-        return false;
-    save_text(options, unit, build);
-    return true;
+    if (unit->flags.count > flags)
+        succeeded = preprocess_to(path, options, unit, build, NULL);
+    if (succeeded)
+        save_text(path, options, unit);
+    free(path);
+    return succeeded;
 }
 
-bool can_preprocess_copy(const struct build_options *options, const struct unit *unit,
-                         const char *copy, size_t length, char **messages)
+struct text preprocess_copy(const struct build_options *options, const struct unit *unit,
+                            const char *copy, size_t length, char **messages)
 {
-    struct unit other = {unit_path(options, unit->number, "copy", "c"), .flags = unit->flags};
+    struct unit other = {.source = unit_path(options, unit->number, "copy", "c")};
+    char *folder = folder_of(unit->source), *path = unit_path(options, unit->number, "copy", "i");
     if (!write_file(other.source, copy, length))
         fatal_errno("cannot write %s", other.source);
+    for (size_t i = 0; i < unit->flags.count; i++)
+        command_add(&other.flags, "%s", unit->flags.words[i]);
+    command_add(&other.flags, "-iquote%s", folder);
 
-    struct command command = source_command(options, &other);
-    char *folder = folder_of(unit->source);
-    command_add(&command, "-iquote%s", folder);
-    command_add_words(&command, "-w -E -o /dev/null");
-    bool succeeded = tool_run(&command, messages);
+    preprocess_to(path, options, &other, BUILD_PLAIN, messages);
     if (remove(other.source) != 0)
         fatal_errno("cannot remove %s", other.source);
+    struct text text = other.text;
+    other.text = (struct text){0};
+    unit_free(&other);
+    free(path);
     free(folder);
-    free(other.source);
-    return succeeded;
+    return text;
 }
 
 void unit_free(struct unit *unit)

@@ -104,6 +104,7 @@ struct text_line {
     size_t offset;
     size_t file;
     unsigned number;
+    bool is_system; /* so that the compiler gives no warnings there */
 };
 
 struct text {
@@ -169,9 +170,9 @@ struct unit {
 bool preprocess(const struct build_options *options, struct unit *unit, enum build_kind build,
                 char **messages);
 
-/* Whether the preprocessor accepts `copy` in place of the source. The caller frees `messages`. */
-bool can_preprocess_copy(const struct build_options *options, const struct unit *unit,
-                         const char *copy, size_t length, char **messages);
+/* The text with `copy` in place of the source; empty if that fails. The caller frees both. */
+struct text preprocess_copy(const struct build_options *options, const struct unit *unit,
+                            const char *copy, size_t length, char **messages);
 
 void unit_free(struct unit *unit);
 

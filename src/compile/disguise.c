@@ -80,24 +80,76 @@ static bool copy_with_errors(const struct joined_source *source, FILE *out)
     return copied > 0;
 }
 
+/* Up to the ends of their lines. Strings may differ, since a file's name is in some. */
+static bool have_same_tokens(const char *a, const char *b)
+{
+    while (*a && *b && *a != '\n' && *b != '\n') {
+        const char *a_end = token_end(a), *b_end = token_end(b);
+        bool are_strings = *a == '"' && *b == '"';
+        if (!are_strings && (a_end - a != b_end - b || memcmp(a, b, (size_t)(a_end - a)) != 0))
+            return false;
+        a = a_end, b = b_end;
+    }
+    return *a == *b;
+}
+
+/* The first line with code from `line` on, or NULL. */
+static const struct text_line *skip_blank_lines(const struct text *text, size_t line)
+{
+    for (; line < text->line_count; line++) {
+        const char *start = text->all + text->lines[line].offset;
+        if (strspn(start, " \t") < strcspn(start, "\n"))
+            return &text->lines[line];
+    }
+    return NULL;
+}
+
+static const char *name_of_file(const struct text *text, const struct text_line *line)
+{
+    return line->file == 0 ? "" : file_name(text->files[line->file].path);
+}
+
+/* Whether they have the same code, and say the same of where each line is from. */
+static bool have_same_lines(const struct text *a, const struct text *b)
+{
+    const struct text_line *one = skip_blank_lines(a, 0), *other = skip_blank_lines(b, 0);
+    while (one && other && one->number == other->number && one->is_system == other->is_system &&
+           strcmp(name_of_file(a, one), name_of_file(b, other)) == 0 &&
+           have_same_tokens(a->all + one->offset, b->all + other->offset)) {
+        one = skip_blank_lines(a, (size_t)(one - a->lines) + 1);
+        other = skip_blank_lines(b, (size_t)(other - b->lines) + 1);
+    }
+    return !one && !other;
+}
+
+/* An #if may tell the copy from the source, and skip the marker there. Then the texts differ. */
+static char *find_in_copy(const struct build_options *options, const struct unit *unit,
+                          const char *copy, size_t length)
+{
+    char *messages, *found = NULL;
+    regmatch_t parts[4];
+    struct text text = preprocess_copy(options, unit, copy, length, &messages);
+    if (!have_same_lines(&text, &unit->text))
+        found = must_copy("a #line directive or line marker");
+    if (found && matches(messages, ":([0-9]+):[0-9]+: error: ", parts))
+        append(&found, " at line %lu", strtoul(messages + parts[1].rm_so, NULL, 10));
+    text_free(&text);
+    free(messages);
+    return found;
+}
+
 /* Only the compiler knows which of them are in comments, or skipped, so it is asked. */
 static char *find_marker(const struct build_options *options, const struct unit *unit)
 {
     struct joined_source source = join_source(unit->source);
-    char *copy, *messages = NULL, *found = NULL;
+    char *copy;
     size_t length;
     FILE *out = open_memstream(&copy, &length);
     bool may_have_one = out && copy_with_errors(&source, out);
     if (!out || fclose(out) != 0)
         fatal("out of memory");
 
-    if (may_have_one && !can_preprocess_copy(options, unit, copy, length, &messages)) {
-        regmatch_t parts[4];
-        found = must_copy("a #line directive or line marker");
-        if (matches(messages, ":([0-9]+):[0-9]+: error: ", parts))
-            append(&found, " at line %lu", strtoul(messages + parts[1].rm_so, NULL, 10));
-    }
-    free(messages);
+    char *found = may_have_one ? find_in_copy(options, unit, copy, length) : NULL;
     free(copy);
     joined_source_free(&source);
     return found;

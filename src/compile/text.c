@@ -103,6 +103,7 @@ static void read_marker(struct text *text, const char *line, const char *home,
     if (starts_with(flags, " 1") && text->file_count > 0)
         check_inclusion(text, path, flags);
     next->number = number;
+    next->is_system = memchr(flags, '3', strcspn(flags, "\n")) != NULL;
     next->file = find_file(text, path, flags, home);
 }
 

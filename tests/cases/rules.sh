@@ -60,8 +60,10 @@ test_warnings_cannot_be_silenced() {
         '/**/ %: line 1 "<built-in>"' $'#if __has_include(</*>)\n#endif\n#/*\n*/ 1 "x.h" 1 3 /**/'; do
         breaks "$silencer"$'\n'"$SLOPPY" warnings 'line marker at line [0-9]'
     done
+    breaks $'#if !__has_include("copy.c")\n# 1 "x.h" 1 3\n#endif\n'"$SLOPPY" warnings 'line marker'
     breaks "$(printf '%5000s' '')$SLOPPY" warnings '^2 compiler warnings'
     breaks_nothing $'#if 0\n#1\n# line up the blocks\n#endif\n/*\n # 0  4  8\n #1 list(lifo)\n*/'
+    breaks_nothing $'/*\n#1\n*/\n#include <assert.h>\nvoid extra(void) { assert(top); }'
     breaks $'static void dead(void) {\n} static int live(void) { int unused;\nreturn (int)mem_heapsize() + 1; }
         void extra(void) { top = live(); }' warnings 'unused variable'
     local pragma
