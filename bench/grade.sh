@@ -42,10 +42,10 @@ measure() {
         "$seconds" "$(calculate %.1f "$(<cpu)")" "$mib"
 }
 
-# spread KIND: the least and greatest grade of its copies, and how many there were.
+# spread FOLDER KIND: the least and greatest grade of its copies, and how many there were.
 spread() {
-    awk -F, -v kind="-$1\$" '$1 ~ kind { print $6 }' class.grades/grades.csv | sort -n |
-        awk -v kind="$1" 'NR == 1 { least = $1 }
+    awk -F, -v kind="-$2\$" '$1 ~ kind { print $6 }' "$1.grades/grades.csv" | sort -n |
+        awk -v kind="$2, in $1" 'NR == 1 { least = $1 }
             END { printf "| %s | %d | %.1f to %.1f |\n", kind, NR, least, $1 }'
 }
 
@@ -83,5 +83,9 @@ measure 'Nothing to compile' thousand
 
 printf '\n| Copies of | How many | Grades |\n|---|---|---|\n'
 for kind in best segregated explicit implicit; do
-    spread "$kind"
+    spread class "$kind"
 done
+make_strict_course
+make_class strict-class 20 explicit:100
+lab/grade.sh --course strict -o strict-class.grades strict-class >/dev/null 2>&1
+spread strict-class explicit

@@ -18,6 +18,14 @@ build() {
     "${lab_make[@]}" MM="$1" "${@:2}" >&2
 }
 
+# Makes the course ./strict. Its scale for speed is as steep as the default, but our allocators are
+# half way up it, where noise in a speed moves the grade.
+make_strict_course() {
+    mkdir strict
+    printf '#define %s\n' 'LAB_SPEED_LOGARITHMIC 1' \
+        'LAB_SCALES {{64, 8, 0.41, {0.46, 0.81}, {0.3, 2.5}, {0.3, 2.5}}}' >strict/config.h
+}
+
 # field PATH: from result.json
 field() {
     "$TOOLS/tests/programs/jsonget" "$1" <result.json

@@ -25,7 +25,7 @@ repeat() {
 }
 
 idle_and_loaded() {
-    build "lab/$1"
+    build "lab/$1" COURSE=strict
     : >grades
     repeat "$1, idle"
     repeat "$1, -p, idle" -p
@@ -66,6 +66,7 @@ heap_history() {
     echo "| perl.rep after the suite, -p | $(summarize after) | |"
 }
 
+make_strict_course
 notes=()
 printf '| %d runs | Median speed | Spread | Seconds |\n|---|--:|--:|--:|\n' "$RUNS"
 idle_and_loaded mm.c

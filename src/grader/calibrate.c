@@ -69,12 +69,6 @@ static void sample_free(struct sample *sample)
     free(sample->files);
 }
 
-static int compare_figures(const void *first, const void *second)
-{
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 /* Without a scale, the new figures are the old ones. */
 static void score_sample(struct sample *sample, const struct scale *scale)
 {
@@ -89,7 +83,7 @@ static void score_sample(struct sample *sample, const struct scale *scale)
         sample->figures[FIGURE_NEW_GRADE][i] = proposed.grade;
     }
     for (enum figure figure = 0; figure < FIGURE_COUNT; figure++)
-        qsort(sample->figures[figure], sample->count, sizeof(double), compare_figures);
+        sort_numbers(sample->figures[figure], sample->count);
 }
 
 static double quantile(const struct sample *sample, enum figure figure, double share)

@@ -511,6 +511,19 @@ void print_changes(FILE *out, const struct class *class, const struct fields *la
                    struct fields *grades);
 
 /*
+ * load.c: whether the machine was as busy for one candidate as for the others.
+ */
+
+/* The median of the C library's speeds beside the candidates; NAN if too few were timed. */
+double usual_libc_speed(const struct class *class);
+
+/* Of the speed beside this candidate, as a logarithm; NAN if it was not timed. */
+double distance_from_usual(const struct candidate *candidate, double usual);
+
+/* Whether its points would likely have been others under the usual load. */
+bool was_moved_by_load(const struct candidate *candidate, double usual, bool is_checkpoint);
+
+/*
  * jobs.c: measures the candidates, a job to a core.
  */
 

@@ -265,6 +265,44 @@ static struct candidate **list_unmeasured(struct job_pool *pool, struct class *c
     return waiting;
 }
 
+static void measure_all(struct job_pool *pool, struct candidate **candidates)
+{
+    for (size_t i = 0; i < pool->total; i++)
+        start_one(pool, candidates[i]);
+    while (pool->busy > 0)
+        finish_one(pool);
+}
+
+/* Each is measured once more. The load decides which measurement stands, and never the grade. */
+static void repeat_unusual(struct job_pool *pool, struct candidate **measured, double usual)
+{
+    struct candidate *firsts = must_calloc(pool->total, sizeof *firsts);
+    size_t count = 0;
+    for (size_t i = 0; i < pool->total; i++) {
+        if (!was_moved_by_load(measured[i], usual, pool->course->options->checkpoint))
+            continue;
+        firsts[count] = *measured[i];
+        measured[i]->stored = (struct fields){0};
+        measured[count++] = measured[i];
+    }
+    if (count > 0)
+        fprintf(stderr, "Measuring %zu again, since the machine's load was unusual.\n", count);
+    pool->done = 0;
+    pool->total = count;
+    measure_all(pool, measured);
+
+    for (size_t i = 0; i < count; i++) {
+        if (distance_from_usual(measured[i], usual) < distance_from_usual(&firsts[i], usual)) {
+            fields_free(&firsts[i].stored);
+            continue;
+        }
+        fields_free(&measured[i]->stored);
+        *measured[i] = firsts[i];
+        store_save(pool->store, "measurements", firsts[i].key.text, &firsts[i].stored);
+    }
+    free(firsts);
+}
+
 size_t measure_class(const struct course *course, const struct store *store, struct class *class)
 {
     struct job_pool pool = {.course = course, .store = store};
@@ -272,11 +310,10 @@ size_t measure_class(const struct course *course, const struct store *store, str
     choose_cores(&pool, course->options->jobs);
     if (pool.needs_compiler)
         try_machine(&pool);
-    for (size_t i = 0; i < pool.total; i++)
-        start_one(&pool, waiting[i]);
-    while (pool.busy > 0)
-        finish_one(&pool);
+    size_t count = pool.total;
+    measure_all(&pool, waiting);
+    repeat_unusual(&pool, waiting, usual_libc_speed(class));
     free(pool.slots);
     free(waiting);
-    return pool.total;
+    return count;
 }

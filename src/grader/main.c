@@ -7,6 +7,7 @@
  *     jobs                      a process and a core for each one not yet measured, in which:
  *       workdir, jail/          the file is built, confined, into a worker
  *       verdict                 the worker is put through the stages of mdriver -p
+ *     load                      who must be measured again, since the machine's load was unusual
  *     grades                    the stored measurements are scored, and the sum is made
  *     feedback, summary, similar    what is published in the store
  */

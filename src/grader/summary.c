@@ -12,12 +12,6 @@
 
 enum { BANDS = 10, BAR_COLUMNS = 40 };
 
-static int by_value(const void *first, const void *second)
-{
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
 static void print_histogram(FILE *out, const double *grades, size_t count, double full)
 {
     size_t bands[BANDS] = {0}, fullest = 1;
@@ -50,7 +44,7 @@ static void print_distribution(FILE *out, const struct class *class, double full
         fprintf(out, " and %zu absent", absent);
     fputc('\n', out);
     if (count > 0) {
-        qsort(grades, count, sizeof *grades, by_value);
+        sort_numbers(grades, count);
         fprintf(out, "Grades: mean %.1f, median %.1f, lowest %.1f, highest %.1f\n\n",
                 sum / (double)count, (grades[(count - 1) / 2] + grades[count / 2]) / 2, grades[0],
                 grades[count - 1]);

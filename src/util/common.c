@@ -95,6 +95,17 @@ void *make_room(void *array, size_t count, size_t size)
     return must_resize(array, count ? 2 * count : 1, size);
 }
 
+static int compare_numbers(const void *first, const void *second)
+{
+    double a = *(const double *)first, b = *(const double *)second;
+    return (a > b) - (a < b);
+}
+
+void sort_numbers(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_numbers);
+}
+
 void finish_output(void)
 {
     if (fflush(stdout) != 0 || ferror(stdout))

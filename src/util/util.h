@@ -38,6 +38,9 @@ char *must_vformat(const char *format, va_list arguments) PRINTF_LIKE(1, 0);
 /* Returns `array`, which holds `count` items and grew only this way, with room for one more. */
 void *make_room(void *array, size_t count, size_t size) __attribute__((returns_nonnull));
 
+/* The least first. None may be NAN. */
+void sort_numbers(double *numbers, size_t count);
+
 /* Fatal if anything written to standard output was lost, as on a full disk. */
 void finish_output(void);
 

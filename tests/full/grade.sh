@@ -202,3 +202,30 @@ test_the_hidden_seeds_come_from_sha256() {
     awk '$1 == "a" { print "malloc(" $3 ")" }' variant.rep >expected
     grep -oE 'malloc\([0-9]+\)' grades/private/chatty.txt | diff - expected
 }
+
+# The stored times of the C library become a millionth of what they were.
+speed_up_stored_libc() {
+    local file
+    for file in grades/measurements/*; do
+        sed '$d' "$file" | awk '/measured trace/ { sub(" " $(NF - 2) " ", " " $(NF - 2) / 1e6 " ") } 1' >text
+        echo "sha256 $(sha256sum <text | cut -c1-64)" | cat text - >"$file"
+    done
+}
+
+test_a_student_who_was_timed_under_an_unusual_load_is_timed_again() {
+    mkdir class traces
+    cp "$ROOT/traces/make.rep" traces
+    tee class/{ann,bob,cy}.c <"$ROOT/allocators/mm-segregated.c" >dee.c
+    grade 0 class
+    lacks err 'again'
+    speed_up_stored_libc
+    grade 0 dee.c
+    has err '^Measuring 1 again'
+    equal "$(grep -c '^\[1/1\] ok .* dee$' err)" 2
+    graded dee ok
+    local first
+    first=$(cell dee index)
+    grade 0 dee.c
+    lacks err 'again'
+    equal "$(cell dee index)" "$first"
+}

@@ -101,11 +101,6 @@ static void mend_space(const struct estimator *estimator, enum flaw flaw,
     }
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 /* Its speed on the traces where it searches least. */
 static double unhindered_speed(const struct measurements *measurements)
 {
@@ -116,7 +111,7 @@ static double unhindered_speed(const struct measurements *measurements)
         if (trace_counts(measurements, i, WEIGHT_SPEED) && trace->seconds > 0)
             speeds[count++] = trace->libc_seconds / trace->seconds;
     }
-    qsort(speeds, count, sizeof *speeds, by_value);
+    sort_numbers(speeds, count);
     double speed = speeds[count / 2];
     free(speeds);
     return fmax(speed, USUAL_SPEED);
