@@ -46,8 +46,11 @@ static const struct effort usual_effort = {0.03, 0.05, 0.2};
 /* A machine drifts from second to second, which no one round shows, so this never stops early. */
 static const struct effort graded_effort = {-1, 0.015, LAB_TIMING_SECONDS};
 
-/* A class is waiting for the grader, so it stops as soon as the grade is known this closely. */
-#define SETTLED_POINTS 0.4
+/*
+ * A class is waiting for the grader, so it stops as soon as the index is known to lie in a range
+ * this wide. By default that is half a point of the grade.
+ */
+#define SETTLED_POINTS 0.75
 
 struct timing_record {
     struct trace_result *result;
