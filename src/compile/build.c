@@ -133,9 +133,11 @@ static bool has_own_texts(const struct build_progress *progress, enum build_kind
 
 static bool wants_build(const struct build_progress *progress, enum build_kind build)
 {
-    return build == BUILD_PLAIN ||
-           (progress->options->product == PRODUCT_DRIVER &&
-            (!build_rows[build].definition || has_own_texts(progress, build)));
+    const struct build_options *options = progress->options;
+    if (build == BUILD_PLAIN || options->product != PRODUCT_DRIVER)
+        return build == BUILD_PLAIN;
+    return build != BUILD_DEBUG ||
+           (options->header->edition->has_checker && has_own_texts(progress, build));
 }
 
 /*
