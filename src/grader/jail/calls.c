@@ -301,8 +301,8 @@ void check_file_call(const struct policy *policy, pid_t pid)
     bool permitted = true;
     for (int i = 0; i < MAX_NAMES && permitted && call->names[i].path != NONE; i++) {
         paths[i] = read_path(&caller, call->names[i]);
-        permitted = paths[i] && (call->names[i].folder == UNCHECKED ||
-                                 policy_access(policy, paths[i]) >= needs);
+        permitted = paths[i] &&
+                    (call->names[i].folder == UNCHECKED || policy_allows(policy, paths[i], needs));
     }
     if (!permitted)
         answer(&caller, -ENOENT);

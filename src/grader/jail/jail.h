@@ -43,10 +43,10 @@ void policy_grant_system(struct policy *policy);
 /* Those of the toolchain that `program` belongs to, wherever it is installed. */
 void policy_grant_toolchain(struct policy *policy, const char *program);
 
-/* What may be done with `path`, wherever its links and its ".." lead. */
-enum path_access policy_access(const struct policy *policy, const char *path);
+/* Whether that may be done with `path`, wherever its links and its ".." lead. */
+bool policy_allows(const struct policy *policy, const char *path, enum path_access needs);
 
-/* The same for a path that is absolute and free of links. It need not exist. */
+/* What may be done with a path that is absolute and free of links. It need not exist. */
 enum path_access policy_access_real(const struct policy *policy, const char *path);
 
 /* Binds this process and its children, which must be traced. False, with errno, on failure. */

@@ -112,16 +112,18 @@ static bool makes_hidden_detour(const struct policy *policy, const char *path)
     return hidden;
 }
 
-enum path_access policy_access(const struct policy *policy, const char *path)
+/* Most calls look for a header in a folder that lacks it, so that answer comes first. */
+bool policy_allows(const struct policy *policy, const char *path, enum path_access needs)
 {
     struct stat status;
-    if (makes_hidden_detour(policy, path))
-        return ACCESS_NONE;
-    if (lstat(path, &status) == 0 || errno != ENOENT)
-        return access_to_existing(policy, path);
+    bool is_absent = lstat(path, &status) != 0 && errno == ENOENT;
+    if ((is_absent && needs != ACCESS_WRITE) || makes_hidden_detour(policy, path))
+        return false;
+    if (!is_absent)
+        return access_to_existing(policy, path) >= needs;
 
     char *folder = folder_of(path);
     bool may_create = access_to_existing(policy, folder) == ACCESS_WRITE;
     free(folder);
-    return may_create ? ACCESS_WRITE : ACCESS_NONE;
+    return may_create;
 }
