@@ -68,17 +68,33 @@ static void end_line(struct output *output)
     output->line.length = 0;
 }
 
-static void add_byte(struct output *output, char byte)
+static void add_lines(struct output *output, const char *bytes, const char *end)
 {
-    output->total++;
-    if (output->whole) {
-        if (output->total <= MAX_WHOLE_OUTPUT)
-            putc_unlocked(byte, output->whole);
-        return;
+    struct output_piece *line = &output->line;
+    while (bytes < end) {
+        size_t room = OUTPUT_KEPT - line->length, left = (size_t)(end - bytes);
+        size_t length = left < room ? left : room;
+        const char *newline = memchr(bytes, '\n', length);
+        length = newline ? (size_t)(newline + 1 - bytes) : length;
+        memcpy(line->bytes + line->length, bytes, length);
+        line->length += length;
+        bytes += length;
+        if (newline || length == room)
+            end_line(output);
     }
-    output->line.bytes[output->line.length++] = byte;
-    if (byte == '\n' || output->line.length == OUTPUT_KEPT)
-        end_line(output);
+}
+
+static void add_bytes(struct output *output, char *bytes, size_t count)
+{
+    for (char *nul = bytes; (nul = memchr(nul, '\0', (size_t)(bytes + count - nul)));)
+        *nul = '?';
+    if (!output->whole) {
+        add_lines(output, bytes, bytes + count);
+    } else if (output->total < MAX_WHOLE_OUTPUT) {
+        size_t room = (size_t)(MAX_WHOLE_OUTPUT - output->total);
+        fwrite(bytes, 1, count < room ? count : room, output->whole);
+    }
+    output->total += count;
 }
 
 void output_read(struct output *output)
@@ -89,8 +105,8 @@ void output_read(struct output *output)
     ssize_t count = read(output->fd, bytes, sizeof bytes);
     if (count < 0 && errno != EAGAIN && errno != EINTR)
         fatal_errno("cannot read the allocator's output");
-    for (ssize_t i = 0; i < count; i++)
-        add_byte(output, (char)(bytes[i] ? bytes[i] : '?'));
+    if (count > 0)
+        add_bytes(output, bytes, (size_t)count);
     if (count == 0) {
         close(output->fd);
         output->fd = -1;
