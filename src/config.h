@@ -172,7 +172,7 @@
 #define LAB_HANG_SECONDS 5.0 /* one call that takes this long has hung */
 #endif
 #ifndef LAB_REPEAT_HANG_SECONDS
-#define LAB_REPEAT_HANG_SECONDS 0.3 /* the same, once one trace has hung */
+#define LAB_REPEAT_HANG_SECONDS 0.3 /* once one trace has hung, a call gets at most this */
 #endif
 #ifndef LAB_TIMING_SECONDS
 #define LAB_TIMING_SECONDS 2.0 /* a slow allocator's timed passes are cut to fit this */

@@ -230,7 +230,9 @@ static char *run_probe(struct run *run, const struct probe *probe)
         .call = "mm_init",
     };
 
-    prober.worker->hang_ns = ns_of(LAB_REPEAT_HANG_SECONDS);
+    /* A probe never gets the time that a first hang does. */
+    if (!run->supervisor.has_hung[STAGE_REQUEST])
+        prober.worker->hang_ns = ns_of(LAB_REPEAT_HANG_SECONDS);
     make_call(&prober, CALL_INIT, (struct single_call){0});
     probe->perform(&prober);
     worker_stop(prober.worker);

@@ -177,8 +177,8 @@ static struct process_state read_process_state(const struct worker *worker)
 static double longest_useful_seconds(const struct worker *worker, struct process_state state,
                                      bool has_hung)
 {
-    const double margin = has_hung ? 0.01 : 0.4, per_pair = 5e-9;
-    const double per_byte = 2e-9, per_fresh_byte = 5e-8;
+    const double margin = !has_hung ? 0.4 : worker->gives_up_early ? 0.01 : 0.05;
+    const double per_pair = 5e-9, per_byte = 2e-9, per_fresh_byte = 5e-8;
     double blocks = worker->seen.request == NO_BLOCK ? 0 : worker->seen.request;
     return margin + per_pair * blocks * blocks + per_byte * state.resident_bytes +
            fmin(state.system_seconds, per_fresh_byte * state.resident_bytes) +
@@ -194,7 +194,7 @@ static int64_t hang_limit_ns(const struct worker *worker, struct process_state s
         return worker->hang_ns;
     bool has_hung = worker->supervisor->has_hung[stage];
     double limit = has_hung ? LAB_REPEAT_HANG_SECONDS : LAB_HANG_SECONDS;
-    if (worker->gives_up_early)
+    if (worker->gives_up_early || has_hung)
         limit = fmin(limit, ceil(100 * longest_useful_seconds(worker, state, has_hung)) / 100);
     return ns_of(limit);
 }
@@ -243,8 +243,18 @@ static bool is_out_of_time(const struct worker *worker)
                                 (limits->cpu_limit_ns && used >= limits->cpu_limit_ns));
 }
 
+/* Waking for every printf costs more than the printf, so a flood is left to gather in its pipe. */
+static void let_output_gather(const struct worker *worker)
+{
+    enum { FLOOD_BYTES = 64 * 1024, PAUSE_NS = 300000 };
+    if (worker->output.total > FLOOD_BYTES && !worker->output.whole)
+        (void)nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL); /* any part will do */
+}
+
 static void attend(struct worker *worker, const struct pollfd events[2])
 {
+    if (events[1].revents && !events[0].revents)
+        let_output_gather(worker);
     if (events[1].revents)
         output_read(&worker->output);
     if (events[0].revents) {
