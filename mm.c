@@ -1,24 +1,25 @@
 /*
- * A tight and quick allocator: best fit with boundary tags, and short cuts for small requests.
+ * A tight and quick allocator: best fit, in which small blocks need no tags.
  *
- *            0             FIRST_BLOCK                                 top      end
- *   heap     | null | bins | block | block | table | run | block | ... | unused |
+ *            0              FIRST_BLOCK                    mapped          top      end
+ *   heap     | null | lists | block | hole | table | block | block | ...   | unused |
+ *                           '---- described by the map ----'--- by tags ---'
  *
- *   in use   | tag | payload                               |   tag: size, FREE, PREV_FREE
- *   hole     | tag | next | prev |                  | size |   in the bin for its size
- *   run      | tag | slot | slot | slot | ... | struct run |   one page; slots have no tags
+ *   in use   tag | payload                              |   tag: size, FREE, PREV_FREE
+ *   hole     tag | next | prev | size |     | size |    |   in the bin for its size
  *
- * Tags and links take 4 bytes. A block is named by its payload's offset from the start of the
- * heap, and 0 is null. So the heap ends at 4 GiB, and a request that would pass that gets NULL.
+ * Tags and links take 4 bytes. A tag lies in the last word of the block before its own. A block is
+ * named by its payload's offset from the start of the heap, and 0 is null. So the heap ends at
+ * 4 GiB, and a request that would pass that gets NULL.
  *
  * Each part of the file builds on those before it:
  *
- *   1. Blocks and bins: best fit, splitting and merging. This much could be a whole allocator.
- *   2. Runs: where a tag would cost a whole granule, a popular size gets slots without tags.
+ *   1. Marks: a tag, or bits in the map, tell how long a block is and whether it is free.
+ *   2. Holes and bins: best fit, splitting and merging. This much could be a whole allocator.
  *   3. Caches: free only pushes a block on a list, where it still looks in use. A flush frees such
- *      blocks in earnest, when that may save growing the heap. A large buffer's place is kept.
- *   4. Allocating a tagged block: from a bin, from the top, or from the nursery.
- *   5. Allocating a slot.
+ *      blocks in earnest, when that may save growing the heap.
+ *   4. Allocating: from a hole or from the top, and what to try before the heap grows.
+ *   5. The table, which holds the map and the full set of lists, once they would pay.
  *   6. malloc and free, and what they learn about the program as it runs.
  *   7. realloc.
  *   8. The heap checker.
@@ -44,23 +45,27 @@ typedef size_t offset_t; /* as wide as a pointer, to be added to one without con
 enum {
     WORD = sizeof(word_t),
     GRANULE = MM_ALIGNMENT, /* every size is a multiple of this */
-    MIN_BINNED = 4 * WORD,  /* a smaller hole has no room for links, and waits to be merged */
+    CELL = 8,               /* the bytes for which the map has one bit */
+    MIN_BLOCK = 2 * CELL,   /* room for a hole's links, and a first cell that is not the last */
+    MIN_REQUEST = MIN_BLOCK - WORD,
+    SPAN = 32 * CELL, /* the bytes for which the map has one word */
+    LONG = 5 * SPAN,  /* a block this long has at least four of those words to itself */
+    SLOTS = 15,       /* in a group: more would lie idle in a tiny heap */
+    GROUP = (1 + SLOTS) * CELL,
 
     BIN_COUNT = 48,
-    FIRST_COARSENESS = 2,   /* until there is a table, the bins are joined in fours */
-    FIRST_HEADS = 2 * WORD, /* where their heads are until then */
-    FIRST_BLOCK = 64,       /* all that an empty heap costs */
+    CLASS_COUNT = 32, /* of quick lists; list n has blocks of n granules */
 
-    CLASS_COUNT = 32,                                     /* class n has blocks of n granules */
-    CLASS_LIMIT = (CLASS_COUNT - 1) * GRANULE - WORD + 1, /* the least request that has no class */
-    SLOT_CLASSES = 12,                                    /* a larger slot would save too little */
-    PAGE = 1024,                                          /* the size and alignment of a run */
+    FIRST_BLOCK = 64,     /* all that an empty heap costs. A small heap keeps its lists there: */
+    FIRST_CLASSES = 5,    /* a few quick lists, */
+    FIRST_BINS = 8,       /* and a few bins, */
+    FIRST_COARSENESS = 2, /* each as wide as four */
 };
 
 /* Policy. A SHARE of n is an nth of the heap, so that no short cut wastes much of a small one. */
 enum {
     CANDIDATES = 8,      /* holes tried in a bin: more hardly improve the fit */
-    WORTH_SEARCH = 512,  /* a smaller block takes the first hole that fits, as little is at stake */
+    WORTH_SEARCH = 1024, /* a smaller block takes the first hole that fits, as little is at stake */
     GROWTH_SHARE = 512,  /* the heap grows by at least this, to call mem_sbrk less often */
     MIN_GROWTH = 64,     /* plus this, so that the same is true of a tiny heap */
     TRIFLE = 256,        /* bytes that are not worth any trouble, however small the heap */
@@ -71,16 +76,22 @@ enum {
     OPEN_SHARE = 8192,   /* plus this, since a large heap gains nothing by closing them */
     CLOSED_FOR = 60000,  /* a long count, since opening too soon costs growth for good */
     FIRST_CLOSED_FOR = 12, /* long enough to tell whether blocks die in the order of their birth */
+    TURNS = 16,            /* requests by turns, small and large, that are unlikely to be chance */
     NURSERY_SHARE = 16,    /* the largest nursery, since a pattern may be chance, or end */
     BUFFER_SHARE = 8,      /* a freed block this large is likely to be wanted again */
     BUFFER_PART = 8,       /* so the heap may grow by this part of it, to keep its place whole */
     BUFFER_EXTRA = 1536,   /* plus this, or a few blocks would take the place of a small one */
     BUFFER_RISK = 3,       /* but by no more than this part, which is lost if it does not return */
+    BUFFER_CRUMB = 32,     /* and only for requests below this part, which risk little each */
     SAMPLE_EVERY = 17,     /* a prime, so that it does not fall into step with a program's loop */
-    REPEATS = 3,           /* samples of each size, on average, before the table can pay */
-    TABLE_BLOCKS = 256,    /* and the heap must hold this many such blocks, or pages if less */
-    RUN_SHARE = 64,        /* a size that could have saved this much as slots gets runs */
-    IDLE_SHARE = 128,      /* with less than this in holes, tagged sizes will fill them */
+    SAMPLES = 16,          /* enough to tell whether most tags cost nothing */
+    MAP_SHARE = 36,        /* tags must cost this to be replaced, since the map costs time too */
+    MAP_FILLER = 1024,     /* a request this small can use the hole that an old table leaves */
+    AHEAD_SHARE = 8,       /* the map reaches this far past the heap, so that it seldom moves */
+    MIN_AHEAD = 4096,      /* plus this, which costs only 64 bytes */
+    FULL_BYTES = 24000,    /* a heap this large can spare 320 bytes for the full set of lists */
+    BUSY_BYTES = 256,      /* less this for each sample, since a long run gains more by them */
+    FULL_BLOCKS = 64,      /* and one with this many blocks has a use for them */
     MIN_GAP = 320,         /* below a growing block: room for a few small ones */
 };
 
@@ -89,62 +100,60 @@ enum {
 
 enum { FREE = 1, PREV_FREE = 2 };
 
-/* The number of a quick list is its class, plus one of these. */
-enum { SLOTS = 0, TAGGED = CLASS_COUNT };
-
-/* The end of a run. It is on its class's list exactly when it has free slots. */
-struct run {
-    word_t next, prev;
-    uint16_t first_free; /* from the run's start; the others follow through `next` */
-    uint16_t free_count; /* not counting those on a quick list */
-};
-
-enum { SLOT_ROOM = PAGE - WORD - sizeof(struct run) };
-
-/* An ordinary block, which is made once the heap is large and busy enough to afford it. */
-struct table {
-    word_t quick[TAGGED + CLASS_COUNT];
-    word_t heads[BIN_COUNT + SLOT_CLASSES];   /* of the bins, and then of each class's runs */
-    uint16_t savings[SLOT_CLASSES];           /* about how many bytes a class's slots would save */
-    uint8_t list_for[CLASS_LIMIT / WORD + 1]; /* the quick list for a request of so many words */
-    uint8_t page_map[];                       /* a byte for each page below `mapped` */
-};
-
 static struct heap {
     char *base;
+    word_t *map;          /* in the table */
+    word_t *heads;        /* of the bins */
+    word_t *quick;        /* the heads of the quick lists */
+    uint64_t filled_bins; /* a bit for each bin that is not empty */
+    offset_t mapped;      /* a block that starts below this is in the map; any other has a tag */
+
     word_t top; /* where a new last block would go; the block before it is never free */
     word_t end;
-    word_t *heads;
-    uint64_t filled_bins; /* a bit for each bin that is not empty */
-    word_t coarseness;    /* the low bits that are dropped from a bin's number */
+    word_t straddler; /* the last block in the map, if the top is beyond the map */
+    word_t blocks;    /* how many are marked as in use */
     word_t hole_bytes;
+    word_t table; /* a block in use; or 0 */
 
-    struct table *table;
-    word_t mapped;        /* there are no runs above this */
-    word_t open_lists;    /* how many of the quick lists take freed blocks */
-    word_t until_opening; /* counted down by frees; 0 if all are open, or if there is no table */
-    word_t cached;        /* the granules on all the quick lists */
-    word_t pending;       /* freed blocks that are to be merged before the next search */
-    word_t pending_bytes;
+    word_t cached;       /* the granules on all the quick lists */
+    word_t stuck;        /* those that the last flush had to leave there */
+    word_t pending;      /* freed blocks that are to be merged before the next search */
+    word_t buffer_size;  /* of a large block that was freed lately; or 0 */
+    word_t buffer_until; /* how far the heap may grow to keep its place */
+    word_t nursery;      /* a block in use, from which small ones are cut; or 0 */
+    word_t nursery_end;
+    word_t rise_above; /* a request that is much larger than the last is a rise */
 
-    word_t buffer;          /* a block in use, which keeps the place of a large one; or 0 */
-    word_t buffer_until;    /* how far the heap may grow meanwhile */
-    word_t nursery;         /* a block in use, from which small ones are cut; or 0 */
-    word_t nursery_classes; /* a bit for each class that has been cut from it */
-    word_t rises;      /* a bit for each recent allocation: was it much larger than the last? */
-    word_t rise_above; /* what would count as much larger now */
-
-    word_t until_sample;
-    word_t until_table;  /* in samples */
-    word_t seen_classes; /* a bit for each class that has been sampled */
-    int checked_from;    /* the line that called mm_checkheap */
+    word_t class_limit;     /* the least request that has no quick list */
+    uint8_t open_classes;   /* how many of the quick lists take freed blocks */
+    uint16_t until_opening; /* counted down by frees; 0 if all are open */
+    uint16_t tag_cost;      /* the bytes that tags add to 256 blocks, going by the samples */
+    uint8_t until_sample, samples;
+    uint8_t rises; /* a bit for each request of this sample */
+    uint8_t turns; /* for how many requests small and large have taken turns */
+    uint8_t classes, last_bin;
+    uint8_t coarseness; /* the low bits that are dropped from a bin's number */
+    uint8_t rounding;   /* added to a request: GRANULE - 1, and a word if there may be a tag */
+    int checked_from;   /* the line that called mm_checkheap */
 } heap;
 
-_Static_assert(FIRST_BLOCK % GRANULE == 0 && PAGE % GRANULE == 0, "payloads are aligned");
-_Static_assert(FIRST_HEADS + (BIN_COUNT >> FIRST_COARSENESS) * WORD < FIRST_BLOCK, "the heads fit");
-_Static_assert(BIN_COUNT + SLOT_CLASSES <= FIRST_BLOCK, "no list's number is a block's offset");
+_Static_assert(FIRST_BLOCK % GRANULE == 0 && MIN_BLOCK % GRANULE == 0, "payloads are aligned");
+_Static_assert((2 + FIRST_CLASSES + FIRST_BINS) * WORD < FIRST_BLOCK, "the first lists fit");
+_Static_assert(BIN_COUNT <= FIRST_BLOCK, "no bin's number is a block's offset");
+_Static_assert(SLOTS + 1 < 32, "a group and a hole after it cannot be mistaken for a note");
 
-/* 1. Blocks and bins */
+/*
+ * 1. Marks
+ *
+ * With alignment, a tag costs 4 to 16 bytes for each block. The map costs a 64th of the heap,
+ * however many blocks there are. It has a bit for each cell, and each block sets just one:
+ *
+ *   in use   0 0 ... 0 1     so its size is the distance to the next set bit,
+ *   hole     1 0 ... 0 0     and either neighbour can tell a hole by the bit next to its own.
+ *
+ * To save a long scan, a long block may also have a note among its clear bits: a word of ones,
+ * which cannot otherwise occur, and then its size. So has one whose last cell is off the map.
+ */
 
 static inline size_t smaller(size_t a, size_t b)
 {
@@ -154,12 +163,6 @@ static inline size_t smaller(size_t a, size_t b)
 static inline size_t larger(size_t a, size_t b)
 {
     return a > b ? a : b;
-}
-
-/* The size of the least block that holds `request` bytes and a tag. */
-static inline size_t size_for(size_t request)
-{
-    return (request + WORD + GRANULE - 1) & -GRANULE;
 }
 
 static inline void *at(offset_t offset)
@@ -172,48 +175,163 @@ static inline offset_t offset_of(const void *address)
     return (offset_t)((const char *)address - heap.base);
 }
 
+static inline bool is_all_mapped(void)
+{
+    return heap.rounding < GRANULE;
+}
+
+/* The size of the least block for a request. It can rise when the heap grows beyond the map. */
+static inline size_t size_for(size_t request)
+{
+    return (request + heap.rounding) & -GRANULE;
+}
+
 static inline word_t *tag(offset_t block)
 {
     return (word_t *)at(block) - 1;
 }
 
-static inline size_t size_of(offset_t block)
+static inline bool bit(offset_t cell)
 {
-    return *tag(block) & ~(word_t)(FREE | PREV_FREE);
+    return heap.map[cell / SPAN] >> cell / CELL % 32 & 1;
 }
 
-/* The size of the hole before this block, which its last word tells; or 0. */
-static inline size_t room_before(offset_t block)
+static inline void flip(offset_t cell)
 {
-    return *tag(block) & PREV_FREE ? tag(block)[-1] : 0;
+    heap.map[cell / SPAN] ^= 1u << cell / CELL % 32;
 }
+
+/* The bits from this cell's to the end of the next word. */
+static inline uint64_t bits_from(offset_t cell)
+{
+    const word_t *word = &heap.map[cell / SPAN];
+    return (word[0] | (uint64_t)word[1] << 32) >> cell / CELL % 32;
+}
+
+/* Where a block's note would be: just past those bits. */
+static inline word_t *note(offset_t block)
+{
+    return &heap.map[block / SPAN + 2];
+}
+
+static inline void set_note(offset_t block, size_t size_or_0)
+{
+    note(block)[0] = size_or_0 ? UINT32_MAX : 0;
+    note(block)[1] = size_or_0;
+}
+
+/* Of a block in use. */
+static IN_LINE size_t size_of(offset_t block)
+{
+    if (block >= heap.mapped)
+        return *tag(block) & -GRANULE;
+    uint64_t bits = bits_from(block);
+    if (bits)
+        return (__builtin_ctzll(bits) + 1u) * CELL;
+    const word_t *word = note(block);
+    if (*word == UINT32_MAX)
+        return word[1];
+    while (!*word)
+        word++;
+    return (size_t)(word - heap.map) * SPAN + (__builtin_ctz(*word) + 1u) * CELL - block;
+}
+
+static inline bool is_hole(offset_t block)
+{
+    return block < heap.mapped ? bit(block) : *tag(block) & FREE;
+}
+
+static inline bool follows_hole(offset_t block)
+{
+    return block < heap.mapped ? !bit(block - CELL) : *tag(block) & PREV_FREE;
+}
+
+static OUT_OF_LINE void flip_with_note(offset_t block, size_t size, bool in_use)
+{
+    if (block + size < heap.mapped)
+        flip(block + size - CELL);
+    else
+        heap.straddler = block;
+    set_note(block, in_use ? size : 0);
+}
+
+/* Marks a block that does not follow a hole as in use; or takes its marks away. */
+static IN_LINE void mark(offset_t block, size_t size, bool in_use)
+{
+    heap.blocks += in_use ? 1 : -1;
+    if (block >= heap.mapped) {
+        if (in_use)
+            *tag(block) = size;
+    } else if (RARELY(size >= LONG || block + size >= heap.mapped)) {
+        flip_with_note(block, size, in_use);
+    } else {
+        flip(block + size - CELL);
+    }
+}
+
+static IN_LINE void change_size(offset_t block, size_t old_size, size_t size)
+{
+    if (block >= heap.mapped) {
+        *tag(block) += size - old_size;
+    } else {
+        mark(block, old_size, false);
+        mark(block, size, true);
+    }
+}
+
+static IN_LINE void mark_hole(offset_t hole, size_t size)
+{
+    if (hole >= heap.mapped) {
+        *tag(hole) = size | FREE;
+    } else {
+        flip(hole);
+        if (RARELY(hole + size >= heap.mapped))
+            heap.straddler = hole;
+    }
+}
+
+/* Cuts a block in use in two, and returns the second. */
+static IN_LINE offset_t split(offset_t block, size_t whole, size_t size)
+{
+    if (block + whole < heap.mapped) { /* a short cut, which leaves both without a note */
+        if (whole >= LONG)
+            set_note(block, 0);
+        flip(block + size - CELL);
+        heap.blocks++;
+    } else {
+        change_size(block, whole, size);
+        mark(block + size, whole - size, true);
+    }
+    return block + size;
+}
+
+/* 2. Holes and bins */
 
 static inline word_t *next(offset_t node)
 {
     return at(node);
 }
 
-/* The heap's second word is the `prev` of null. Nothing reads it; it saves lists a test. */
-static inline word_t *prev(offset_t node)
+/* The heap's second word is the `prev` of null. Nothing reads it; it saves bins a test. */
+static inline word_t *prev(offset_t hole)
 {
-    return next(node) + 1;
+    return next(hole) + 1;
 }
 
-/* The first node's `prev` is the number of its list, so the heads can move without telling it. */
-static inline void list_insert(size_t list, offset_t node)
+static inline word_t *room(offset_t hole)
 {
-    offset_t first = heap.heads[list];
-    *next(node) = first;
-    *prev(first) = node;
-    *prev(node) = list;
-    heap.heads[list] = node;
+    return next(hole) + 2;
 }
 
-static inline void list_remove(offset_t node)
+/* The size of the hole before this block, if there is one. */
+static inline word_t *footer_before(offset_t block)
 {
-    offset_t before = *prev(node), after = *next(node);
-    *(before < FIRST_BLOCK ? &heap.heads[before] : next(before)) = after;
-    *prev(after) = before;
+    return tag(block) - 1;
+}
+
+static inline size_t room_before(offset_t block)
+{
+    return follows_hole(block) ? *footer_before(block) : 0;
 }
 
 /* Four bins for each doubling of size, by its three leading bits. The last takes all the rest. */
@@ -221,28 +339,39 @@ static inline size_t bin_for(word_t size)
 {
     word_t shift = (31 ^ __builtin_clz(size | 4 * GRANULE)) - 2;
     word_t bin = 4 * (shift - __builtin_ctz(GRANULE)) + (size >> shift) - 1;
-    return (bin < BIN_COUNT - 1 ? bin : BIN_COUNT - 1) >> heap.coarseness;
+    return smaller(bin >> heap.coarseness, heap.last_bin);
+}
+
+/* The first hole's `prev` is the number of its bin, so the heads can move without telling it. */
+static IN_LINE void bin_insert(offset_t hole, size_t size)
+{
+    size_t bin = bin_for(size);
+    offset_t first = heap.heads[bin];
+    *room(hole) = *footer_before(hole + size) = size;
+    *next(hole) = first;
+    *prev(first) = hole;
+    *prev(hole) = bin;
+    heap.heads[bin] = hole;
+    heap.filled_bins |= (uint64_t)1 << bin;
 }
 
 static IN_LINE void make_hole(offset_t hole, size_t size)
 {
-    *tag(hole) = size | FREE;
-    tag(hole + size)[-1] = size;
-    if (GRANULE < MIN_BINNED && size < MIN_BINNED)
-        return;
-    size_t bin = bin_for(size);
-    list_insert(bin, hole);
-    heap.filled_bins |= (uint64_t)1 << bin;
+    bin_insert(hole, size);
+    if (hole + size >= heap.mapped)
+        *tag(hole + size) |= PREV_FREE;
+    mark_hole(hole, size);
 }
 
-static IN_LINE void bin_remove(offset_t hole, size_t size)
+static IN_LINE void remove_hole(offset_t hole)
 {
-    if (GRANULE < MIN_BINNED && size < MIN_BINNED)
-        return;
-    offset_t before = *prev(hole);
-    uint64_t was_alone = (*next(hole) == 0) & (before < FIRST_BLOCK);
-    list_remove(hole);
+    offset_t before = *prev(hole), after = *next(hole);
+    uint64_t was_alone = (after == 0) & (before < FIRST_BLOCK);
+    *(before < FIRST_BLOCK ? &heap.heads[before] : next(before)) = after;
+    *prev(after) = before;
     heap.filled_bins ^= was_alone << before % 64;
+    if (hole < heap.mapped)
+        flip(hole);
 }
 
 /* The bins that have holes, from that of this size upwards. */
@@ -259,7 +388,7 @@ static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
     for (uint64_t bins = bins_from(size); bins && !best; bins &= bins - 1) {
         word_t left = candidates;
         for (offset_t hole = heap.heads[__builtin_ctzll(bins)]; hole; hole = *next(hole)) {
-            word_t excess = size_of(hole) - size;
+            word_t excess = *room(hole) - size;
             best = excess < least_excess ? hole : best;
             least_excess = excess < least_excess ? excess : least_excess;
             if (!excess || !--left)
@@ -270,26 +399,23 @@ static OUT_OF_LINE offset_t find_fit(size_t size, word_t candidates)
 }
 
 /* Frees a block in earnest, merging it with the holes beside it or with the top. */
-static IN_LINE void merge(offset_t block)
+static IN_LINE void merge(offset_t block, size_t size)
 {
-    offset_t after = block + size_of(block);
-    heap.hole_bytes += size_of(block);
-    if (*tag(block) & PREV_FREE) {
-        size_t size = room_before(block);
-        block -= size;
-        bin_remove(block, size);
+    offset_t after = block + size;
+    heap.hole_bytes += size;
+    mark(block, size, false);
+    if (follows_hole(block)) {
+        block -= *footer_before(block);
+        remove_hole(block);
     }
     if (after == heap.top) {
         heap.top = block;
         heap.hole_bytes -= after - block;
         return;
     }
-    if (*tag(after) & FREE) {
-        size_t size = size_of(after);
-        bin_remove(after, size);
-        after += size;
-    } else {
-        *tag(after) |= PREV_FREE;
+    if (is_hole(after)) {
+        remove_hole(after);
+        after += *room(after);
     }
     make_hole(block, after - block);
 }
@@ -297,26 +423,7 @@ static IN_LINE void merge(offset_t block)
 /* For paths that are too rare to have their own copy of merge. */
 static OUT_OF_LINE void release(offset_t block)
 {
-    merge(block);
-}
-
-/* Cuts a block in use in two, and returns the second. */
-static inline offset_t split(offset_t block, size_t size)
-{
-    size_t rest = size_of(block) - size;
-    *tag(block) -= rest;
-    *tag(block + size) = rest;
-    return block + size;
-}
-
-/* Frees the first `bytes` of a block in use, and returns the rest. */
-static offset_t cut_front(offset_t block, size_t bytes)
-{
-    if (bytes) {
-        split(block, bytes);
-        release(block);
-    }
-    return block + bytes;
+    merge(block, size_of(block));
 }
 
 static inline size_t room_at_top(void)
@@ -328,20 +435,25 @@ static IN_LINE void *claim_top(size_t size)
 {
     offset_t block = heap.top;
     heap.top += size;
-    *tag(block) = size;
+    mark(block, size, true);
     return at(block);
 }
 
+/* A remainder that is too small to be a hole stays with the block. */
 static IN_LINE void *claim_hole(offset_t hole, size_t size)
 {
-    size_t room = size_of(hole);
-    bin_remove(hole, room);
-    *tag(hole) = size;
+    size_t rest = *room(hole) - size;
+    remove_hole(hole);
+    if (rest >= MIN_BLOCK) {
+        bin_insert(hole + size, rest);
+        mark_hole(hole + size, rest);
+    } else {
+        size += rest;
+        if (hole + size >= heap.mapped)
+            *tag(hole + size) &= ~(word_t)PREV_FREE;
+    }
     heap.hole_bytes -= size;
-    if (room > size)
-        make_hole(hole + size, room - size);
-    else
-        *tag(hole + size) &= ~(word_t)PREV_FREE;
+    mark(hole, size, true);
     return at(hole);
 }
 
@@ -356,19 +468,36 @@ static IN_LINE bool grow_heap(size_t bytes)
     if (RARELY(bytes > UINT32_MAX - heap.end || mem_sbrk((mem_increment_t)bytes) == (void *)-1))
         return false;
     heap.end += bytes;
+    if (RARELY(is_all_mapped() && heap.end >= heap.mapped)) {
+        heap.rounding += WORD;
+        if (bytes < LONG) /* small blocks have filled the map, so a longer one may pay */
+            heap.until_sample = 1;
+    }
     return true;
 }
 
-/* Gives the top at least this much room, unless memory has run out. */
-static IN_LINE bool reserve(size_t size)
+/* Makes the heap long enough for a block that starts here, unless memory has run out. */
+static IN_LINE bool reserve(offset_t start, size_t request)
 {
-    while (size > room_at_top()) {
-        size_t missing = smaller(size - room_at_top(), MAX_INCREMENT);
+    while (size_for(request) > heap.end - start) {
+        size_t missing = smaller(size_for(request) - (heap.end - start), MAX_INCREMENT);
         size_t step = (heap.end / GROWTH_SHARE + MIN_GROWTH) & -GRANULE;
         if (!grow_heap(larger(missing, step)) && !grow_heap(missing))
             return false;
     }
     return true;
+}
+
+/* The table holds the full set of quick lists and bins, once there is one, and then any map. */
+static void locate_table(offset_t table)
+{
+    heap.table = table;
+    heap.map = at(table);
+    if (heap.classes == CLASS_COUNT) {
+        heap.quick = at(table);
+        heap.heads = heap.quick + CLASS_COUNT;
+        heap.map = heap.heads + BIN_COUNT;
+    }
 }
 
 /* Moves a block so that `gap` bytes are free before it. To move up, it needs room at the top. */
@@ -377,75 +506,49 @@ static OUT_OF_LINE offset_t relocate(offset_t block, size_t gap)
     size_t size = size_of(block);
     offset_t start = block - room_before(block), target = start + gap;
     if (start < block)
-        claim(start, block - start);
-    if (target > block)
-        claim(heap.top, target - block);
-    memmove(at(target), at(block), size - WORD);
-    if (at(block) == heap.table) { /* at once, since what follows uses the bins */
-        heap.table = at(target);
-        heap.heads = heap.table->heads;
+        remove_hole(start);
+    mark(block, size, false);
+    memmove(at(target), at(block), size);
+    if (block == heap.table) /* at once, since what follows uses the table */
+        locate_table(target);
+    mark(target, size, true);
+    heap.hole_bytes += target - block;
+    if (gap)
+        make_hole(start, gap);
+    if (block + size == heap.top) {
+        heap.top = target + size;
+    } else {
+        mark(target + size, block - target, true);
+        release(target + size);
     }
-    *tag(start) = larger(block, target) + size - start;
-    cut_front(start, gap);
-    if (target < block)
-        release(split(target, size));
     return target;
-}
-
-/* 2. Runs */
-
-/* The class of a slot, or 0 for a tagged block. So no payload is ever mistaken for a tag. */
-static inline size_t slot_class(offset_t block)
-{
-    return block < heap.mapped ? heap.table->page_map[block / PAGE] : 0;
-}
-
-static inline offset_t page_of(offset_t inside)
-{
-    return inside / PAGE * PAGE;
-}
-
-static inline struct run *run_of(offset_t inside)
-{
-    return at(page_of(inside) + SLOT_ROOM);
-}
-
-/* Frees a slot in earnest, and with its last slot the run. */
-static inline void release_slot(offset_t slot, size_t n)
-{
-    offset_t start = page_of(slot);
-    struct run *run = run_of(start);
-    *next(slot) = run->free_count ? start + run->first_free : 0;
-    run->first_free = slot - start;
-    if (run->free_count++ == 0)
-        list_insert(BIN_COUNT + n, offset_of(run));
-    if ((run->free_count + 1) * n * GRANULE > SLOT_ROOM) {
-        list_remove(offset_of(run));
-        heap.table->page_map[start / PAGE] = 0;
-        release(start);
-    }
 }
 
 /* 3. Caches. The quick lists and the pending list are stacks, linked through `next` alone. */
 
-static IN_LINE void push(word_t *stack, void *payload)
+static IN_LINE void push(word_t *stack, offset_t block)
 {
-    offset_t block = offset_of(payload);
-    *(word_t *)payload = *stack;
+    *next(block) = *stack;
     *stack = block;
 }
 
-static IN_LINE void *pop(word_t *stack)
+static IN_LINE offset_t pop(word_t *stack)
 {
-    word_t *payload = at(*stack);
-    *stack = *payload;
-    return payload;
+    offset_t block = *stack;
+    *stack = *next(block);
+    return block;
 }
 
-static IN_LINE void *take_quick(size_t list)
+static IN_LINE void put_quick(size_t n, offset_t block)
 {
-    heap.cached -= list % CLASS_COUNT;
-    return pop(&heap.table->quick[list]);
+    push(&heap.quick[n], block);
+    heap.cached += n;
+}
+
+static IN_LINE offset_t take_quick(size_t n)
+{
+    heap.cached -= n;
+    return pop(&heap.quick[n]);
 }
 
 static inline bool is_over(size_t bytes, word_t share)
@@ -453,273 +556,329 @@ static inline bool is_over(size_t bytes, word_t share)
     return bytes > heap.end / share + TRIFLE;
 }
 
-/* For the nursery and the buffer. */
-static inline void give_back(word_t *block)
+static inline void end_nursery(void)
 {
-    if (*block)
-        release(*block);
-    *block = 0;
+    if (heap.nursery)
+        release(heap.nursery);
+    heap.nursery = heap.nursery_end = 0;
+}
+
+/* A pending block has its size where a hole would, with PREV_FREE if it followed one. */
+static OUT_OF_LINE void merge_pending(void)
+{
+    while (heap.pending) {
+        size_t size = *room(heap.pending) & -GRANULE;
+        if (RARELY(is_over(size, BUFFER_SHARE))) {
+            heap.buffer_size = size;
+            heap.buffer_until =
+                heap.end + smaller(size / BUFFER_PART + BUFFER_EXTRA, size / BUFFER_RISK);
+        }
+        merge(pop(&heap.pending), size);
+    }
 }
 
 /*
- * Programs often free a large buffer and soon ask for another. One small block in its place would
- * make the heap grow by all of it, so the place is kept: the far end of a hole, which is used last.
+ * A block of one cell would look like a hole to the block before it. So such blocks, called slots,
+ * come in groups, and never merge. A group is a block that is marked 0 1 1 ... 1.
  */
-static OUT_OF_LINE void keep_buffer(size_t size)
+static void flip_slots(offset_t group)
 {
-    give_back(&heap.buffer);
-    offset_t hole = find_fit(size, CANDIDATES);
-    if (!hole)
-        return;
-    size_t room = size_of(hole);
-    claim(hole, room);
-    heap.buffer = cut_front(hole, room - size);
-    heap.buffer_until = heap.end + smaller(size / BUFFER_PART + BUFFER_EXTRA, size / BUFFER_RISK);
+    uint64_t bits = (((uint64_t)1 << SLOTS) - 2) << group / CELL % 32;
+    heap.map[group / SPAN] ^= bits;
+    heap.map[group / SPAN + 1] ^= bits >> 32;
 }
 
-static OUT_OF_LINE void merge_pending(void)
+static inline offset_t group_of(offset_t slot)
 {
-    size_t largest = 0;
-    heap.pending_bytes = 0;
-    while (heap.pending) {
-        largest = larger(largest, size_of(heap.pending));
-        merge(offset_of(pop(&heap.pending)));
+    while (bit(slot))
+        slot -= CELL;
+    return slot;
+}
+
+/* A group's first cell counts its free slots, and if that is all of them, counts them again. */
+static void release_idle_groups(void)
+{
+    word_t slots = 0;
+    while (heap.quick[1]) {
+        push(&slots, take_quick(1));
+        ++*next(group_of(slots));
     }
-    if (RARELY(is_over(largest, BUFFER_SHARE) && heap.filled_bins))
-        keep_buffer(largest);
+    while (slots) {
+        offset_t slot = pop(&slots), group = group_of(slot);
+        if (*next(group) < SLOTS) {
+            *next(group) = 0;
+            put_quick(1, slot);
+        } else if (++*next(group) == 2 * SLOTS) {
+            flip_slots(group);
+            release(group);
+        }
+    }
 }
 
 /* Empties the nursery and the quick lists. This can move the table. */
 static OUT_OF_LINE void flush(void)
 {
-    give_back(&heap.nursery);
-    for (size_t n = 1; heap.cached > 0; n++) {
-        while (heap.table->quick[TAGGED + n])
-            merge(offset_of(take_quick(TAGGED + n)));
-        while (heap.table->quick[SLOTS + n])
-            release_slot(offset_of(take_quick(SLOTS + n)), n);
-    }
-    if (heap.table && room_before(offset_of(heap.table))) /* never freed, it would part two holes */
-        relocate(offset_of(heap.table), 0);
+    end_nursery();
+    for (size_t n = MIN_BLOCK / GRANULE; n < heap.classes; n++)
+        while (heap.quick[n])
+            merge(take_quick(n), n * GRANULE);
+    if (heap.cached >= SLOTS)
+        release_idle_groups();
+    heap.stuck = heap.cached;
+    if (heap.table && follows_hole(heap.table)) /* never freed, it would part two holes */
+        relocate(heap.table, 0);
 }
 
-/* 4. Allocating a tagged block */
+/* 4. Allocating */
+
+/* New quick lists start closed. */
+static void set_list_counts(size_t classes, size_t bins)
+{
+    heap.classes = classes;
+    heap.class_limit = (classes - 1) * GRANULE - WORD + 1;
+    heap.last_bin = bins - 1;
+    if (!heap.until_opening) {
+        heap.open_classes = MIN_BLOCK / GRANULE;
+        heap.until_opening = FIRST_CLOSED_FOR;
+    }
+}
+
+/* Forgets every block, and so the table. */
+static void start_afresh(char *base, word_t end)
+{
+    memset(base, 0, FIRST_BLOCK);
+    heap = (struct heap){.base = base, .top = FIRST_BLOCK, .end = end, .straddler = FIRST_BLOCK};
+    heap.quick = prev(0) + 1;
+    heap.heads = heap.quick + FIRST_CLASSES;
+    set_list_counts(FIRST_CLASSES, FIRST_BINS);
+    heap.coarseness = FIRST_COARSENESS;
+    heap.rounding = GRANULE - 1 + WORD;
+    heap.until_sample = SAMPLE_EVERY;
+    heap.tag_cost = 5 * 256; /* usual in real programs, whose sizes are often aligned */
+}
 
 /*
  * Grows the heap for a block. If the holes have its bytes many times over, the quick lists close:
  * they refill each small gap at once, so the holes around it never join.
  */
-static IN_LINE bool grow_for(size_t size)
+static IN_LINE bool grow_for(size_t request)
 {
-    if (heap.table && size < heap.hole_bytes / 4 && is_over(heap.hole_bytes, FRAGMENT_SHARE)) {
+    size_t idle = heap.hole_bytes - smaller(heap.hole_bytes, heap.buffer_size);
+    if (request < idle / 4 && is_over(idle, FRAGMENT_SHARE)) {
         size_t harmless = ALWAYS_OPEN + heap.end / OPEN_SHARE;
-        heap.open_lists = TAGGED + smaller(harmless / GRANULE + 1, CLASS_COUNT);
+        heap.open_classes = smaller(harmless / GRANULE + 1, heap.classes);
         heap.until_opening = CLOSED_FOR;
     }
-    return reserve(size);
-}
-
-/* Whether to cut this size from the buffer's place, rather than grow the heap. */
-static inline bool is_buffer_due(size_t size)
-{
-    return heap.buffer &&
-           (size >= size_of(heap.buffer) / BUFFER_RISK || heap.top + size > heap.buffer_until);
+    return reserve(heap.top, request);
 }
 
 static inline bool is_flush_due(size_t size)
 {
-    return (heap.table || heap.nursery) && is_over(size + heap.cached * GRANULE, FLUSH_SHARE);
+    heap.stuck = smaller(heap.stuck, heap.cached);
+    return is_over(size + (heap.cached - heap.stuck) * GRANULE, FLUSH_SHARE);
 }
 
-/* A space that has room for this size already; or 0. */
-static inline offset_t find_room(size_t size)
+/* Whether this hole could hold the buffer, but not once a block of this size is cut from it. */
+static inline bool spoils_buffer(offset_t hole, size_t size)
 {
+    return *room(hole) - heap.buffer_size < size;
+}
+
+/*
+ * A space that has room for this request already; or 0. Programs often free a large buffer and soon
+ * ask for another. One small block in its place would make the heap grow by all of it.
+ */
+static inline offset_t find_room(size_t request)
+{
+    size_t size = size_for(request);
     offset_t hole = find_fit(size, CANDIDATES);
+    if (hole && spoils_buffer(hole, size)) {
+        if (size < heap.buffer_size / BUFFER_CRUMB && heap.top + size < heap.buffer_until)
+            hole = 0;
+        else
+            heap.buffer_size = 0;
+    }
     return hole ? hole : size <= room_at_top() ? heap.top : 0;
 }
 
-/* A space with room for `size` bytes, or 0 if memory has run out. */
-static OUT_OF_LINE offset_t find_space(size_t size)
+/* A space with room for this request, or 0 if memory has run out. */
+static OUT_OF_LINE offset_t find_space(size_t request)
 {
     if (heap.pending)
         merge_pending();
-    offset_t space = find_room(size);
-    if (!space && is_buffer_due(size)) {
-        give_back(&heap.buffer);
-        space = find_room(size);
-    }
-    if (!space && is_flush_due(size)) {
+    offset_t space = find_room(request);
+    if (!space && is_flush_due(request)) {
         flush();
-        space = find_room(size);
+        if (heap.mapped && heap.blocks == 1) /* nothing is left but the table */
+            start_afresh(heap.base, heap.end);
+        space = find_room(request);
     }
-    if (space || grow_for(size))
+    if (space || grow_for(request))
         return space ? space : heap.top;
 
     /* Memory has run out, so take no short cuts. */
-    give_back(&heap.buffer);
     flush();
-    space = find_fit(size, UINT32_MAX);
-    return space ? space : reserve(size) ? heap.top : 0;
+    space = find_fit(size_for(request), UINT32_MAX);
+    return space ? space : reserve(heap.top, request) ? heap.top : 0;
 }
 
-/* The whole of best fit. The two functions after it are short cuts to the same end. */
-static OUT_OF_LINE void *allocate_by_search(size_t size)
+/* The whole of best fit. The three functions after it are short cuts to the same end. */
+static OUT_OF_LINE void *allocate_by_search(size_t request)
 {
-    offset_t space = find_space(size);
-    return space ? claim(space, size) : NULL;
+    offset_t space = find_space(request);
+    return space ? claim(space, size_for(request)) : NULL;
 }
 
-static OUT_OF_LINE void *allocate_by_growing(size_t size)
+static OUT_OF_LINE void *allocate_by_growing(size_t request)
 {
-    bool is_simple = !is_buffer_due(size) && !is_flush_due(size);
-    return is_simple && grow_for(size) ? claim_top(size) : allocate_by_search(size);
+    bool is_simple = !is_flush_due(request) && grow_for(request);
+    return is_simple ? claim_top(size_for(request)) : allocate_by_search(request);
 }
 
-/* Only a large block is worth a choice of holes. */
-static IN_LINE void *allocate_quickly(size_t size)
+static OUT_OF_LINE void *claim_first_in(size_t bin, size_t size)
 {
-    uint64_t bins = bins_from(size);
-    if (!bins)
-        return size <= room_at_top() ? claim_top(size) : allocate_by_growing(size);
-    offset_t bin = __builtin_ctzll(bins), hole = heap.heads[bin];
-    if (RARELY(size_of(hole) < size || (size >= WORTH_SEARCH && *next(hole))))
-        return allocate_by_search(size);
-    ASSUME(*prev(hole) == bin && bin < BIN_COUNT && size_of(hole) >= MIN_BINNED);
+    offset_t hole = heap.heads[bin];
+    ASSUME(*prev(hole) == bin && bin < BIN_COUNT);
     return claim_hole(hole, size);
 }
 
-static OUT_OF_LINE void *allocate_after_merging(size_t size)
+/* Only a large block is worth a choice of holes. */
+static IN_LINE void *allocate_quickly(size_t request)
 {
-    bool ends_phase = is_over(heap.pending_bytes, MASS_SHARE);
+    size_t size = size_for(request);
+    uint64_t bins = bins_from(size);
+    if (!bins)
+        return size <= room_at_top() ? claim_top(size) : allocate_by_growing(request);
+    offset_t bin = __builtin_ctzll(bins), hole = heap.heads[bin];
+    if (RARELY(*room(hole) < size || spoils_buffer(hole, size) ||
+               (size >= WORTH_SEARCH && *next(hole))))
+        return allocate_by_search(request);
+    return claim_first_in(bin, size);
+}
+
+/* When a phase of the program ends, its cached blocks would keep its holes apart. */
+static OUT_OF_LINE void *allocate_after_merging(size_t request)
+{
+    size_t in_use = heap.top - heap.hole_bytes;
     merge_pending();
-    if (heap.table && RARELY(ends_phase))
+    size_t freed = in_use - (heap.top - heap.hole_bytes);
+    if (RARELY(is_over(freed, MASS_SHARE)) && heap.cached > heap.stuck + SLOTS)
         flush();
-    return allocate_quickly(size);
+    return allocate_quickly(request);
 }
 
-/* The recent rises that differ from the sixth before. None do if their period is two or three. */
-static inline word_t irregular_rises(void)
+/* A block from anywhere but a quick list; or NULL. It must not be smaller than MIN_BLOCK. */
+static IN_LINE void *allocate(size_t request)
 {
-    return (heap.rises ^ heap.rises >> 6) & UINT32_MAX >> 6;
-}
-
-/*
- * Where small blocks take turns with large ones, the large may die together. Their holes can then
- * merge only if the small ones were put elsewhere. This notes a size, and tells if it is a small
- * one in such a pattern, which must have held for the last 16 comparisons.
- */
-static IN_LINE bool belongs_in_nursery(word_t size)
-{
-    heap.rises = 2 * heap.rises + (size > heap.rise_above);
-    heap.rise_above = larger(size + size / 4, heap.rise_above / 8); /* two small sizes may differ */
-    return RARELY((uint16_t)irregular_rises() == 0) && heap.rises & 6 && !(heap.rises & 1);
-}
-
-/*
- * Each nursery keeps two holes apart, and the newest is half empty. The sum of those losses is
- * least when its size goes with the square root of the heap's, for which a power of two will do.
- */
-static OUT_OF_LINE void *allocate_from_nursery(size_t size)
-{
-    offset_t block = heap.nursery;
-    if (!block || size_of(block) < size) {
-        give_back(&heap.nursery);
-        if (!(block = find_space(size)))
-            return NULL;
-        size_t count = (size_t)1 << (64 - __builtin_clzll(heap.end / size * 2 | 1)) / 2;
-        count = smaller(count, 1 + heap.end / NURSERY_SHARE / size);
-        if (block == heap.top)
-            (void)reserve(count * size); /* if this fails, what is there will do */
-        size_t room = block == heap.top ? room_at_top() : size_of(block);
-        claim(block, smaller(count, room / size) * size);
-    }
-    heap.nursery_classes |= 1u << size / GRANULE % CLASS_COUNT;
-    heap.nursery = size_of(block) > size ? split(block, size) : 0;
-    return at(block);
-}
-
-/* A tagged block of exactly this size, from anywhere but a quick list; or NULL. */
-static IN_LINE void *allocate(size_t size)
-{
+    size_t size = size_for(request);
     if (!heap.pending)
-        return belongs_in_nursery(size) ? allocate_from_nursery(size) : allocate_quickly(size);
-    if (*tag(heap.pending) != size) /* with its flags, so one that follows a hole is merged */
-        return allocate_after_merging(size);
-    heap.pending_bytes -= size;
-    return pop(&heap.pending);
+        return allocate_quickly(request);
+    if (*room(heap.pending) != size) /* with its flag, so one that follows a hole is merged */
+        return allocate_after_merging(request);
+    return at(pop(&heap.pending));
 }
 
-/* 5. Allocating a slot */
-
-/* Moves the table to a block with a longer page map: well past `end`, so that this is rare. */
-static bool extend_page_map(offset_t end)
+/* Fills the quick list of slots, if a group can be had within the map. */
+static void add_group(void)
 {
-    size_t pages = smaller(end / PAGE + end / PAGE / 4 + 32, UINT32_MAX / PAGE);
-    struct table *table = allocate_by_search(size_for(sizeof *table + pages)), *old = heap.table;
-    if (!table)
-        return false;
-    heap.table = memcpy(table, old, sizeof *table + heap.mapped / PAGE);
-    memset(&table->page_map[heap.mapped / PAGE], 0, pages - heap.mapped / PAGE);
-    heap.heads = table->heads;
-    heap.mapped = pages * PAGE;
-    release(offset_of(old));
-    return true;
-}
-
-/* Gives class n a new run, if there is memory. The gap before its page depends on the space. */
-static OUT_OF_LINE void add_run(size_t n)
-{
-    offset_t space;
-    size_t gap = 0;
-    while ((space = find_space(gap + PAGE)) && -space % PAGE > gap)
-        gap = -space % PAGE;
-    if (!space)
+    void *payload = allocate_by_search(GROUP - WORD);
+    if (!payload)
         return;
-    gap = -space % PAGE;
-    claim(space, gap + PAGE);
-    offset_t page = cut_front(space, gap);
-    if (page >= heap.mapped && !extend_page_map(page)) {
-        release(page);
+    offset_t group = offset_of(payload);
+    if (!is_all_mapped() || size_of(group) != GROUP) {
+        release(group);
         return;
     }
-    heap.table->page_map[page / PAGE] = n;
-    *run_of(page) = (struct run){.free_count = 0};
-    size_t count = SLOT_ROOM / (n * GRANULE);
-    heap.cached += count * n;
-    word_t first = 0;
-    while (count-- > 0)
-        push(&first, at(page + count * n * GRANULE));
-    heap.table->quick[SLOTS + n] = first;
+    *next(group) = 0;
+    flip_slots(group);
+    for (size_t i = SLOTS; i > 0; i--)
+        put_quick(1, group + i * CELL);
 }
 
-/* Moves the free slots of a run to the quick list, and takes the first. */
-static inline void *take_from_run(size_t n)
+/* For a request that needs less than MIN_BLOCK. */
+static OUT_OF_LINE void *allocate_tiny(void)
 {
-    struct run *run = at(heap.heads[BIN_COUNT + n]);
-    list_remove(offset_of(run));
-    heap.table->quick[SLOTS + n] = page_of(offset_of(run)) + run->first_free;
-    heap.cached += run->free_count * n;
-    run->free_count = 0;
-    return take_quick(SLOTS + n);
+    if (GRANULE == CELL && is_all_mapped() && !heap.quick[1])
+        add_group();
+    for (size_t n = 1; n <= MIN_BLOCK / GRANULE; n++)
+        if (heap.quick[n])
+            return at(take_quick(n));
+    return allocate(MIN_REQUEST);
 }
 
-/* For a class whose quick list has no slots. */
-static OUT_OF_LINE void *allocate_slot(size_t n)
-{
-    size_t tagged_size = (n + 1) * GRANULE;
-    if (heap.heads[BIN_COUNT + n])
-        return take_from_run(n);
+/* 5. The table */
 
-    /* A tagged block does as well as a slot, and costs nothing if it would lie idle. */
-    if (heap.pending)
-        merge_pending();
-    if (heap.table->quick[TAGGED + n + 1])
-        return take_quick(TAGGED + n + 1);
-    offset_t hole = is_over(heap.hole_bytes, IDLE_SHARE) ? find_fit(tagged_size, CANDIDATES) : 0;
-    if (hole && size_of(hole) < PAGE)
-        return claim(hole, tagged_size);
-    add_run(n);
-    return heap.table->quick[SLOTS + n] ? take_quick(SLOTS + n) : allocate_by_search(tagged_size);
+static inline size_t list_words(size_t classes)
+{
+    return classes == CLASS_COUNT ? CLASS_COUNT + BIN_COUNT : 0;
+}
+
+static inline size_t map_words(size_t mapped)
+{
+    return mapped ? mapped / SPAN + 3 : 0; /* to the end of the straddler's note */
+}
+
+/* Enters in the map all the blocks that have tags, and the end of the straddler. */
+static void extend_map(size_t mapped)
+{
+    offset_t block = heap.top < heap.mapped ? heap.top : heap.straddler;
+    for (size_t size; block < heap.top; block += size) {
+        bool in_use = !is_hole(block);
+        size = in_use ? size_of(block) : *room(block);
+        if (block < heap.mapped)
+            set_note(block, 0);
+        if (in_use || block >= heap.mapped)
+            flip(in_use ? block + size - CELL : block);
+    }
+    heap.map[0] |= 1u << (FIRST_BLOCK / CELL - 1); /* so the first block follows no hole */
+    heap.mapped = mapped;
+    heap.rounding = GRANULE - 1;
+}
+
+/* Replaces any table by one with more lists or a longer map, if there is memory. */
+static void make_table(size_t classes, size_t mapped)
+{
+    size_t bytes = (list_words(classes) + map_words(mapped)) * WORD;
+    word_t *table = allocate_by_search(bytes), *old_heads = heap.heads, old = heap.table;
+    if (!table)
+        return;
+    memset(table, 0, bytes);
+    if (heap.mapped)
+        memcpy(table + list_words(classes), heap.map, map_words(heap.mapped) * WORD);
+    if (classes == CLASS_COUNT)
+        memcpy(table, heap.quick, larger(heap.classes, list_words(heap.classes)) * WORD);
+    bool refines_bins = classes > heap.classes;
+    if (refines_bins) {
+        set_list_counts(CLASS_COUNT, BIN_COUNT);
+        heap.filled_bins = heap.coarseness = 0;
+    }
+    locate_table(offset_of(table));
+    for (size_t bin = 0; refines_bins && bin < FIRST_BINS; bin++)
+        while (old_heads[bin]) {
+            offset_t hole = pop(&old_heads[bin]);
+            bin_insert(hole, *room(hole));
+        }
+    if (mapped > heap.end)
+        extend_map(mapped);
+    if (old)
+        release(old);
+}
+
+/* Makes or extends the map when tags would cost more. A tag that fits the padding is free. */
+static void review_table(size_t request)
+{
+    size_t cost = -request % GRANULE < WORD ? GRANULE : 0;
+    heap.tag_cost += cost * 256 / SAMPLES - heap.tag_cost / SAMPLES;
+    heap.samples += heap.samples < UINT8_MAX;
+    bool map_pays = (uint64_t)heap.blocks * heap.tag_cost / 256 > heap.end / MAP_SHARE;
+    bool lists_pay = heap.end + BUSY_BYTES * heap.samples > FULL_BYTES && heap.blocks > FULL_BLOCKS;
+    size_t classes = lists_pay ? CLASS_COUNT : heap.classes;
+    uint64_t mapped = (uint64_t)heap.end + heap.end / AHEAD_SHARE + MIN_AHEAD;
+
+    if (map_pays && !is_all_mapped() && request < MAP_FILLER && mapped < UINT32_MAX)
+        make_table(classes, mapped & -SPAN);
+    else if (classes > heap.classes)
+        make_table(classes, heap.mapped);
 }
 
 /* 6. malloc and free */
@@ -729,152 +888,142 @@ mm_init_result_t mm_init(void)
     char *base = mem_sbrk(FIRST_BLOCK);
     if (base == (void *)-1)
         return MM_INIT_FAILED;
-    memset(base, 0, FIRST_BLOCK);
-    heap = (struct heap){.base = base, .top = FIRST_BLOCK, .end = FIRST_BLOCK};
-    heap.heads = at(FIRST_HEADS);
-    heap.coarseness = FIRST_COARSENESS;
-    heap.until_sample = SAMPLE_EVERY;
-    heap.until_table = REPEATS - 1;
+    start_afresh(base, FIRST_BLOCK);
     return MM_INIT_OK;
 }
 
-/* Starts the quick lists, and sorts the holes into the full set of bins. */
-static void make_table(void)
+/*
+ * Each nursery keeps two holes apart, and the newest is half empty. The sum of those losses is
+ * least when its size goes with the square root of the heap's, for which a power of two will do.
+ */
+static OUT_OF_LINE bool start_nursery(size_t request)
 {
-    struct table *table = allocate_by_search(size_for(sizeof *table));
-    if (!table)
-        return;
-    word_t *old_heads = heap.heads;
-    heap.table = memset(table, 0, sizeof *table);
-    heap.heads = table->heads;
-    heap.filled_bins = heap.coarseness = 0;
-    for (size_t bin = 0; bin < BIN_COUNT >> FIRST_COARSENESS; bin++)
-        while (old_heads[bin]) {
-            offset_t hole = offset_of(pop(&old_heads[bin]));
-            make_hole(hole, size_of(hole));
-        }
-    for (size_t words = 0; words < sizeof table->list_for; words++)
-        table->list_for[words] = TAGGED + size_for(words * WORD) / GRANULE;
-    heap.open_lists = TAGGED;
-    heap.until_opening = FIRST_CLOSED_FOR;
+    end_nursery();
+    offset_t space = find_space(request);
+    if (!space)
+        return false;
+    size_t size = size_for(request), fits = heap.end / size;
+    size_t count = (size_t)1 << (64 - __builtin_clzll(2 * fits + 1)) / 2;
+    size_t wanted = smaller(count, 1 + fits / NURSERY_SHARE) * size;
+    if (space == heap.top)
+        (void)reserve(space, wanted); /* if this fails, what is there will do */
+    size_t has = space == heap.top ? room_at_top() : *room(space);
+    claim(space, smaller(larger(wanted, size_for(request)), has));
+    heap.nursery = space;
+    heap.nursery_end = space + size_of(space);
+    return true;
 }
 
-/* The table pays once sizes repeat. The smaller the blocks, the smaller the heap may be. */
-static bool is_table_due(size_t size)
+static inline void *allocate_from_nursery(size_t request)
 {
-    word_t class_bit = 1u << smaller(size / GRANULE, CLASS_COUNT - 1);
-    heap.until_table += heap.seen_classes & class_bit ? 0 : REPEATS;
-    heap.seen_classes |= class_bit;
-    heap.until_table -= heap.until_table > 0;
-    return !heap.until_table && heap.end > TABLE_BLOCKS * smaller(size, PAGE);
+    if (heap.nursery_end - heap.nursery < size_for(request) && !start_nursery(request))
+        return NULL;
+    offset_t block = heap.nursery;
+    size_t size = size_for(request), whole = heap.nursery_end - block;
+    if (whole - size >= MIN_BLOCK)
+        heap.nursery = split(block, whole, size);
+    else
+        heap.nursery = heap.nursery_end = 0;
+    return at(block);
+}
+
+static OUT_OF_LINE void *end_sample(size_t request)
+{
+    heap.until_sample = SAMPLE_EVERY;
+    heap.rises = 2; /* so that the next may start at any point of a pattern */
+    heap.turns = 0;
+    end_nursery();
+    review_table(request);
+    return size_for(request) < MIN_BLOCK ? allocate_tiny() : allocate(request);
 }
 
 /*
- * Class n gets runs once they would have paid for the newest, which is half empty. A tiny heap is
- * likely to grow, so it waits for less. Where slots leave much of a page over, they never pay.
+ * Where small blocks take turns with large ones, the large may die together. Their holes can then
+ * merge only if the small ones were put elsewhere, in the nursery. So a sample goes on for as long
+ * as every second or third request is a rise. The bar falls slowly, as two small sizes may differ.
  */
-static void count_towards_runs(size_t n)
-{
-    size_t as_tagged = (n + 1) * GRANULE, as_slot = PAGE / (SLOT_ROOM / (n * GRANULE));
-    heap.table->savings[n] += SAMPLE_EVERY * (as_tagged - smaller(as_slot, as_tagged));
-    if (heap.table->savings[n] > smaller(heap.end / RUN_SHARE, PAGE / 2))
-        heap.table->list_for[n * GRANULE / WORD] = SLOTS + n;
-}
-
-/* Counting is too slow to do for every request, so only a sample of the slow ones comes here. */
 static OUT_OF_LINE void *malloc_sampled(size_t request)
 {
-    size_t size = size_for(request), n = size / GRANULE - 1;
-    bool would_save_tag = n < SLOT_CLASSES && request > 0 && request <= n * GRANULE;
-    heap.until_sample = SAMPLE_EVERY;
-    if ((uint16_t)irregular_rises()) { /* any turns have ended */
-        give_back(&heap.nursery);
-        heap.nursery_classes = 0;
+    bool is_rise = request > heap.rise_above;
+    heap.rise_above = larger(request + request / 4 + WORD, heap.rise_above / 8);
+    heap.rises = 2 * heap.rises + is_rise;
+    if (heap.pending || size_for(request) < MIN_BLOCK || heap.rises % 4 == 3 || heap.rises % 8 == 0)
+        return end_sample(request);
+    heap.until_sample = 1;
+    if (RARELY(++heap.turns == TURNS + SAMPLE_EVERY)) {
+        heap.turns = TURNS;
+        review_table(request);
     }
-    /* Just after a free it may be churn. Slots for part of a nursery would hide its pattern. */
-    bool is_mixed = heap.nursery_classes & (heap.nursery_classes - 1);
-    if (heap.table && would_save_tag && !heap.pending && !is_mixed)
-        count_towards_runs(n);
-    if (!heap.table && is_table_due(size))
-        make_table();
-    return allocate(size);
+    request = larger(request, MIN_REQUEST); /* which a new map may have made tiny */
+    return heap.turns >= TURNS && !is_rise ? allocate_from_nursery(request)
+                                           : allocate_quickly(request);
 }
 
 void *mm_malloc(size_t size)
 {
-    if (heap.table && size < CLASS_LIMIT) {
-        size_t list = heap.table->list_for[(size + WORD - 1) / WORD];
-        if (heap.table->quick[list])
-            return take_quick(list);
-        if (RARELY(list < TAGGED))
-            return allocate_slot(list - SLOTS);
+    if (size < heap.class_limit) {
+        size_t n = size_for(size) / GRANULE;
+        if (heap.quick[n])
+            return at(take_quick(n));
     } else if (RARELY(size > MAX_REQUEST)) {
         return NULL;
     }
-    return RARELY(--heap.until_sample == 0) ? malloc_sampled(size) : allocate(size_for(size));
+    if (RARELY(--heap.until_sample == 0))
+        return malloc_sampled(size);
+    return RARELY(size_for(size) < MIN_BLOCK) ? allocate_tiny() : allocate(size);
 }
 
 /*
  * Blocks that die in the order of their birth leave one moving hole, which quick lists would break
  * up. Nearly all such blocks follow a hole, so the lists stay closed while two in three do.
  */
-static inline void count_towards_opening(bool follows_hole)
+static inline void count_towards_opening(bool after_hole)
 {
-    if (follows_hole)
+    if (after_hole)
         heap.until_opening += heap.until_opening < CLOSED_FOR;
     else if ((heap.until_opening -= smaller(heap.until_opening, 2)) == 0)
-        heap.open_lists = TAGGED + CLASS_COUNT;
+        heap.open_classes = heap.classes;
 }
 
-/*
- * A tag's size in granules, with its flags rotated to the top. So a block that follows a hole is
- * beyond every quick list, as it should be: it is worth more as a part of that hole.
- */
-static inline word_t class_of(word_t word)
+static IN_LINE void add_pending(offset_t block)
 {
-    return word >> __builtin_ctz(GRANULE) | word << (32 - __builtin_ctz(GRANULE));
+    size_t size = size_of(block);
+    bool after_hole = follows_hole(block);
+    push(&heap.pending, block);
+    *room(block) = size | after_hole * PREV_FREE;
+    if (heap.until_opening)
+        count_towards_opening(after_hole);
 }
 
 void mm_free(void *ptr)
 {
     if (RARELY(!ptr))
         return;
-    word_t word = ((word_t *)ptr)[-1], list = TAGGED + class_of(word);
-    if (offset_of(ptr) < heap.mapped) {
-        /* Programs mix slots and blocks at random, so choose with a mask rather than a branch. */
-        word_t n = slot_class(offset_of(ptr));
-        list = (SLOTS + n) | (list & -(n == 0));
-    }
-    if (RARELY(list >= heap.open_lists)) {
-        push(&heap.pending, ptr);
-        heap.pending_bytes += word & -GRANULE;
-        if (heap.until_opening)
-            count_towards_opening(word & PREV_FREE);
-    } else {
-        push(&heap.table->quick[list], ptr);
-        heap.cached += list % CLASS_COUNT;
-    }
+    offset_t block = offset_of(ptr);
+    size_t n; /* the size in granules, or else too large for any quick list */
+    if (block < heap.mapped)
+        n = (__builtin_ctzll(bits_from(block) | (uint64_t)1 << 63) + 1u) / (GRANULE / CELL);
+    else
+        n = *tag(block) / GRANULE;
+    if (RARELY(n >= heap.open_classes))
+        add_pending(block);
+    else
+        put_quick(n, block);
 }
 
 /* 7. realloc */
 
-static OUT_OF_LINE void *move(void *payload, size_t old_bytes, size_t request)
+static OUT_OF_LINE void *move(offset_t block, size_t old_size, size_t request)
 {
     void *copy = mm_malloc(request);
     if (!copy)
         return NULL;
-    memcpy(copy, payload, old_bytes);
-    if (old_bytes < CLASS_LIMIT)
-        mm_free(payload);
+    memcpy(copy, at(block), smaller(old_size, request));
+    if (old_size < CLASS_COUNT * GRANULE)
+        mm_free(at(block));
     else /* at once, lest it be taken for a buffer that will be wanted again */
-        release(offset_of(payload));
+        release(block);
     return copy;
-}
-
-/* If so, moving it to the top would double the part of the heap that is in use. */
-static inline bool is_most_of_heap(size_t size)
-{
-    return size > heap.top / 2 + MIN_GAP;
 }
 
 /*
@@ -882,55 +1031,55 @@ static inline bool is_most_of_heap(size_t size)
  * most of the heap moves up when it runs out of holes for those. It moves down into a gap that is
  * much too wide. Both distances go with its size, so that it is seldom copied.
  */
-static inline size_t gap_wanted(offset_t block, size_t size)
+static inline size_t gap_wanted(size_t has, size_t size)
 {
     size_t gap = (MIN_GAP + size / 64) & -GRANULE, enough = larger(MIN_GAP / 2, gap / 4);
-    size_t room = room_before(block);
-    bool is_crowded = room < enough && is_most_of_heap(size) && !bins_from(enough);
-    return is_crowded || room > gap + size / 16 ? gap : room;
+    bool is_most_of_heap = size > heap.top / 2 + MIN_GAP;
+    bool is_crowded = has < enough && is_most_of_heap && !bins_from(enough);
+    return is_crowded || has > gap + size / 16 ? gap : has;
 }
 
 /*
  * A hole is better than a larger heap. Failing that, the block moves only once it is sure of the
  * memory, since a failure must leave it in place.
  */
-static OUT_OF_LINE void *grow_last(offset_t block, size_t size)
+static OUT_OF_LINE void *grow_last(offset_t block, size_t old_size, size_t request)
 {
-    give_back(&heap.buffer);
-    if (RARELY(is_flush_due(0)) && size - size_of(block) > room_at_top())
+    size_t size = size_for(request);
+    bool needs_memory = size - old_size > room_at_top();
+    if (needs_memory && RARELY(is_flush_due(0)))
         flush(); /* malloc may never have to grow the heap, and so never flush */
-    size_t old_size = size_of(block), room = room_before(block), gap = gap_wanted(block, size);
-    size_t gain = size - old_size;
-    if (RARELY(heap.hole_bytes >= size + room) && gain > room_at_top() &&
-        find_fit(size, CANDIDATES))
-        return move(at(block), old_size - WORD, size - WORD);
-    if (RARELY(gap != room) && reserve(larger(gain + gap, room) - room))
+    size_t has = room_before(block), gap = gap_wanted(has, size);
+    if (RARELY(heap.hole_bytes >= size + has) && needs_memory && find_fit(size, CANDIDATES))
+        return move(block, old_size, request);
+    if (RARELY(gap != has) && request <= MAX_REQUEST - gap && reserve(block - has, gap + request))
         block = relocate(block, gap);
-    if (RARELY(!reserve(gain)))
-        return move(at(block), old_size - WORD, size - WORD);
-    heap.top += gain;
-    *tag(block) += gain;
-    if (is_most_of_heap(size)) /* the table and its cached blocks would only fill the gap */
-        heap.until_table = 2 * REPEATS;
+    if (RARELY(!reserve(block, request)))
+        return move(block, old_size, request);
+    heap.top = block + size_for(request);
+    change_size(block, old_size, heap.top - block);
     return at(block);
 }
 
-static OUT_OF_LINE void *resize(offset_t block, size_t request)
+static OUT_OF_LINE void *resize(offset_t block, size_t old_size, size_t request)
 {
-    size_t size = size_for(request), old_size = size_of(block);
+    size_t size = size_for(request);
     if (size < old_size) {
-        release(split(block, size));
+        if (old_size - size >= MIN_BLOCK)
+            release(split(block, old_size, size));
         return at(block);
     }
     if (heap.pending)
         merge_pending();
     offset_t after = block + old_size;
     if (after == heap.top)
-        return grow_last(block, size);
-    if (!(*tag(after) & FREE) || size_of(after) < size - old_size)
-        return move(at(block), old_size - WORD, request);
+        return grow_last(block, old_size, request);
+    if (!is_hole(after) || *room(after) < size - old_size)
+        return move(block, old_size, request);
     claim(after, size - old_size);
-    *tag(block) += size - old_size;
+    size_t gain = size_of(after);
+    mark(after, gain, false);
+    change_size(block, old_size, old_size + gain);
     return at(block);
 }
 
@@ -946,13 +1095,13 @@ void *mm_realloc(void *ptr, size_t size)
         return NULL;
 
     offset_t block = offset_of(ptr);
-    size_t slot_size = slot_class(block) * GRANULE;
-    if (slot_size)
-        return size <= slot_size ? ptr : move(ptr, slot_size, size);
-    size_t has = size_of(block), needs = size_for(size);
-    if (needs > has && block + has == heap.top && heap.pending_bytes < needs)
-        return grow_last(block, needs); /* with too little pending to be worth merging first */
-    return needs == has ? ptr : resize(block, size);
+    size_t has = size_of(block);
+    if (has < MIN_BLOCK)
+        return size <= has ? ptr : move(block, has, size);
+    size_t request = larger(size, MIN_REQUEST), needs = size_for(request);
+    if (needs > has && block + has == heap.top && !heap.pending)
+        return grow_last(block, has, request);
+    return needs == has ? ptr : resize(block, has, request);
 }
 
 void *mm_calloc(size_t count, size_t size)
@@ -964,11 +1113,11 @@ void *mm_calloc(size_t count, size_t size)
 
 /*
  * 8. The heap checker trusts nothing: it tests each offset before following it, and bounds each
- * walk. One pass over the heap counts what the lists should hold, and each list counts that off.
+ * walk. One pass over the heap counts what the map and the bins should hold, and they count it off.
  */
 
 struct census {
-    size_t hole_bytes, run_pages, listed;
+    size_t blocks, holes, hole_bytes, set_bits;
 };
 
 static void require(bool holds, offset_t where, const char *otherwise)
@@ -979,124 +1128,113 @@ static void require(bool holds, offset_t where, const char *otherwise)
     exit(EXIT_FAILURE);
 }
 
-/* Whether a payload of this many bytes could start here. */
+/* Whether a block of this many bytes could start here. */
 static bool is_inside(offset_t block, size_t bytes)
 {
-    return block % GRANULE == 0 && block >= FIRST_BLOCK && block < heap.top &&
-           bytes <= heap.top - block;
+    return (block | bytes) % GRANULE == 0 && block >= FIRST_BLOCK && block < heap.top &&
+           bytes > 0 && bytes <= heap.top - block;
 }
 
-static bool is_tagged_in_use(offset_t block)
+/* The size of a block in use, or 0 if there can be none here. */
+static size_t checked_size_of(offset_t block)
 {
-    return is_inside(block, GRANULE) && !slot_class(block) && !(*tag(block) & FREE) &&
-           size_of(block) > 0 && is_inside(block, size_of(block));
+    if (!is_inside(block, GRANULE) || (block >= heap.mapped && is_hole(block)))
+        return 0;
+    if (block < heap.mapped && !bits_from(block))
+        for (const word_t *word = note(block); !*word;)
+            if (++word == heap.map + map_words(heap.mapped))
+                return 0;
+    return is_inside(block, size_of(block)) ? size_of(block) : 0;
 }
 
-static bool is_slot(offset_t slot, size_t n)
+static size_t count_bits(word_t word)
 {
-    if (!is_inside(slot, GRANULE) || n == 0 || slot_class(slot) != n)
-        return false;
-    offset_t start = page_of(slot);
-    return (slot - start) % (n * GRANULE) == 0 && slot - start + n * GRANULE <= SLOT_ROOM;
+    size_t count = 0;
+    for (; word; word &= word - 1)
+        count++;
+    return count;
 }
 
-static void check_table(void)
+static bool is_group(offset_t block)
 {
-    const struct table *table = heap.table;
-    size_t size = size_for(sizeof *table + heap.mapped / PAGE);
-    require(!table || (is_inside(offset_of(table), size) && size_of(offset_of(table)) == size), 0,
-            "the table is not a block of its size");
-    require(heap.heads == (table ? table->heads : at(FIRST_HEADS)), 0, "the lists are misplaced");
-    for (size_t words = 0; table && words < sizeof table->list_for; words++) {
-        size_t list = table->list_for[words];
-        bool is_exact_slot = list > 0 && list < SLOT_CLASSES && list * GRANULE == words * WORD;
-        require(is_exact_slot || list == TAGGED + size_for(words * WORD) / GRANULE,
-                offset_of(table), "a size is sent to the wrong quick list");
+    uint64_t all = ((uint64_t)2 << SLOTS) - 1;
+    return block < heap.mapped && (bits_from(block) & all) == all - 1;
+}
+
+static size_t check_block(struct census *census, offset_t block)
+{
+    size_t size = is_group(block) ? GROUP : checked_size_of(block);
+    require(size >= MIN_BLOCK && is_inside(block, size), block, "a block's size is impossible");
+    require(!is_group(block) || *next(block) == 0, block, "a group's count is not clear");
+    census->blocks++;
+    if (block + size < heap.mapped) {
+        require(bit(block + size - CELL), block, "a block has no end in the map");
+        census->set_bits += is_group(block) ? SLOTS : 1;
     }
+    if (block < heap.mapped && !bits_from(block) && *note(block) == UINT32_MAX)
+        census->set_bits += 32 + count_bits(size);
+    return size;
 }
 
-static void check_run(struct census *census, offset_t start)
+static size_t check_hole(struct census *census, offset_t hole)
 {
-    size_t n = slot_class(start);
-    require(start % PAGE == 0 && size_of(start) == PAGE && n < SLOT_CLASSES &&
-                !(*tag(start) & FREE),
-            start, "the page map takes a tagged block for a run");
-    census->run_pages++;
-    const struct run *run = run_of(start);
-    require((run->free_count + 1) * n * GRANULE <= SLOT_ROOM, start,
-            "a run is empty, or miscounts its free slots");
-    offset_t slot = run->free_count ? start + run->first_free : 0;
-    for (size_t i = 0; i < run->free_count; i++, slot = *next(slot))
-        require(slot - start < size_of(start) && is_slot(slot, n), start,
-                "a run's list of free slots leads astray");
-    require(slot == 0, start, "a run has more free slots than it counts");
-    census->listed += run->free_count > 0;
+    size_t size = is_inside(hole, MIN_BLOCK) ? *room(hole) : 0;
+    require(size >= MIN_BLOCK && is_inside(hole, size), hole, "a hole's size is impossible");
+    require(!follows_hole(hole) && hole + size != heap.top, hole, "a hole has not been merged");
+    require(*footer_before(hole + size) == size &&
+                (hole < heap.mapped || *tag(hole) == size + FREE),
+            hole, "a hole's tag, size and footer disagree");
+    census->holes++;
+    census->hole_bytes += size;
+    census->set_bits += hole < heap.mapped;
+    return size;
 }
 
 static void check_blocks(struct census *census)
 {
     bool after_hole = false;
-    for (offset_t block = FIRST_BLOCK; block < heap.top; block += size_of(block)) {
-        size_t size = size_of(block);
-        require(size > 0 && size % GRANULE == 0 && is_inside(block, size), block,
-                "a block's size is impossible");
-        require((bool)(*tag(block) & PREV_FREE) == after_hole, block,
-                "a tag is wrong about the block before it");
-        if (slot_class(block)) {
-            check_run(census, block);
-        } else if (*tag(block) & FREE) {
-            require(!after_hole && block + size != heap.top, block,
-                    "a hole has not been merged with its neighbour");
-            require(tag(block + size)[-1] == size, block, "tag and footer disagree");
-            census->hole_bytes += size;
-            census->listed += size >= MIN_BINNED;
-        }
-        after_hole = *tag(block) & FREE;
+    for (offset_t block = FIRST_BLOCK, size; block < heap.top; block += size) {
+        require(follows_hole(block) == after_hole, block, "a mark is wrong about the block before");
+        after_hole = is_hole(block);
+        size = after_hole ? check_hole(census, block) : check_block(census, block);
+        require(block >= heap.mapped || block + size < heap.mapped || block == heap.straddler,
+                block, "the map ends in another block than the straddler");
     }
+    require(census->blocks == heap.blocks, 0, "the blocks in use are miscounted");
     require(census->hole_bytes == heap.hole_bytes, 0, "the holes are miscounted");
-    for (size_t page = 0; page < heap.mapped / PAGE; page++)
-        census->run_pages -= heap.table->page_map[page] != 0;
-    require(census->run_pages == 0, 0, "the page map has a run where there is none");
+    for (size_t i = 0; i < map_words(heap.mapped); i++)
+        census->set_bits -= count_bits(heap.map[i]);
+    require(census->set_bits == 0, 0, "the map has a bit that belongs to no block");
 }
 
-static bool belongs_on(size_t list, offset_t node)
+/* Since each hole must point back at the one before it, a bin cannot loop unnoticed. */
+static void check_bins(struct census *census)
 {
-    if (list < BIN_COUNT)
-        return is_inside(node, MIN_BINNED) && *tag(node) & FREE && bin_for(size_of(node)) == list;
-    return list > BIN_COUNT && slot_class(node) == list - BIN_COUNT && at(node) == run_of(node) &&
-           run_of(node)->free_count > 0;
-}
-
-/* Since each node must point back at the one before it, a list cannot loop unnoticed. */
-static void check_lists(struct census *census)
-{
-    size_t lists = heap.table ? BIN_COUNT + SLOT_CLASSES : BIN_COUNT >> FIRST_COARSENESS;
     uint64_t filled = 0;
-    for (size_t list = 0; list < lists; list++)
-        for (offset_t last = list, node = heap.heads[list]; node; last = node, node = *next(node)) {
-            require(belongs_on(list, node), node, "a bin or a list of runs leads astray");
-            require(*prev(node) == last, node, "a list's links disagree");
-            filled |= (uint64_t)(list < BIN_COUNT) << list;
-            census->listed--;
+    for (size_t bin = 0; bin <= heap.last_bin; bin++)
+        for (offset_t last = bin, hole = heap.heads[bin]; hole; last = hole, hole = *next(hole)) {
+            require(is_inside(hole, MIN_BLOCK) && is_hole(hole) && bin_for(*room(hole)) == bin,
+                    hole, "a bin leads astray");
+            require(*prev(hole) == last, hole, "a bin's links disagree");
+            filled |= (uint64_t)1 << bin;
+            census->holes--;
         }
-    require(filled == heap.filled_bins, 0, "the map of filled bins is wrong");
-    require(census->listed == 0, 0, "a hole, or a run with free slots, is on no list");
+    require(filled == heap.filled_bins, 0, "the bits for filled bins are wrong");
+    require(census->holes == 0, 0, "a hole is in no bin");
 }
 
 static void check_caches(void)
 {
-    uint64_t cached = 0, bytes = 0;
+    size_t cached = 0, pending = 0;
     for (offset_t block = heap.pending; block; block = *next(block))
-        require(is_tagged_in_use(block) && (bytes += size_of(block)) <= heap.pending_bytes, block,
-                "the pending list leads astray");
-    require(bytes == heap.pending_bytes, 0, "the pending list is cut short");
-    require(!heap.buffer || is_tagged_in_use(heap.buffer), 0, "the buffer is not a block in use");
-    require(!heap.nursery || is_tagged_in_use(heap.nursery), 0, "the nursery is not in use");
-    for (size_t list = 0; heap.table && list < TAGGED + CLASS_COUNT; list++)
-        for (offset_t block = heap.table->quick[list]; block; block = *next(block)) {
-            size_t n = list % CLASS_COUNT;
-            bool is_block = is_tagged_in_use(block) && size_of(block) == n * GRANULE;
-            require(list < TAGGED ? is_slot(block, n) : is_block, block,
+        require(++pending <= heap.blocks && checked_size_of(block) >= MIN_BLOCK &&
+                    size_of(block) == (*room(block) & ~(word_t)PREV_FREE),
+                block, "the pending list leads astray");
+    require(!heap.nursery || heap.nursery + checked_size_of(heap.nursery) == heap.nursery_end, 0,
+            "the nursery is not a block in use");
+    for (size_t n = 0; n < heap.classes; n++)
+        for (offset_t block = heap.quick[n]; block; block = *next(block)) {
+            require(n > 0 && checked_size_of(block) == n * GRANULE, block,
                     "a quick list holds something of another size");
             require((cached += n) <= heap.cached, block, "a quick list is too long");
         }
@@ -1105,13 +1243,15 @@ static void check_caches(void)
 
 mm_check_result_t mm_checkheap(int lineno)
 {
-    struct census census = {0};
+    struct census census = {.set_bits = heap.mapped > 0};
     heap.checked_from = lineno;
     require(at(heap.end - 1) == mem_heap_hi() && heap.top <= heap.end && *next(0) == 0, 0,
             "the heap is misplaced");
-    check_table();
+    require(is_all_mapped() == (heap.end < heap.mapped), 0, "requests are wrongly rounded");
+    size_t table_words = list_words(heap.classes) + map_words(heap.mapped);
+    require(checked_size_of(heap.table) >= table_words * WORD, 0, "the table is too short");
     check_blocks(&census);
-    check_lists(&census);
+    check_bins(&census);
     check_caches();
     return MM_HEAP_SOUND;
 }

@@ -16,7 +16,29 @@ spends_no_tag_on_a_popular_size() {
     expect_utilization 0.95 nodes.rep
 }
 
-gives_empty_runs_to_other_sizes() {
+# With a tag on each block, neither heap could pass 85%.
+spends_no_tag_in_a_small_heap_of_mixed_sizes() {
+    local count
+    for count in 200 3000; do
+        awk -v count=$count 'BEGIN { for (i = 0; i < count; i++) print "a", i, 8 + i * i % 31 % 9 * 8 }' >mixed.rep
+        expect_utilization 0.9 mixed.rep
+    done
+}
+
+gives_empty_groups_to_other_sizes() {
+    awk 'BEGIN { print "a 0 20"; for (i = 1; i < 20000; i++) print "a", i, 8
+        for (i = 1; i < 20000; i++) print "f", i
+        for (i = 1; i < 400; i++) print "a", i, 500 }' >groups.rep
+    expect_utilization 0.95 groups.rep
+}
+
+# The map would cost 1.6%, and each table that it outgrew would leave a hole between large blocks.
+leaves_large_blocks_out_of_the_map() {
+    awk 'BEGIN { for (i = 0; i < 2300; i++) print "a", i, i < 2000 ? 24 : 9000 }' >large.rep
+    expect_utilization 0.99 large.rep
+}
+
+gives_freed_small_blocks_to_other_sizes() {
     awk 'BEGIN { for (size = 16; size < 300; size += 56) {
         for (i = 0; i < 200000 / size; i++) print "a", i, size
         while (i-- > 0) print "f", i } }' >phases.rep
@@ -140,7 +162,10 @@ test_mm_short_cuts_save_memory() {
     build mm.c
     keeps_the_students_rules
     spends_no_tag_on_a_popular_size
-    gives_empty_runs_to_other_sizes
+    spends_no_tag_in_a_small_heap_of_mixed_sizes
+    gives_empty_groups_to_other_sizes
+    leaves_large_blocks_out_of_the_map
+    gives_freed_small_blocks_to_other_sizes
     keeps_small_blocks_apart_from_large
     spends_no_tag_on_a_small_size_that_takes_turns
     keeps_them_apart_when_their_sizes_vary
