@@ -1,5 +1,6 @@
 /*
- * Mistakes that the loads, stores and copies of one call show, whatever the allocator's layout.
+ * Mistakes that the loads and stores of one call show: a word that was never set, a pointer that was
+ * cut, or a value that cannot be right.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -8,150 +9,6 @@
 
 /* Each costs a replay. */
 enum { MAX_EXPERIMENTS = 12 };
-
-static uint64_t old_size(const struct evidence *evidence)
-{
-    return evidence->recording->trace->requests[evidence->request->origin].size;
-}
-
-/* In the function that called the one which stored, if that is realloc or its helper. */
-static struct spot beside(struct evidence *evidence, uint32_t event, uint32_t copy)
-{
-    struct spot spot = spot_of(evidence, event);
-    while (spot.depth > 1 &&
-           (span_of(evidence, spot).first > copy || span_of(evidence, spot).end <= copy) &&
-           caller_of(evidence, spot).depth < spot.depth)
-        spot = caller_of(evidence, spot);
-    return spot;
-}
-
-static bool blame_early_store(struct evidence *evidence, uint32_t store, uint32_t copy,
-                              uint64_t offset)
-{
-    blame(evidence, CAUSE_WRITTEN_BEFORE_COPY, beside(evidence, store, copy),
-          evidence->old + (uintptr_t)offset,
-          "wrote into the old block's payload%s, and so lost the program's data",
-          copy ? " before copying it" : "");
-    return tell(evidence, "During %s, line %u in %s changed byte %" PRIu64 " of the old block.",
-                name_call(evidence, evidence->call).text, line_of(evidence, store),
-                function_of(evidence, store), offset);
-}
-
-static uint32_t last_load_of_payload(const struct evidence *evidence)
-{
-    for (uint32_t i = evidence->end; i-- > evidence->call->first;) {
-        const struct event *load = &evidence->events[i];
-        if (load->kind == EVENT_LOAD && load->address - evidence->old < old_size(evidence) &&
-            evidence->events[load->writer].kind == EVENT_RESULT)
-            return i;
-    }
-    return 0;
-}
-
-static bool blame_no_copy(struct evidence *evidence, uint32_t copy, uint64_t offset)
-{
-    const struct event *event = &evidence->events[copy];
-    uint64_t kept =
-        old_size(evidence) < evidence->request->size ? old_size(evidence) : evidence->request->size;
-    uintptr_t lost = evidence->result + (uintptr_t)offset;
-    uint32_t last_store = last_event(evidence, EVENT_STORE, this_call(evidence));
-    uint32_t by_hand = last_load_of_payload(evidence);
-    if (copy && (event->address != evidence->result || event->value != evidence->old))
-        blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, copy), lost,
-              "copied from %s to %s, but the payload had to go from %s to %s",
-              AT((uintptr_t)event->value), AT(event->address), AT(evidence->old),
-              AT(evidence->result));
-    else if (copy)
-        blame(evidence, CAUSE_NOT_COPIED, origin_of_size(evidence, copy, event->size), lost,
-              "copied only %" PRIu64 " bytes of the %" PRIu64 " that realloc must keep",
-              event->size, kept);
-    else if (by_hand)
-        blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, by_hand), lost,
-              "did not copy all of the %" PRIu64 " bytes that realloc must keep", kept);
-    else
-        blame(evidence, CAUSE_NOT_COPIED,
-              outermost(evidence, spot_of(evidence, last_store ? last_store : evidence->end - 1)),
-              lost, "returned a different block, but did not copy the old one's data into it");
-    return tell(evidence, "After %s, byte %" PRIu64 " of the new block is wrong.",
-                name_call(evidence, evidence->call).text, offset);
-}
-
-static bool blame_lost_byte(struct evidence *evidence)
-{
-    uintptr_t lost = evidence->recording->fault.address;
-    uint64_t offset = lost - evidence->result;
-    struct span call = this_call(evidence);
-    uint32_t copy = last_access(evidence, EVENT_COPY, lost, call);
-    uint32_t late =
-        last_access(evidence, EVENT_STORE, lost, (struct span){copy ? copy : call.end, call.end});
-    /* If the blocks lie apart, the order of realloc's steps cannot be the mistake. */
-    bool is_apart = !blocks_overlap(evidence->old, old_size(evidence), evidence->result,
-                                    evidence->request->size);
-    if (late) {
-        blame(evidence, is_apart ? CAUSE_PAYLOAD_WRITE : CAUSE_WRITTEN_BEFORE_COPY,
-              is_apart ? spot_of(evidence, late) : beside(evidence, late, copy), lost,
-              "wrote over the program's data after it had been copied to the new block");
-        return tell(evidence, "During %s, line %u in %s changed byte %" PRIu64 " of the new block.",
-                    name_call(evidence, evidence->call).text, line_of(evidence, late),
-                    function_of(evidence, late), offset);
-    }
-    uint32_t read =
-        copy || !last_load_of_payload(evidence)
-            ? copy
-            : last_access(evidence, EVENT_LOAD, evidence->old + (uintptr_t)offset, call);
-    if (read || evidence->result == evidence->old) {
-        uint32_t early = first_access(evidence, EVENT_STORE, evidence->old + (uintptr_t)offset,
-                                      (struct span){call.first, read ? read : call.end});
-        if (early)
-            return blame_early_store(evidence, early, read, offset);
-    }
-    return blame_no_copy(evidence, last_event(evidence, EVENT_COPY, call), offset);
-}
-
-static bool is_too_long(const struct evidence *evidence, uint32_t copy)
-{
-    const struct event *event = &evidence->events[copy];
-    const struct heap_block *block = block_at(&evidence->after, event->address);
-    if (event->kind != EVENT_COPY || event->size <= evidence->request->size)
-        return false;
-    return copy == evidence->bad_event ||
-           (block &&
-            event->size > block->bytes - evidence->layout->header_offset -
-                              (block->footer.writer == copy) * evidence->layout->footer_offset);
-}
-
-static bool blame_reversed_copy(struct evidence *evidence, uint32_t copy)
-{
-    blame(evidence, CAUSE_NOT_COPIED, spot_of(evidence, copy), evidence->old,
-          "copied into the old block, and not out of it");
-    return tell(evidence, "During %s, it copied from %s to %s.",
-                name_call(evidence, evidence->call).text,
-                AT((uintptr_t)evidence->events[copy].value), AT(evidence->old));
-}
-
-bool check_copies(struct evidence *evidence)
-{
-    if (!evidence->old || evidence->request->size == 0)
-        return false;
-    for (uint32_t i = evidence->call->first; i <= evidence->end && i < evidence->call->end; i++) {
-        const struct event *copy = &evidence->events[i];
-        if (copy->kind == EVENT_COPY && copy->address == evidence->old &&
-            copy->value - evidence->old >= old_size(evidence) &&
-            i == first_event(evidence, EVENT_COPY, this_call(evidence)))
-            return blame_reversed_copy(evidence, i);
-        if (!is_too_long(evidence, i))
-            continue;
-        blame(evidence, CAUSE_COPY_TOO_LONG, origin_of_size(evidence, i, copy->size), 0,
-              "copied %" PRIu64 " bytes into a block that was made for %" PRIu64, copy->size,
-              evidence->request->size);
-        return tell(evidence, "The old block of %s holds %" PRIu64 " bytes. Line %u made the copy.",
-                    name_call(evidence, evidence->call).text, old_size(evidence),
-                    line_of(evidence, i));
-    }
-    return is_last_call(evidence) && !evidence->is_midway && !evidence->is_bad_write &&
-           evidence->result && evidence->recording->fault.kind == FAULT_REALLOC_LOST &&
-           blame_lost_byte(evidence);
-}
 
 /* A size can equal the low half of a pointer, so the whole pointer must have been at hand. */
 static bool is_half_a_pointer(const struct evidence *evidence, uint32_t store)
@@ -320,57 +177,6 @@ bool check_stored_value(struct evidence *evidence, uint32_t load)
                 line_of(evidence, load));
 }
 
-static bool tell_reader(struct evidence *evidence, uint32_t load)
-{
-    return tell(evidence, "During %s, line %u in %s read that word.",
-                name_call(evidence, evidence->call).text, cite(evidence, load),
-                function_of(evidence, load));
-}
-
-/* The growth whose last few words hold what that load reads; or 0. */
-static uint32_t find_growth_ending(const struct evidence *evidence, uint32_t load, unsigned words)
-{
-    const struct event *read = &evidence->events[load];
-    struct span span = {evidence->recording->calls[evidence->recording->last_init].first, load};
-    while ((span.end = last_event(evidence, EVENT_GROW, span))) {
-        const struct event *grow = &evidence->events[span.end];
-        if (read->address >= grow->address)
-            return grow->address + grow->value - read->address - 1 < words * read->size ? span.end
-                                                                                        : 0;
-    }
-    return 0;
-}
-
-/* Whether that growth is mm_init's own small one, for what lies before the first block. */
-static bool is_start(const struct evidence *evidence, uint32_t grow)
-{
-    enum { MAX_START_BYTES = 1024 };
-    return grow && call_of(evidence->recording, grow)->stage == STAGE_INIT &&
-           evidence->events[grow].depth == 1 && evidence->events[grow].value <= MAX_START_BYTES &&
-           last_event(evidence, EVENT_GROW, (struct span){grow + 1, evidence->bad_event});
-}
-
-/*
- * The last words of each growth are where the blocks on either side look for their neighbors. With
- * a previous-block bit, a block has no business with any but the epilogue.
- */
-static bool check_unset_end(struct evidence *evidence, uint32_t load)
-{
-    uintptr_t word = evidence->events[load].address;
-    uint32_t grow = find_growth_ending(evidence, load, evidence->layout->previous_used_bit ? 1 : 3);
-    if (evidence->events[load].writer || !grow)
-        return false;
-    if (is_start(evidence, grow))
-        blame(evidence, CAUSE_START_UNSET, spot_of(evidence, grow), word,
-              "does not write the word at %s, just before the first block", AT(word));
-    else if (evidence->layout->has_epilogue && find_growth_ending(evidence, load, 1))
-        blame(evidence, CAUSE_NO_EPILOGUE, spot_of(evidence, grow), word,
-              "grew the heap, but did not write its new last word, at %s", AT(word));
-    else
-        return false;
-    return tell_reader(evidence, load);
-}
-
 /* Whoever reads the end of a block takes it to have a footer, whatever was learned. */
 static bool check_missing_footer(struct evidence *evidence, uint32_t load)
 {
@@ -397,141 +203,12 @@ static bool check_missing_footer(struct evidence *evidence, uint32_t load)
     return tell_reader(evidence, load);
 }
 
-/* Such as the head of a list, in a table before the first block. */
-static bool check_unset_start(struct evidence *evidence, uint32_t load)
-{
-    const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
-    const struct event *read = &evidence->events[load];
-    struct span span = {init->first, init->end < load ? init->end : load};
-    uint32_t beside = last_access(evidence, EVENT_STORE, read->address - 1, span);
-    uint32_t grow = first_event(evidence, EVENT_GROW, span);
-    bool is_in_table = evidence->layout->has_tags
-                           ? read->address + 4 * read->size < evidence->layout->first_header
-                           : evidence->call <= init + 1;
-    if (read->writer || !grow || !is_in_table ||
-        (load < init->end && spot_of(evidence, load).depth == 1) ||
-        read->address - HEAP_START >= evidence->events[grow].value)
-        return false;
-    blame(evidence, CAUSE_START_UNSET, spot_of(evidence, beside ? beside : grow), read->address,
-          "set up the start of the heap, but did not write the word at %s", AT(read->address));
-    return tell_reader(evidence, load);
-}
-
-/* "prologue" or "epilogue", if that load reads such a tag, and it does not say "in use". */
-static const char *name_unmarked_end(const struct evidence *evidence, uint32_t load)
-{
-    enum { LARGEST_PROLOGUE = 32 };
-    const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
-    if (read->value & 1 || read->value > LARGEST_PROLOGUE || store->kind != EVENT_STORE ||
-        store->address != read->address)
-        return NULL;
-    uint32_t top = find_growth_ending(evidence, load, 1);
-    if (top && store->writer > top && evidence->events[store->writer].value & 1)
-        return NULL;
-    if (top && read->value < 8)
-        return last_event(evidence, EVENT_GROW, (struct span){top + 1, load}) ? NULL : "epilogue";
-    uint32_t start = find_growth_ending(evidence, load, 3);
-    bool is_original = read->writer > start &&
-                       !last_event(evidence, EVENT_GROW, (struct span){start + 1, read->writer});
-    return is_original && is_start(evidence, start) && !top ? "prologue" : NULL;
-}
-
-static bool passes_with(const struct evidence *evidence, uint32_t load, uint64_t bits)
-{
-    uint64_t flipped = ~evidence->events[load].value & bits;
-    return run_experiment(evidence->recording, load, flipped, true, 0).fault.kind == FAULT_NONE;
-}
-
-static bool blame_unmarked_end(struct evidence *evidence, uint32_t load, const char *name)
-{
-    const struct event *read = &evidence->events[load];
-    blame(evidence, CAUSE_START_UNSET, spot_of(evidence, read->writer), read->address,
-          "did not mark the %s as in use", name);
-    return tell(evidence, "During %s, line %u in %s read 0x%" PRIx64 " from it, at %s.",
-                name_call(evidence, evidence->call).text, line_of(evidence, load),
-                function_of(evidence, load), read->value, AT(read->address));
-}
-
-/* A growth turns the old epilogue into a header, so no tag should be placed by its size of 0. */
-static bool check_old_epilogue(struct evidence *evidence)
-{
-    uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
-    uintptr_t end = evidence->events[grow].address;
-    struct span rest = {grow, evidence->end};
-    uint32_t load = grow ? first_access(evidence, EVENT_LOAD, end - 1, rest) : 0;
-    const struct event *read = &evidence->events[load];
-    uint32_t store = load ? first_event(evidence, EVENT_STORE, (struct span){load, rest.end}) : 0;
-    if (!store || read->value > 7 || !(read->value & 1) || read->writer > grow ||
-        evidence->events[store].address + read->size != read->address ||
-        (evidence->events[store].value & ~(uint64_t)7) != evidence->events[grow].value)
-        return false;
-    blame(evidence, CAUSE_NO_HEADER, spot_of(evidence, grow), read->address,
-          "grew the heap, but worked out the new block's footer before giving it a header");
-    return tell(evidence,
-                "Line %u read the old epilogue, whose size is 0, and so the footer went to %s.",
-                line_of(evidence, load), AT(evidence->events[store].address));
-}
-
-/* What mm_init writes past its own growth is lost when another function makes a block there. */
-static bool check_short_start(struct evidence *evidence)
-{
-    uint32_t start = first_event(evidence, EVENT_GROW, this_call(evidence));
-    uint32_t next = start;
-    do /* mem_sbrk(0) only asks where the heap ends */
-        next = first_event(evidence, EVENT_GROW, (struct span){next + 1, evidence->end});
-    while (next && evidence->events[next].value == 0);
-    if (evidence->call->stage != STAGE_INIT || !start || !next ||
-        evidence->events[next].depth == evidence->events[start].depth)
-        return false;
-    uintptr_t end = evidence->events[next].address;
-    if (!first_access(evidence, EVENT_STORE, end - 1, (struct span){next, evidence->end}))
-        return false;
-    for (uint32_t i = next; i > start; i--) {
-        const struct event *store = &evidence->events[i];
-        if (store->kind != EVENT_STORE || store->address - end >= evidence->events[next].value ||
-            is_inside(evidence, i, function_of(evidence, next)))
-            continue;
-        blame(evidence, CAUSE_START_TOO_SMALL, spot_of(evidence, start), store->address,
-              "asked for only %" PRIu64 " bytes, but wrote past them",
-              evidence->events[start].value);
-        return tell(evidence, "Line %u wrote at %s, which then became part of the first block.",
-                    line_of(evidence, i), AT(store->address));
-    }
-    return false;
-}
-
-/* The proof is that the trace passes when the word is read as a tag that says "in use". */
-bool check_heap_ends(struct evidence *evidence)
-{
-    enum { USED = 1, PREVIOUS_USED = 2, MAX_TRIED = 3 };
-    unsigned tried = 0;
-    if (check_short_start(evidence))
-        return true;
-    for (uint32_t i = evidence->call->first;
-         !evidence->layout->inverted_bits && i < evidence->end && tried < MAX_TRIED; i++) {
-        const struct event *read = &evidence->events[i];
-        if (read->kind != EVENT_LOAD || is_global(read->address))
-            continue;
-        const char *name = name_unmarked_end(evidence, i);
-        bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 3));
-        tried += is_missing || name;
-        if (is_missing && (passes_with(evidence, i, USED | PREVIOUS_USED) ||
-                           passes_with(evidence, i, 2 * read->size | USED)))
-            return check_unset_end(evidence, i);
-        /* Each growth writes the epilogue anew, so mending it once may only put the failure off. */
-        if (name && (find_growth_ending(evidence, i, 1) ? mending_helps(evidence, i, USED)
-                                                        : passes_with(evidence, i, USED)))
-            return blame_unmarked_end(evidence, i, name);
-    }
-    return check_old_epilogue(evidence);
-}
-
 static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
 {
     const struct event *event = &evidence->events[load];
     bool is_outside = event->address < HEAP_START || event->address >= evidence->image.end;
     uint32_t store = find_late_store(evidence, load), origin = load_behind(evidence, load);
-    if (check_unset_end(evidence, load) || check_unset_start(evidence, load) ||
+    if (check_unset_edge(evidence, load) ||
         (is_outside && check_stored_value(evidence, origin)))
         return true;
     char *deed = must_format("read %s, and took it for a tag or a link",
@@ -564,7 +241,7 @@ static bool explains_event(struct evidence *evidence, uint32_t load, uint32_t ob
         return changes_outcome(evidence, load, UINT64_MAX, observed);
     if (evidence->layout->has_tags &&
         read->address - HEAP_START < evidence->layout->first_header - HEAP_START)
-        return is_start(evidence, find_growth_ending(evidence, load, 4)) &&
+        return is_before_first_block(evidence, load) &&
                mending_helps(evidence, load, 2 * read->size + 1);
     struct experiment_result now =
         run_experiment(evidence->recording, load, UINT64_MAX, true, observed);
@@ -614,39 +291,4 @@ bool check_early_header_reads(struct evidence *evidence)
             return blame_wrong_word(evidence, i);
     }
     return false;
-}
-
-/* What the first pass found in a global, when it first looked. */
-static uint64_t starting_value(const struct evidence *evidence, uint32_t load)
-{
-    uint32_t first =
-        first_access(evidence, EVENT_LOAD, evidence->events[load].address, (struct span){0, load});
-    return evidence->events[first].writer ? 0 : evidence->events[first].value;
-}
-
-bool check_globals_reset(struct evidence *evidence)
-{
-    const struct recording *recording = evidence->recording;
-    uint32_t init = recording->calls[recording->last_init].first, stale = 0;
-    for (uint32_t i = init; recording->last_init > 0 && i <= evidence->bad_event; i++) {
-        const struct event *load = &evidence->events[i];
-        if (load->kind != EVENT_LOAD || !is_global(load->address) || !load->writer ||
-            load->writer > init || load->value == starting_value(evidence, i))
-            continue;
-        bool is_pointer = load->value - HEAP_START <= recording->heap_end - HEAP_START;
-        stale = is_pointer || !stale ? i : stale;
-        if (is_pointer)
-            break;
-    }
-    if (!stale)
-        return false;
-    struct name name = name_field(evidence, evidence->events[stale].address);
-    blame(evidence, CAUSE_GLOBAL_NOT_RESET, spot_of_init(evidence), 0, "does not reset %s",
-          name.text);
-    return tell(evidence,
-                "The trace passes once, but the driver calls mm_init again and replays it. "
-                "Line %u then read 0x%" PRIx64
-                " from %s, which line %u had stored in the pass before.",
-                line_of(evidence, stale), evidence->events[stale].value, name.text,
-                line_of(evidence, evidence->events[stale].writer));
 }

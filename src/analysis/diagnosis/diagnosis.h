@@ -305,6 +305,9 @@ bool tell(struct evidence *evidence, const char *format, ...) PRINTF_LIKE(2, 3);
 /* As line_of, and makes that line the cause's witness. */
 unsigned cite(struct evidence *evidence, uint32_t event);
 
+/* Adds the line that read the wrong word. */
+bool tell_reader(struct evidence *evidence, uint32_t load);
+
 /* Adds where an address came from: that load, and whoever wrote what it read. */
 void tell_origin(struct evidence *evidence, uint32_t load);
 
@@ -366,13 +369,21 @@ bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t pay
                       unsigned link);
 bool blame_never_listed(struct evidence *evidence, uint32_t freed, uintptr_t payload);
 
-/* accesses.c: what needs no layout. */
+/* copies.c */
 bool check_copies(struct evidence *evidence);
+
+/* ends.c. `load` read a word that nothing had set. */
+bool check_heap_ends(struct evidence *evidence);
+bool check_globals_reset(struct evidence *evidence);
+bool check_unset_edge(struct evidence *evidence, uint32_t load);
+
+/* Whether that load reads one of the last words of mm_init's own growth. */
+bool is_before_first_block(const struct evidence *evidence, uint32_t load);
+
+/* accesses.c */
 bool check_pointer_widths(struct evidence *evidence);
 bool check_loads(struct evidence *evidence, uint32_t observed);
 bool check_early_header_reads(struct evidence *evidence);
-bool check_heap_ends(struct evidence *evidence);
-bool check_globals_reset(struct evidence *evidence);
 
 /* If what that load read cannot be right for the word that held it, blames whoever stored it. */
 bool check_stored_value(struct evidence *evidence, uint32_t load);

@@ -251,6 +251,13 @@ unsigned cite(struct evidence *evidence, uint32_t event)
     return place.line;
 }
 
+bool tell_reader(struct evidence *evidence, uint32_t load)
+{
+    return tell(evidence, "During %s, line %u in %s read that word.",
+                name_call(evidence, evidence->call).text, cite(evidence, load),
+                function_of(evidence, load));
+}
+
 void tell_origin(struct evidence *evidence, uint32_t load)
 {
     const struct event *event = &evidence->events[load];
