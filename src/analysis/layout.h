@@ -20,7 +20,7 @@ enum footers { FOOTERS_NONE, FOOTERS_ON_FREE, FOOTERS_ON_ALL };
 
 enum { LINK_NEXT, LINK_PREVIOUS, MAX_LINKS };
 
-enum { MAX_LANDMARKS = 8 };
+enum { MAX_LANDMARKS = 8, LARGEST_PROLOGUE = 32 };
 
 /* A link that is not `none` leads to the payload at base + value * scale. */
 struct link_format {

@@ -3,6 +3,18 @@
 # shellcheck source=tests/explain_lib.sh
 source "$ROOT/tests/explain_lib.sh"
 
+# Closes the list of links.c into a circle.
+CIRCLE='/^    SUCC(block) = free_list;/,/^        PRED(free_list) = block;/c\
+    PRED(block) = free_list ? PRED(free_list) : block;\
+    SUCC(PRED(block)) = block;\
+    SUCC(block) = free_list ? free_list : block;\
+    PRED(SUCC(block)) = block;
+    /^    if (PRED(block) != NULL)/,/^        PRED(SUCC(block)) = PRED(block);/c\
+    SUCC(PRED(block)) = SUCC(block);\
+    PRED(SUCC(block)) = PRED(block);\
+    free_list = SUCC(block) == block ? NULL : SUCC(block);
+    '
+
 test_typical_bugs() {
     build "$STUDENT"
     run 0 ./mdriver -c lab/traces/sed.rep
@@ -233,6 +245,50 @@ test_a_helper_and_its_caller_are_told_apart_by_the_file_s_habits() {
     trace 'a 0 100' 'a 1 5000'
     diagnoses block-not-listed grow -c t.rep
     has report 'grow called merge with a free block that is not on a list'
+}
+
+test_links_go_by_the_file_s_names_if_no_search_follows_them() {
+    # A circle is whole in both directions, and this search only ever tries the first block.
+    mutant links "$CIRCLE; s/^    free_list = block;/    free_list = free_list ? free_list : block;/
+        s/^    for (char .block = free_list.*/    for (char *block = free_list; block; block = NULL)/"
+    sed -i 's/^    SUCC(block) = free_list ? free_list : block;/    SUCC(block) = SUCC(before);\n    SUCC(before) = block;/
+        s/^    PRED(block) = free_list ? PRED.*/    char *before = free_list ? PRED(free_list) : (SUCC(block) = block);/
+        s/^    SUCC(PRED(block)) = block;/    PRED(block) = before;/' mm.c
+    build mm.c
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2'
+    run 0 ./mdriver --map=6 -c t.rep
+    has out '^ +\+0x48 +32  free +next->\+0x88 prev->\+0x8 '
+}
+
+test_a_tag_of_mm_init_s_that_is_in_use_but_wrong() {
+    trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 100'
+    mutant rover 's/WORD(start + 2 \* TAG) = TAGS | 1/WORD(start + 2 * TAG) = TAG | 1/'
+    diagnoses wrong-size mm_init -c t.rep
+    has report 'wrong size in the footer of the prologue, which takes 8 bytes'
+
+    mutant classes 's/= AFTER_USED | USED;/= USED;/'
+    diagnoses wrong-previous-bit mm_init -c t.rep
+}
+
+test_a_small_first_free_block_is_not_taken_for_a_prologue() {
+    mutant links 's/mem_sbrk(TAGS)/mem_sbrk(TAGS + 32)/; /block = PREV(block);/{n;d}
+        s/^    WORD(start + TAG) = 1;/    WORD(start + TAG) = WORD(start + 32) = 32;\n    WORD(start + 32 + TAG) = 1;/
+        s/^    free_list = NULL;/&\n    push(start + TAGS);\n    grow(STEP);/'
+    run 1 ./mdriver --json -c lab/traces/sed.rep
+    equal "$(json cause.function)" merge
+}
+
+test_a_setter_of_all_the_tags_answers_for_a_footer_that_it_leaves_out() {
+    mutant classes '/^    \*footer_before(after(block)) = /d; s/^    block->header = \(bytes\|rest\) | AFTER_USED;/    write_block(block, \1, 0);/
+        /^static int class_of/i static void write_block(struct block *block, size_t bytes, int used) {\n uint64_t tag = bytes | AFTER_USED | (unsigned)used;\n block->header = tag;\n}'
+    diagnoses stale-footer write_block
+}
+
+test_headers_are_learned_behind_an_epilogue_that_has_links() {
+    mutant rover 's/mem_sbrk(4 \* TAG)/mem_sbrk(6 * TAG)/; s/^    WORD(HEAD(block)) = bytes;/    block -= end ? TAGS : 0, end = 0;\n&/
+        s/^    char \*block = mem_sbrk.*/&\n    end = 1;/; s/^static char .rover;/&\nstatic int end;/; s/ | 1;$/ | (rover == NULL);/'
+    trace 'a 0 24' 'a 1 24'
+    diagnoses wrong-used-bit carve -c t.rep
 }
 
 test_a_block_that_is_unlinked_twice() {

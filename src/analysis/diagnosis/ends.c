@@ -6,6 +6,8 @@
 
 #include "analysis/diagnosis/diagnosis.h"
 
+enum { USED = 1, PREVIOUS_USED = 2 };
+
 /* The growth whose last few words hold what that load reads; or 0. */
 static uint32_t find_growth_ending(const struct evidence *evidence, uint32_t load, unsigned words)
 {
@@ -83,7 +85,6 @@ bool check_unset_edge(struct evidence *evidence, uint32_t load)
 /* "prologue" or "epilogue", if that load reads such a tag, and it does not say "in use". */
 static const char *name_unmarked_end(const struct evidence *evidence, uint32_t load)
 {
-    enum { LARGEST_PROLOGUE = 32 };
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     if (read->value & 1 || read->value > LARGEST_PROLOGUE || store->kind != EVENT_STORE ||
         store->address != read->address)
@@ -96,13 +97,26 @@ static const char *name_unmarked_end(const struct evidence *evidence, uint32_t l
     uint32_t start = find_growth_ending(evidence, load, 3);
     bool is_original = read->writer > start &&
                        !last_event(evidence, EVENT_GROW, (struct span){start + 1, read->writer});
-    return is_original && is_start(evidence, start) && !top ? "prologue" : NULL;
+    /* Some files start with a small free block, which comes after the prologue. */
+    uint32_t before = last_access(evidence, EVENT_STORE, read->address - (uintptr_t)read->value,
+                                  (struct span){start, load});
+    bool is_block = read->value > 2 * read->size && evidence->events[before].value & USED && before;
+    return is_original && is_start(evidence, start) && !top && !is_block ? "prologue" : NULL;
 }
 
-static bool passes_with(const struct evidence *evidence, uint32_t load, uint64_t bits)
+/* Whether the trace passes if that load finds another value. */
+static bool passes_with(const struct evidence *evidence, uint32_t load, uint64_t value)
 {
-    uint64_t flipped = ~evidence->events[load].value & bits;
+    uint64_t flipped = evidence->events[load].value ^ value;
     return run_experiment(evidence->recording, load, flipped, true, 0).fault.kind == FAULT_NONE;
+}
+
+static bool tell_value_read(struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    return tell(evidence, "During %s, line %u in %s read 0x%" PRIx64 " from it, at %s.",
+                name_call(evidence, evidence->call).text, line_of(evidence, load),
+                function_of(evidence, load), read->value, AT(read->address));
 }
 
 static bool blame_unmarked_end(struct evidence *evidence, uint32_t load, const char *name)
@@ -110,9 +124,48 @@ static bool blame_unmarked_end(struct evidence *evidence, uint32_t load, const c
     const struct event *read = &evidence->events[load];
     blame(evidence, CAUSE_START_UNSET, spot_of(evidence, read->writer), read->address,
           "did not mark the %s as in use", name);
-    return tell(evidence, "During %s, line %u in %s read 0x%" PRIx64 " from it, at %s.",
-                name_call(evidence, evidence->call).text, line_of(evidence, load),
-                function_of(evidence, load), read->value, AT(read->address));
+    return tell_value_read(evidence, load);
+}
+
+/* From the first of mm_init's small tags in use to the epilogue, at `epilogue`; or 0. */
+static uint64_t measure_prologue(const struct evidence *evidence, uintptr_t epilogue,
+                                 uint64_t width, struct span init)
+{
+    for (uint64_t size = 2 * width; size <= LARGEST_PROLOGUE; size += width) {
+        uint32_t store = last_access(evidence, EVENT_STORE, epilogue - (uintptr_t)size, init);
+        uint64_t tag = evidence->events[store].value;
+        if (store && tag & USED && tag < 2 * LARGEST_PROLOGUE)
+            return size;
+    }
+    return 0;
+}
+
+/* Whether that load reads a tag of mm_init's which is marked as in use, but is wrong otherwise. */
+static bool check_start_tag(struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    uint32_t start = read->value & USED
+                         ? find_growth_ending(evidence, load, 1 + LARGEST_PROLOGUE / WORD_BYTES)
+                         : 0;
+    struct span init = {
+        start, first_event(evidence, EVENT_GROW, (struct span){start + 1, evidence->bad_event})};
+    if (!is_start(evidence, start) || read->writer < start || read->writer > init.end ||
+        first_access(evidence, EVENT_LOAD, read->address, (struct span){read->writer, load}))
+        return false;
+    const struct event *grow = &evidence->events[start];
+    uintptr_t epilogue = grow->address + (uintptr_t)(grow->value - read->size);
+    uint64_t size = measure_prologue(evidence, epilogue, read->size, init),
+             gap = epilogue - read->address;
+    struct spot spot = spot_of(evidence, read->writer);
+    if (gap == 0 && read->value == USED && passes_with(evidence, load, USED | PREVIOUS_USED))
+        blame(evidence, CAUSE_PREVIOUS_BIT, spot, read->address,
+              "wrote an epilogue which says that the prologue before it is free");
+    else if (size && (gap == size || gap == read->size) && (read->value & ~(uint64_t)7) != size &&
+             passes_with(evidence, load, size | (read->value & (USED | PREVIOUS_USED))))
+        blame(evidence, CAUSE_WRONG_SIZE, spot, read->address,
+              "put the wrong size in the %s of the prologue, which takes %" PRIu64 " bytes",
+              gap == size ? "header" : "footer", size);
+    return tell_value_read(evidence, load);
 }
 
 /* A growth turns the old epilogue into a header, so no tag should be placed by its size of 0. */
@@ -166,7 +219,7 @@ static bool check_short_start(struct evidence *evidence)
 /* The proof is that the trace passes when the word is read as a tag that says "in use". */
 bool check_heap_ends(struct evidence *evidence)
 {
-    enum { USED = 1, PREVIOUS_USED = 2, MAX_TRIED = 3 };
+    enum { MAX_TRIED = 3 };
     unsigned tried = 0;
     if (check_short_start(evidence))
         return true;
@@ -175,6 +228,8 @@ bool check_heap_ends(struct evidence *evidence)
         const struct event *read = &evidence->events[i];
         if (read->kind != EVENT_LOAD || is_global(read->address))
             continue;
+        if (check_start_tag(evidence, i))
+            return true;
         const char *name = name_unmarked_end(evidence, i);
         bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 3));
         tried += is_missing || name;
@@ -182,8 +237,9 @@ bool check_heap_ends(struct evidence *evidence)
                            passes_with(evidence, i, 2 * read->size | USED)))
             return check_unset_end(evidence, i);
         /* Each growth writes the epilogue anew, so mending it once may only put the failure off. */
-        if (name && (find_growth_ending(evidence, i, 1) ? mending_helps(evidence, i, USED)
-                                                        : passes_with(evidence, i, USED)))
+        if (name &&
+            (find_growth_ending(evidence, i, 1) ? mending_helps(evidence, i, USED)
+                                                : passes_with(evidence, i, read->value | USED)))
             return blame_unmarked_end(evidence, i, name);
     }
     return check_old_epilogue(evidence);

@@ -106,7 +106,8 @@ static bool check_used_bit(struct evidence *evidence, const struct heap_block *b
     uint32_t store = is_new_write(evidence, block->header) ? block->header.writer : 0;
     if (block->request == NO_BLOCK || block->is_used ||
         (!store && block->payload != evidence->result) ||
-        !(later_load(evidence, block->header) || evidence->trusts_rules))
+        !(later_load(evidence, block->header) || later_load(evidence, block->footer) ||
+          evidence->trusts_rules))
         return false;
     /* The store may be the one that made the block free to begin with, as the heap grew. */
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
@@ -200,9 +201,13 @@ void blame_missing_footer(struct evidence *evidence, uint32_t header, uintptr_t 
     struct span span = span_of(evidence, spot);
     uint32_t next = first_event(evidence, EVENT_STORE, (struct span){header + 1, span.end});
     uint32_t last = last_event(evidence, EVENT_STORE, (struct span){span.first, header});
+    struct spot setter = {header, evidence->events[header].site, evidence->events[header].depth, 0};
+    /* One with no local is handed each word's address, whatever it is called. */
+    bool is_its_job = acts_as(evidence, setter, ROLE_TAGS) &&
+                      last_event(evidence, EVENT_LOCAL, span_of(evidence, setter));
     if (!check_footer_setter(evidence, header, next, true) &&
         !check_footer_setter(evidence, header, last, true))
-        blame(evidence, CAUSE_STALE_FOOTER, spot, footer,
+        blame(evidence, CAUSE_STALE_FOOTER, is_its_job ? setter : spot, footer,
               "changed the header of a block, but did not give it a footer to match");
 }
 
@@ -280,7 +285,6 @@ static bool check_first_block(struct evidence *evidence, const struct heap_block
 /* A word before the first block may hold anything, so it takes a footer to prove a merge. */
 static bool check_prologue(struct evidence *evidence)
 {
-    enum { LARGEST_PROLOGUE = 32 };
     const struct heap_layout *layout = evidence->layout;
     for (uint32_t i = evidence->start; i < evidence->end; i++) {
         const struct event *tag = &evidence->events[i];

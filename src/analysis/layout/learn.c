@@ -102,16 +102,28 @@ static void look_for_header(struct learner *learner, struct moment moment)
     }
 }
 
-/* A tag, just where the heap grew, that gives the size of that growth; or 0. */
+/* The growth that came last before that event. There must be one. */
+static const struct event *growth_before(const struct event *event)
+{
+    while (event->kind != EVENT_GROW)
+        event--;
+    return event;
+}
+
+/* A tag that gives the size of a growth, over an old epilogue that may have had two links; or 0. */
 static uint32_t find_grown_header(const struct recording *recording)
 {
     const struct event *grow = NULL;
     for (uint32_t i = 0; i < recording->event_count; i++) {
         const struct event *event = &recording->events[i];
         grow = event->kind == EVENT_GROW ? event : grow;
-        if (grow && event->kind == EVENT_STORE && event->size >= 4 && grow->value > 0 &&
-            (event->value & ~(uint64_t)7) == grow->value &&
-            event->address + event->size == grow->address)
+        if (!grow || event->kind != EVENT_STORE || event->size < 4 || grow->value == 0 ||
+            (event->value & ~(uint64_t)7) != grow->value)
+            continue;
+        const struct event *old = &recording->events[event->writer];
+        uintptr_t gap = grow->address - (event->address + event->size);
+        if (gap == 0 ||
+            (gap <= 2 * sizeof(void *) && old->kind == EVENT_STORE && (old->value | 6) == 7))
             return i;
     }
     return 0;
@@ -151,7 +163,7 @@ static struct heap_layout learn_from_growth(const struct learner *learner)
         .used_bit = 1,
         .previous_used_bit = epilogue ? recording->events[epilogue].value & 2 : 0,
         .first_header = tag->address,
-        .end_bytes = (unsigned)tag->size,
+        .end_bytes = (unsigned)(header ? growth_before(tag)->address - tag->address : tag->size),
         .has_end = true,
         .has_epilogue = epilogue || recording->events[tag->writer].kind == EVENT_STORE,
     };
@@ -210,8 +222,12 @@ static void look_below_first(struct learner *learner, struct moment moment)
     for (uint32_t i = moment.call->first; i < moment.call->end; i++) {
         const struct event *store = &moment.image->recording->events[i];
         uint64_t size = size_in(layout, store->value) + layout->size_bias;
+        /* A small one could be a prologue that is not marked, unless it comes after one that is. */
+        struct heap_word before = stored_word_at(moment.image, store->address - layout->tag_bytes);
+        bool is_block = size > CLOSE_FIT || (size > 2 * layout->tag_bytes && before.is_set &&
+                                             says_used(layout, before.value));
         if (store->kind == EVENT_STORE && store->size == layout->tag_bytes &&
-            store->address >= HEAP_START && !says_used(layout, store->value) && size > CLOSE_FIT &&
+            store->address >= HEAP_START && !says_used(layout, store->value) && is_block &&
             store->address + size == layout->first_header)
             layout->first_header = store->address;
     }
@@ -274,6 +290,7 @@ static void learn_headers(struct learner *learner)
     struct heap_layout grown = learn_from_growth(learner);
     if (!has_blocks) {
         *layout = grown;
+        hold_vote(learner, look_below_first);
         return;
     }
     layout->has_tags = true;
@@ -428,7 +445,8 @@ static void keep_orderly_calls(struct recording *recording)
 struct heap_layout learn_layout(struct run *run)
 {
     struct learner learner = {
-        .traces = {make_probe(lists, COUNT_OF(lists)), make_probe(sizes, COUNT_OF(sizes))}};
+        .traces = {make_probe(lists, COUNT_OF(lists)), make_probe(sizes, COUNT_OF(sizes))},
+        .source = {.binary = &run->binary}};
     for (size_t i = 0; i < PROBE_TRACES; i++) {
         struct replay replay = usual_replay(run, 0.1);
         learner.recordings[i] = record(&replay, &learner.traces[i]);
@@ -445,5 +463,6 @@ struct heap_layout learn_layout(struct run *run)
         trace_free(&learner.traces[i]);
     }
     free(learner.votes.all);
+    source_free(&learner.source);
     return learner.layout.has_tags ? learner.layout : (struct heap_layout){.has_tags = false};
 }

@@ -229,6 +229,28 @@ static void learn_landmarks(struct learner *learner)
     }
 }
 
+static void look_at_names(struct learner *learner, struct moment moment)
+{
+    const struct recording *recording = moment.image->recording;
+    const struct decoded_heap *heap = moment.heap;
+    for (const struct heap_block *block = heap->blocks; block < heap->blocks + heap->block_count;
+         block++)
+        for (unsigned link = 0; link < MAX_LINKS; link++)
+            if (block->links[link].is_set && block->links[link].writer > moment.call->first)
+                learner->use.named +=
+                    (link == LINK_NEXT ? 1 : -1) *
+                    direction_of_store(&learner->source, recording,
+                                       recording->events[block->links[link].writer].site);
+}
+
+/* Above 0 if the file's own names for its links agree with the layout's, and below if not. */
+static int vote_by_names(struct learner *learner)
+{
+    learner->use.named = 0;
+    hold_vote(learner, look_at_names);
+    return learner->use.named;
+}
+
 static void swap_links(struct heap_layout *layout)
 {
     struct link_format next = layout->links[LINK_PREVIOUS];
@@ -243,7 +265,9 @@ static unsigned count_listed(struct learner *learner)
     return learner->listed;
 }
 
-/* The next link is the one that a search follows; or else it leads from the roots to more blocks.
+/*
+ * The next link is the one that a search follows. If no search got that far, it is the one that the
+ * file calls so, or else it leads from the roots to more blocks.
  */
 static void learn_lists(struct learner *learner)
 {
@@ -267,7 +291,9 @@ static void learn_lists(struct learner *learner)
         bool is_searched = !use->searched[0] != !use->searched[1];
         bool is_inserted = !use->from_root[0] != !use->from_root[1];
         bool is_clear = 4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order;
+        int named = is_searched ? 0 : vote_by_names(learner);
         if (is_searched   ? use->searched[0] > 0
+            : named       ? named < 0
             : is_inserted ? use->from_root[0] > 0
             : is_clear    ? in_order > swapped
                           : use->searched[0] >= use->searched[1])

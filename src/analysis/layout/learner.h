@@ -28,6 +28,7 @@ struct learner {
     struct trace traces[PROBE_TRACES];
     struct recording recordings[PROBE_TRACES];
     struct votes votes;
+    struct source source;
 
     unsigned results;
     unsigned with_footer[2], blocks[2];        /* free, and in use */
@@ -36,6 +37,7 @@ struct learner {
     struct link_use {
         unsigned set[MAX_LINKS], returned[MAX_LINKS], to_self[MAX_LINKS];
         unsigned searched[MAX_LINKS], from_root[MAX_LINKS];
+        int named;
     } use;
     unsigned listed, open_ends;
     uint64_t odd_end; /* a link's value that can only mean "none" */

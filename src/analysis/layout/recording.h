@@ -225,7 +225,8 @@ enum role {
     ROLE_UNLINK = 4,
     ROLE_LIST = 8,
     ROLE_LOOK = 16,     /* searches, checks or prints */
-    ROLE_ACCESSOR = 32, /* only gets or sets a word or two; its size counts too */
+    ROLE_TAGS = 32,     /* writes all of a block's tags */
+    ROLE_ACCESSOR = 64, /* only gets or sets a word or two; its size counts too */
 };
 
 /* Whether the function around that place has any of those roles. */
@@ -239,6 +240,10 @@ static inline bool is_accessor(struct source *source, struct place place)
 /* The place of the first site, from this one outwards, that is not in an accessor. */
 struct place outside_accessors(struct source *source, const struct recording *recording,
                                uint32_t site);
+
+/* 1 if the store at that site is to what its line calls the next link, -1 for the previous; or 0.
+ */
+int direction_of_store(struct source *source, const struct recording *recording, uint32_t site);
 
 /* The last line with any arithmetic, at or shortly before the end of a function. */
 unsigned line_of_result(struct source *source, struct place end);

@@ -223,6 +223,7 @@ static unsigned find_roles(struct source *source, struct place place)
         {ROLE_UNLINK, "*@(remov|delet|unlink)*"},
         {ROLE_LIST, "*@(insert|push|append|add_|addto|addfree|put?(_)free)*"},
         {ROLE_LOOK, "*@(print|dump|show|debug|dbg|check|valid|verif|fit|find|search)*"},
+        {ROLE_TAGS, "*@(write|set|put|mark)?(_)@(block|tags|boundar*)"},
         {ROLE_ACCESSOR, "?(*_)@(get|set|put|read|write|pack|mark|swap|flip|toggle|clear)*"},
     };
     unsigned roles = 0;
@@ -252,6 +253,19 @@ struct place outside_accessors(struct source *source, const struct recording *re
            is_accessor(source, place_of_site(source, recording, site)))
         site = recording->sites[site].caller;
     return place_of_site(source, recording, site);
+}
+
+int direction_of_store(struct source *source, const struct recording *recording, uint32_t site)
+{
+    struct place place = outside_accessors(source, recording, site);
+    if (!can_quote(source, place))
+        return 0;
+    char *target = line_code(source, place.line);
+    target[strcspn(target, "=,")] = '\0';
+    bool is_next = fnmatch("*@(next|nxt|suc)*", target, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    bool is_previous = fnmatch("*@(pre|prv)*", target, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    free(target);
+    return is_next - is_previous;
 }
 
 /* Whether `code` starts with the same word as `name`, and has arguments just if that has. */
