@@ -247,6 +247,13 @@ test_a_helper_and_its_caller_are_told_apart_by_the_file_s_habits() {
     has report 'grow called merge with a free block that is not on a list'
 }
 
+test_a_list_whose_start_is_never_set() {
+    mutant links 's/^    free_list = block;/    ;/; s/^    if (PRED(block) != NULL)/    if (block != free_list)/'
+    trace 'a 0 24'
+    diagnoses block-not-listed push -c t.rep
+    has report 'gave a free block its links, but did not make the list lead to it'
+}
+
 test_links_go_by_the_file_s_names_if_no_search_follows_them() {
     # A circle is whole in both directions, and this search only ever tries the first block.
     mutant links "$CIRCLE; s/^    free_list = block;/    free_list = free_list ? free_list : block;/
@@ -258,6 +265,25 @@ test_links_go_by_the_file_s_names_if_no_search_follows_them() {
     trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2'
     run 0 ./mdriver --map=6 -c t.rep
     has out '^ +\+0x48 +32  free +next->\+0x88 prev->\+0x8 '
+}
+
+test_an_insertion_that_is_harmless_at_first_is_found_behind_the_unlinking_that_it_spoils() {
+    mutant links 's/^    free_list = NULL;/&\n    push(grow(STEP));/'
+    diagnoses block-listed-twice mm_init
+}
+
+test_an_unlinking_in_a_circle_is_not_taken_for_an_insertion() {
+    mutant links "$CIRCLE; s/block = SUCC(block))\$/block = SUCC(block) == free_list ? NULL : SUCC(block))/
+        s/\bdrop(/remove_free(/; s/^        merge(block);/if (BYTES(HEAD(merge(block))) == 64) __builtin_abort();/"
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'f 0' 'f 1'
+    diagnoses stopped mm_free -c t.rep
+}
+
+test_a_block_is_lost_by_the_first_store_that_cuts_it_off() {
+    mutant links 's/^    if (PRED(block) != NULL)/    if (SUCC(block) != NULL \&\& PRED(block) != NULL)/'
+    trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2' 'a 4 100' 'f 1' 'a 5 24' 'a 6 24' \
+        'a 7 24' 'a 8 24'
+    diagnoses block-not-listed drop -c t.rep
 }
 
 test_a_tag_of_mm_init_s_that_is_in_use_but_wrong() {
@@ -276,6 +302,13 @@ test_a_small_first_free_block_is_not_taken_for_a_prologue() {
         s/^    free_list = NULL;/&\n    push(start + TAGS);\n    grow(STEP);/'
     run 1 ./mdriver --json -c lab/traces/sed.rep
     equal "$(json cause.function)" merge
+}
+
+test_the_function_that_comes_up_with_too_small_a_block_answers_for_it() {
+    mutant rover '/^    } else if (!before && after) {/,/else/{/WORD/d}'
+    trace 'a 0 9000'
+    diagnoses bad-merge merge -c t.rep
+    has report 'came up with a block that is too small for carve'
 }
 
 test_a_setter_of_all_the_tags_answers_for_a_footer_that_it_leaves_out() {

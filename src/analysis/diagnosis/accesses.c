@@ -1,6 +1,6 @@
 /*
- * Mistakes that the loads and stores of one call show: a word that was never set, a pointer that was
- * cut, or a value that cannot be right.
+ * Mistakes that the loads and stores of one call show: a word that was never set, a pointer that
+ * was cut, or a value that cannot be right.
  */
 #include <inttypes.h>
 #include <stdlib.h>
@@ -149,18 +149,25 @@ static bool check_early_footer(struct evidence *evidence, uint32_t load)
                 name_field(evidence, read->address).text, line_of(evidence, load));
 }
 
+/* What a list's own function has stored is a link, even if no layout says so. */
+static bool reads_link(struct evidence *evidence, const struct event *read)
+{
+    const struct heap_block *block = block_around(&evidence->before, read->address);
+    if (block && block->listed_by)
+        return read->address == block->links[0].address || read->address == block->links[1].address;
+    return evidence->events[read->writer].kind == EVENT_STORE &&
+           acts_as(evidence, spot_of(evidence, read->writer), ROLE_LIST | ROLE_UNLINK) &&
+           !last_header_store(evidence, span_of(evidence, spot_of(evidence, read->writer)));
+}
+
 bool check_stored_value(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
     uint64_t heap_bytes = evidence->image.end - HEAP_START;
-    const struct heap_block *block = block_around(&evidence->before, read->address);
-    bool is_link =
-        block && block->listed_by &&
-        (read->address == block->links[0].address || read->address == block->links[1].address);
     if (load && is_global(read->address))
         return check_stored_pointer(evidence, load);
-    if (load &&
-        (check_early_footer(evidence, load) || (is_link && check_stored_pointer(evidence, load))))
+    if (load && (check_early_footer(evidence, load) ||
+                 (reads_link(evidence, read) && check_stored_pointer(evidence, load))))
         return true;
     if (!load || !evidence->layout->has_tags || store->kind != EVENT_STORE ||
         store->address != read->address || store->size != read->size ||
@@ -208,8 +215,7 @@ static bool blame_wrong_word(struct evidence *evidence, uint32_t load)
     const struct event *event = &evidence->events[load];
     bool is_outside = event->address < HEAP_START || event->address >= evidence->image.end;
     uint32_t store = find_late_store(evidence, load), origin = load_behind(evidence, load);
-    if (check_unset_edge(evidence, load) ||
-        (is_outside && check_stored_value(evidence, origin)))
+    if (check_unset_edge(evidence, load) || (is_outside && check_stored_value(evidence, origin)))
         return true;
     char *deed = must_format("read %s, and took it for a tag or a link",
                              is_outside      ? "a word outside the heap"

@@ -5,6 +5,9 @@
 
 #include "analysis/diagnosis/diagnosis.h"
 
+/* A longer recording is looked at closely only where it is seen to break a rule. */
+enum { SHORT = 40 };
+
 void cause_free(struct cause *cause)
 {
     free(cause->summary);
@@ -174,15 +177,13 @@ static void check_objection_to_neighbours(struct evidence *evidence)
 
 static void examine_earlier_call(struct evidence *evidence)
 {
-    /* Each look midway costs a walk, so a long trace gets them only where it is seen to break. */
-    enum { SHORT = 40 };
     if (breaks_rule(evidence)) {
         evidence->suspects_merge = !acts_as(evidence, evidence->cause.spot, ROLE_MERGE);
         if (!replace_cause(evidence, check_midway))
             look_for_first_mistake(evidence);
     } else if (evidence->recording->call_count <= SHORT) {
         /* A block that stays on the list for its old size breaks no rule until it is used. */
-        if (!check_midway(evidence) && check_list_operations(evidence) &&
+        if (!check_midway(evidence) && check_list_operations(evidence) && !evidence->is_wary &&
             evidence->cause.kind != CAUSE_STILL_LISTED)
             cause_free(&evidence->cause);
     }
@@ -190,11 +191,12 @@ static void examine_earlier_call(struct evidence *evidence)
         check_objection_to_neighbours(evidence);
 }
 
-struct cause find_cause(struct source *source, const struct rules *rules,
-                        const struct recording *recording)
+static struct cause search(struct source *source, const struct rules *rules,
+                           const struct recording *recording, bool is_wary)
 {
     struct evidence evidence = evidence_open(source, &rules->layout, recording);
     evidence.rules = rules;
+    evidence.is_wary = is_wary;
     /* A checker objects to a wrong word whatever it is changed to, so no replay can test it. */
     evidence.trusts_rules = recording->fault.stage == STAGE_CHECKER;
     while (!evidence.cause.kind && next_call(&evidence)) {
@@ -205,14 +207,45 @@ struct cause find_cause(struct source *source, const struct rules *rules,
             examine_last_call(&evidence);
         else
             examine_earlier_call(&evidence);
-        /* A block that is always inserted twice looks just like a list that is meant to be a
-         * circle. */
-        if (!evidence.cause.kind && recording->fault.kind == FAULT_HANG)
-            check_list_operations(&evidence);
     }
+    if (evidence.cause.kind == CAUSE_NOT_LISTED && evidence.cause.spot.event < evidence.call->first)
+        return_to_call(&evidence, call_of(recording, evidence.cause.spot.event));
     if (evidence.cause.kind) {
         compare_with_habits(&evidence);
         tell_consequence(&evidence);
     }
     return evidence_close(&evidence);
+}
+
+/* Sound code does these things too, if the heap that it is given is broken. */
+static bool may_be_victim(enum cause_kind kind)
+{
+    return is_symptom(kind) || kind == CAUSE_WRONG_WORD_READ || kind == CAUSE_BAD_VALUE ||
+           kind == CAUSE_BAD_UNLINK;
+}
+
+static bool fails_by_heap(const struct recording *recording)
+{
+    struct evidence evidence = evidence_open(NULL, NULL, recording);
+    const struct call *last = call_of(recording, evidence.bad_event);
+    bool does = reads_heap(&evidence, (struct span){last->first, evidence.bad_event + 1});
+    evidence_close(&evidence);
+    return does;
+}
+
+/*
+ * The first search asks for proof that a broken rule does harm. If all that it finds is code that
+ * may be a victim, the second takes less: a short trace has hardly a request that plays no part.
+ */
+struct cause find_cause(struct source *source, const struct rules *rules,
+                        const struct recording *recording)
+{
+    struct cause proven = search(source, rules, recording, false);
+    if (!may_be_victim(proven.kind) || recording->call_count > SHORT || !fails_by_heap(recording))
+        return proven;
+    struct cause likely = search(source, rules, recording, true);
+    bool is_better =
+        likely.kind && !may_be_victim(likely.kind) && likely.spot.event < proven.spot.event;
+    cause_free(is_better ? &proven : &likely);
+    return is_better ? likely : proven;
 }

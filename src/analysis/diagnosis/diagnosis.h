@@ -122,6 +122,7 @@ struct evidence {
     uint32_t bad_event;  /* the first that is wrong in itself, or else the last */
     bool is_bad_write;   /* into a payload, or outside the heap */
     bool trusts_rules;   /* a broken rule counts even if nothing comes of it */
+    bool is_wary;        /* a broken rule counts if its word is read, whatever comes of that */
     bool suspects_merge; /* something else in the call breaks a rule */
     bool is_midway;      /* so a block that is free need not be on its list yet */
 
@@ -152,6 +153,9 @@ void rewind_to(struct evidence *evidence, uint32_t event);
 
 /* Likewise, but from another event on. */
 void start_from(struct evidence *evidence, uint32_t event);
+
+/* Goes back to an earlier call, which the cause has turned out to lie in. */
+void return_to_call(struct evidence *evidence, const struct call *call);
 
 /* Returns the cause, if one was found. The caller frees it. */
 struct cause evidence_close(struct evidence *evidence);

@@ -107,6 +107,16 @@ void rewind_to(struct evidence *evidence, uint32_t event)
     evidence->after = decode_heap(evidence->layout, &evidence->image);
 }
 
+void return_to_call(struct evidence *evidence, const struct call *call)
+{
+    struct evidence fresh = evidence_open(evidence->source, evidence->layout, evidence->recording);
+    while (next_call(&fresh) && fresh.call < call)
+        continue;
+    fresh.cause = evidence_close(evidence);
+    fresh.cause.request = fresh.call->request;
+    *evidence = fresh;
+}
+
 void start_from(struct evidence *evidence, uint32_t event)
 {
     decoded_heap_free(&evidence->before);
@@ -168,7 +178,14 @@ struct spot spot_of_init(struct evidence *evidence)
     /* Constructors run first. */
     while (event + 1 < init->end && !is_inside(evidence, event, "mm_init"))
         event++;
-    return spot_of(evidence, event);
+    struct spot spot = spot_of(evidence, event);
+    struct place place = place_of(evidence, spot);
+    /* A brace on a line of its own says less than the line before it. */
+    char *code =
+        can_quote(evidence->source, place) ? line_code(evidence->source, place.line) : NULL;
+    spot.line = code && code[strspn(code, " \t")] == '{' ? place.line - 1 : 0;
+    free(code);
+    return spot;
 }
 
 unsigned line_of(struct evidence *evidence, uint32_t event)
@@ -287,7 +304,8 @@ bool word_matters(const struct evidence *evidence, struct heap_word word)
 {
     uint32_t load = later_load(evidence, word);
     return evidence->trusts_rules ||
-           (load && changes_outcome(evidence, load, UINT64_MAX, evidence->bad_event));
+           (load && (evidence->is_wary ||
+                     changes_outcome(evidence, load, UINT64_MAX, evidence->bad_event)));
 }
 
 /* The change is small and leaves the flags alone, so that the same code is likely to run. */
@@ -357,7 +375,7 @@ bool acts_as(struct evidence *evidence, struct spot spot, unsigned roles)
 struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
 {
     struct span before = {span_of(evidence, spot).first, spot.event};
-    bool has_begun = false;
+    bool has_begun = first_event(evidence, EVENT_GROW, span_of(evidence, spot));
     for (uint32_t i = before.first; i < before.end; i++) {
         const struct event *event = &evidence->events[i];
         const struct event *own = &evidence->events[spot.event];
@@ -366,7 +384,7 @@ struct spot giver_of_arguments(struct evidence *evidence, struct spot spot)
         /* Reading a header to keep its flags is part of writing it, and so is a footer. */
         bool is_part = (event->kind == EVENT_LOAD && event->address == own->address) ||
                        (event->value && event->value == own->value);
-        has_begun |= event->kind == EVENT_GROW || (is_access && !is_part);
+        has_begun |= is_access && !is_part;
     }
     return has_begun || acts_as(evidence, spot, ROLE_MERGE | ROLE_INTERFACE)
                ? spot
@@ -377,6 +395,7 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot)
 {
     for (;; spot = caller_of(evidence, spot)) {
         if (last_header_store(evidence, span_of(evidence, spot)) ||
+            first_event(evidence, EVENT_GROW, span_of(evidence, spot)) ||
             caller_of(evidence, spot).depth == spot.depth ||
             acts_as(evidence, spot, ROLE_INTERFACE | ROLE_MERGE))
             return spot;

@@ -37,7 +37,8 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     struct spot spot = spot_of(evidence, store), caller = outside_list_code(evidence, spot);
     struct span span = span_of(evidence, spot);
     /* A function that also unlinks the block is judged by the heap that it leaves. */
-    if (caller.depth == spot.depth || !is_insertion(evidence, span, payload) ||
+    if (caller.depth == spot.depth || acts_as(evidence, spot, ROLE_UNLINK) ||
+        !is_insertion(evidence, span, payload) ||
         first_access(evidence, EVENT_LOAD, evidence->events[store].address,
                      (struct span){span.first, store}))
         return false;
@@ -66,6 +67,46 @@ static bool check_insertion(struct evidence *evidence, uint32_t store, uintptr_t
     return tell(evidence, "During %s, %s was given the block at %s, which %s already led to.",
                 name_call(evidence, evidence->call).text, function_of(evidence, store), AT(payload),
                 name_field(evidence, list).text);
+}
+
+/* A root need not be in the links' format, so any store that could lead to a block counts. */
+static bool may_list(const struct evidence *evidence, struct span span, uintptr_t payload,
+                     uintptr_t next)
+{
+    const struct heap_layout *layout = evidence->layout;
+    uintptr_t back = layout->link_count > 1 ? link_address(layout, next, LINK_PREVIOUS) : 0;
+    for (uint32_t i = span.first; i < span.end; i++) {
+        const struct event *store = &evidence->events[i];
+        if (is_write(store) && store->value && store->address != back &&
+            store->address != link_address(layout, payload, LINK_NEXT) &&
+            store->address != link_address(layout, payload, LINK_PREVIOUS) &&
+            (store->size == layout->links[LINK_NEXT].width || store->size == sizeof(void *)))
+            return true;
+    }
+    return false;
+}
+
+/* This needs no root to have been learned, as none is if a list's start is never set. */
+static bool check_inserted(struct evidence *evidence, uint32_t store, uintptr_t payload)
+{
+    struct spot spot = spot_of(evidence, store);
+    struct span span = span_of(evidence, spot);
+    const struct link_format *format = &evidence->layout->links[LINK_NEXT];
+    if (!acts_as(evidence, spot, ROLE_LIST) || span.end > evidence->end ||
+        has_come_upon(evidence, span, payload))
+        return false;
+    /* It may return the list's new start, for its caller to store. */
+    if (span.end < evidence->end && evidence->events[span.end].kind == EVENT_STORE)
+        span.end += can_be_root(evidence->layout, evidence->events[span.end].address);
+    if (may_list(evidence, span, payload,
+                 link_target(format, evidence->events[store].value, payload)))
+        return false;
+    blame(evidence, CAUSE_NOT_LISTED, spot, payload - evidence->layout->header_offset,
+          "gave a free block its links, but did not make the list lead to it");
+    return tell(evidence,
+                "During %s, it changed neither the start of a list nor a next link to lead to the "
+                "block at %s.",
+                name_call(evidence, evidence->call).text, AT(payload));
 }
 
 uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry)
@@ -191,7 +232,7 @@ bool check_list_operations(struct evidence *evidence)
             !(block_at(&evidence->after, payload) || block_at(&evidence->before, payload)))
             continue;
         tried++;
-        if (check_insertion(evidence, i, payload))
+        if (check_insertion(evidence, i, payload) || check_inserted(evidence, i, payload))
             return true;
     }
     return false;
@@ -250,14 +291,22 @@ static bool check_unlearned_link(struct evidence *evidence, uint32_t load)
     return false;
 }
 
+/* A footer or an old header looks like a header too, but a sound walk would have passed over it. */
+static bool starts_block(const struct evidence *evidence, uintptr_t payload)
+{
+    uint32_t store = writer_at(&evidence->image, payload - evidence->layout->header_offset);
+    return block_at(&evidence->before, payload) ||
+           (has_header(evidence->layout, &evidence->image, payload) &&
+            (is_in_call(evidence, store) || !evidence->before.is_whole));
+}
+
 bool check_unset_link(struct evidence *evidence, uint32_t load)
 {
     const struct heap_layout *layout = evidence->layout;
     for (unsigned link = 0; is_list(layout) && link < layout->link_count; link++) {
         uintptr_t payload = evidence->events[load].address - (uintptr_t)layout->links[link].offset;
         if (evidence->events[load].size != layout->links[link].width ||
-            !(block_at(&evidence->before, payload) ||
-              has_header(layout, &evidence->image, payload)))
+            !starts_block(evidence, payload))
             continue;
         uint32_t other = last_access(evidence, EVENT_STORE, link_address(layout, payload, !link),
                                      (struct span){evidence->start, load});

@@ -305,7 +305,9 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
     if (block->payload == root->target)
         return block->is_used && layout->link_count > 0 &&
                !is_landmark(layout, root->word.address) && has_been_listed(evidence, block) &&
-               is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
+               (is_taken_for_free(evidence, root) ||
+                (evidence->is_wary && is_head(&evidence->before, root))) &&
+               word_matters(evidence, root->word) &&
                (is_in_call(evidence, block->header.writer)
                     ? blame_stale_root(evidence, root, block, true)
                     : blame_stale_entry(evidence, root->word, root->target));
@@ -474,6 +476,18 @@ static uint32_t find_removal(struct evidence *evidence, const struct heap_block 
     return 0;
 }
 
+/* The store after which the list no longer led to a block. Later ones may have changed that word.
+ */
+static uint32_t find_cut(struct evidence *evidence, const struct heap_block *was)
+{
+    uint32_t cut = writer_at(&evidence->image, was->listed_by);
+    for (uint32_t last;
+         is_in_call(evidence, last = evidence->events[cut].writer) &&
+         !find_list(evidence, was->payload, span_of(evidence, spot_of(evidence, last)).end);)
+        cut = last;
+    return cut;
+}
+
 static bool blame_lost(struct evidence *evidence, const struct heap_block *block)
 {
     const struct heap_block *was = block_at(&evidence->before, block->payload);
@@ -494,7 +508,7 @@ static bool blame_lost(struct evidence *evidence, const struct heap_block *block
         return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
                     name_moment(evidence).text, AT(block->payload));
     }
-    uint32_t cut = was && was->listed_by ? writer_at(&evidence->image, was->listed_by) : 0;
+    uint32_t cut = was && was->listed_by ? find_cut(evidence, was) : 0;
     uint32_t event = is_in_call(evidence, cut) && cut > linked ? cut : linked;
     if (!is_in_call(evidence, event))
         return false;

@@ -267,7 +267,9 @@ static bool check_block_given(struct evidence *evidence, struct spot splitter)
         taken - evidence->request->size > MAX_OVERHEAD ||
         acts_as(evidence, splitter, ROLE_INTERFACE | ROLE_MERGE))
         return false;
-    uint32_t merge = last_header_store(evidence, (struct span){evidence->start, span.first});
+    struct span before = {evidence->start, span.first};
+    uint32_t merge = last_header_store(evidence, before);
+    uint32_t choice = last_access(evidence, EVENT_LOAD, tag->address, before);
     const char *name = place_of(evidence, splitter).function;
     if (had == 0 && merge && acts_as(evidence, spot_of(evidence, merge), ROLE_MERGE))
         blame(evidence, CAUSE_BAD_MERGE, spot_of(evidence, merge), tag->address,
@@ -275,6 +277,12 @@ static bool check_block_given(struct evidence *evidence, struct spot splitter)
     else if (evidence->old && !is_inside(evidence, mark, "mm_malloc"))
         blame(evidence, CAUSE_BAD_FIT, caller_of(evidence, splitter), tag->address,
               "gave %s a block that is too small", name);
+    else if (choice > merge && acts_as(evidence, spot_of(evidence, choice), ROLE_MERGE | ROLE_LOOK))
+        blame(evidence,
+              acts_as(evidence, spot_of(evidence, choice), ROLE_MERGE) ? CAUSE_BAD_MERGE
+                                                                       : CAUSE_BAD_FIT,
+              spot_of(evidence, choice), tag->address,
+              "came up with a block that is too small for %s", name);
     return tell(evidence,
                 "During %s, line %u took %" PRIu64 " bytes, but the header at %s said %" PRIu64 ".",
                 name_call(evidence, evidence->call).text, line_of(evidence, mark), taken,

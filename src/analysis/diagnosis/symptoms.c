@@ -100,7 +100,7 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
         blame(evidence, CAUSE_NULL_POINTER, spot, source->address, "used a pointer that is NULL");
     else
         blame_bad_address(evidence, load, address, verb);
-    if (!is_near(address, 0) && !is_unset_local(address))
+    if (!is_null && !is_unset_local(address))
         tell(evidence, "It happened during %s, when the heap ended at %s.",
              name_call(evidence, evidence->call).text, AT(evidence->image.end));
     else
@@ -229,6 +229,11 @@ static bool blame_misaligned(struct evidence *evidence)
 {
     const struct call *init = &evidence->recording->calls[evidence->recording->last_init];
     struct span start = {init->first, init->end}, rest = {init->end, evidence->end};
+    /* mm_init's last growth is most often for the first block, and like any later one. */
+    uint32_t last = last_event(evidence, EVENT_GROW, start);
+    rest.first = evidence->events[last].depth > 1 && evidence->events[last].address > HEAP_START
+                     ? last
+                     : rest.first;
     uint32_t odd = find_odd_growth(evidence, rest),
              store = first_store_of(evidence, rest, evidence->result);
     uint32_t grow = find_odd_growth(evidence, start);
@@ -282,8 +287,6 @@ static void blame_result(struct evidence *evidence)
 {
     const struct recording *recording = evidence->recording;
     const struct fault *fault = &recording->fault;
-    if (fault->kind == FAULT_MISALIGNED && blame_misaligned(evidence))
-        return;
     char *what = describe_fault(recording->replay.run, recording->trace, fault);
     struct spot spot = spot_of_result(evidence);
     enum cause_kind kind = fault->stage == STAGE_CHECKER  ? CAUSE_CHECKER
@@ -353,6 +356,8 @@ void blame_bad_event(struct evidence *evidence)
     uint32_t grow = last_event(evidence, EVENT_GROW, this_call(evidence));
     bool has_crashed = fault == FAULT_CRASH || fault == FAULT_STRAY_WRITE;
 
+    if (fault == FAULT_MISALIGNED && evidence->result % MM_ALIGNMENT && blame_misaligned(evidence))
+        return;
     if (evidence->is_bad_write && check_stray_footer(evidence, evidence->bad_event))
         tell(evidence, "That was during %s.", name_call(evidence, evidence->call).text);
     else if (evidence->is_bad_write && bad->is_in_payload)
