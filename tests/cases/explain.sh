@@ -324,6 +324,14 @@ test_headers_are_learned_behind_an_epilogue_that_has_links() {
     diagnoses wrong-used-bit carve -c t.rep
 }
 
+test_a_trace_shrinks_although_its_failure_depends_on_the_bytes_of_a_payload() {
+    mutant rover 's/^#define TAG 4/#define TAG 8/; s/^#define TAGS 8/#define TAGS 16/; s/SMALLEST 16/SMALLEST 24/
+        0,/^        WORD(FOOT(block)) = bytes;/{//d}'
+    padded_trace 'a 0 368' 'a 1 1328' 'a 2 432' 'a 3 184' 'f 1' 'a 4 36' 'a 5 1620' 'f 3' 'a 6 16' \
+        'f 6' 'f 2' 'a 7 56' 'f 4'
+    LONGEST=13 diagnoses stale-footer merge -c t.rep
+}
+
 test_a_block_that_is_unlinked_twice() {
     mutant links '/block = PREV(block);/s/^/drop(NEXT(block));\n/
         s/^    if (!TAKEN(block - TAGS))/    if (!TAKEN(block - TAGS) \&\& bytes > BYTES(HEAD(block)))/

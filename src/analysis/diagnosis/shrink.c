@@ -1,6 +1,7 @@
 /*
  * Finds a short trace that fails as a long one did.
  */
+#include <signal.h>
 #include <stdlib.h>
 
 #include "analysis/diagnosis/diagnosis.h"
@@ -195,7 +196,24 @@ struct standard {
     const struct replay *replay;
     const struct fault *fault;
     uint64_t max_peak; /* dropping frees would run any allocator out of memory */
+    bool takes_any_damage;
 };
+
+static bool is_damage(const struct fault *fault)
+{
+    return fault->stage != STAGE_CHECKER &&
+           ((fault->kind == FAULT_CRASH && fault->detail == SIGSEGV) ||
+            fault->kind == FAULT_STRAY_WRITE || fault->kind == FAULT_PAYLOAD_CHANGED ||
+            fault->kind == FAULT_OVERLAP);
+}
+
+static bool meets(const struct standard *standard, const struct fault *fault)
+{
+    if (standard->takes_any_damage)
+        return is_damage(fault);
+    return are_alike(fault, standard->fault) &&
+           (fault->kind != FAULT_CRASH || fault->detail == standard->fault->detail);
+}
 
 /* The driver replays a checker's failure without it, and a timed pass follows a checked one. */
 static bool is_masked(const struct standard *standard, const struct trace *trace)
@@ -215,8 +233,7 @@ static uint32_t requests_to_fail(void *context, const struct trace *trace)
         return 0;
     struct fault fault = replay_plainly(standard->replay, trace, CANDIDATE_HANG_NS);
     struct trace prefix = *trace;
-    if (!are_alike(&fault, standard->fault) ||
-        (fault.kind == FAULT_CRASH && fault.detail != standard->fault->detail))
+    if (!meets(standard, &fault))
         return 0;
     if (standard->replay->pass == PASS_FIRST)
         prefix.count = fault.request == NO_BLOCK ? 1 : fault.request + 1;
@@ -265,16 +282,23 @@ static void try_likenesses(struct trace *trace, const struct judge *judge)
 struct trace find_shortest(const struct replay *replay, const struct trace *trace,
                            const struct fault *fault, int64_t deadline_ns)
 {
+    enum { SHORT_ENOUGH = 10 };
     uint64_t limit = replay->run->supervisor.limits.heap_limit;
-    struct standard standard = {replay, fault,
-                                fault->kind == FAULT_OUT_OF_MEMORY ? trace->peak_bytes : limit};
+    struct standard standard = {
+        replay, fault, fault->kind == FAULT_OUT_OF_MEMORY ? trace->peak_bytes : limit, false};
     struct trace shortest = trace_prefix(trace, trace->count);
     struct judge judge = {requests_to_fail, &standard, replay->run, deadline_ns};
     try_likenesses(&shortest, &judge);
     shrink(&shortest, &judge);
+    /* How damage shows may depend on a payload's bytes, and those change with each request dropped.
+     */
+    if (shortest.count > SHORT_ENOUGH && is_damage(fault) && replay->pass == PASS_FIRST) {
+        standard.takes_any_damage = true;
+        shrink(&shortest, &judge);
+    }
 
     struct fault again = replay_plainly(replay, &shortest, FINAL_HANG_NS);
-    if (are_alike(&again, fault) || again.kind == FAULT_TIMEOUT)
+    if (meets(&standard, &again) || again.kind == FAULT_TIMEOUT)
         return shortest;
     bool is_shrunk = shortest.count < trace->count;
     trace_free(&shortest);
