@@ -181,8 +181,7 @@ static void print_first_failure(FILE *out, const struct result *result,
 {
     const struct trace_result *first = first_failure(result);
     if (first->output)
-        print_output(out, first,
-                     is_in_full(result, style) || !result->timed || result->trace_count == 1);
+        print_output(out, first, is_in_full(result, style) || result->trace_count == 1);
     print_cause_of(out, first, style);
 }
 
@@ -212,9 +211,9 @@ static void print_timeouts(FILE *out, const struct result *result, const struct 
 static void print_trace_notes(FILE *out, const struct result *result,
                               const struct text_style *style)
 {
-    size_t outputs = 0, most = style->verbosity >= VERBOSITY_DETAIL     ? SIZE_MAX
-                               : result->timed && first_failure(result) ? 0
-                                                                        : OUTPUTS_SHOWN;
+    size_t outputs = 0, most = style->verbosity >= VERBOSITY_DETAIL ? SIZE_MAX
+                               : first_failure(result)              ? 0
+                                                                    : OUTPUTS_SHOWN;
     for (size_t i = 0; i < result->trace_count; i++) {
         const struct trace_result *trace = &result->traces[i];
         if (trace->outcome == OUTCOME_SKIPPED) {

@@ -472,6 +472,14 @@ test_wide_lines_are_cut_or_wrapped_in_a_failing_run() {
     lacks out '^.{81}'
 }
 
+test_a_chatty_file_does_not_bury_the_cause_when_several_traces_are_checked() {
+    mutant links '/drop(NEXT(block));/d; s/^    unsigned rest = .*/&\n    __builtin_printf("%u\\n", rest);/'
+    for i in {1..50}; do echo "a $i 8"; done >passes.rep
+    { cat passes.rep && printf '%s\n' 'f 50' 'a 0 4096' 'a 51 24' 'a 52 4000'; } >fails.rep
+    run 1 ./mdriver -c passes.rep fails.rep
+    holds "$(wc -l <out) <= 40"
+}
+
 test_sizes_in_words_and_a_flag_in_a_high_bit() {
     local words='s/^#define BYTES.*/#define BYTES(at) ((WORD(at) \& 0x3FFFFFFF) * 4)/
         s/^#define TAKEN.*/#define TAKEN(at) (WORD(at) >> 31)/
