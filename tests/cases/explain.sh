@@ -174,8 +174,8 @@ test_a_block_that_is_taken_off_its_list_and_forgotten() {
     mutant links '/bytes += BYTES(HEAD(NEXT(block)));/d'
     padded_trace 'a 0 2048' 'f 0' 'a 1 1104' 'a 2 4' 'a 3 34' 'f 1' 'r 3 2048' 'a 4 24' \
         'f 2' 'a 5 448' 'f 4'
-    LONGEST=11 diagnoses block-not-listed merge -c t.rep
-    has report 'took a block off its list, and left it free'
+    LONGEST=11 diagnoses blocks-not-merged merge -c t.rep
+    has report 'took a block off its list to merge it, but then left it out'
 }
 
 test_the_heap_is_checked_between_the_malloc_and_the_free_of_a_realloc() {
@@ -188,6 +188,7 @@ test_what_a_helper_leaves_is_checked_before_its_caller_covers_it_up() {
     trace 'a 0 24' 'a 1 8000' 'a 2 24' 'f 1' 'a 3 9000' 'f 0' 'f 2'
     mutant rover '0,/bytes += BYTES(HEAD(PREV(block)));/s//bytes = BYTES(HEAD(PREV(block)));/'
     diagnoses tag-overwritten merge -c t.rep
+    has report 'That block.s header, from line [0-9]+, says 0x'
 
     mutant links 's/^        free_list = SUCC(block);/        ;/'
     diagnoses incomplete-unlink drop
@@ -374,7 +375,7 @@ test_next_and_previous_are_told_apart_in_a_list_that_is_whole_only_backwards() {
     trace 'a 0 24' 'a 1 24' 'f 0'
     run 0 ./mdriver --story t.rep
     has out '^ \* +\+0x8 +32  free +next->\+0x48 prev->NULL'
-    diagnoses links-disagree push
+    diagnoses block-not-listed push
 }
 
 test_links_to_headers_are_learned_although_each_size_has_a_list_of_its_own() {

@@ -224,11 +224,16 @@ static bool may_be_victim(enum cause_kind kind)
            kind == CAUSE_BAD_UNLINK;
 }
 
-static bool fails_by_heap(const struct recording *recording)
+/* A malloc or a free that fails before it has read the heap is no victim of it. */
+static bool fails_by_heap(struct source *source, const struct recording *recording)
 {
-    struct evidence evidence = evidence_open(NULL, NULL, recording);
-    const struct call *last = call_of(recording, evidence.bad_event);
-    bool does = reads_heap(&evidence, (struct span){last->first, evidence.bad_event + 1});
+    struct evidence evidence = evidence_open(source, NULL, recording);
+    struct spot spot = spot_of(&evidence, evidence.bad_event);
+    while (!acts_as(&evidence, spot, ROLE_INTERFACE) &&
+           caller_of(&evidence, spot).depth < spot.depth)
+        spot = caller_of(&evidence, spot);
+    bool does = reads_heap(&evidence,
+                           (struct span){span_of(&evidence, spot).first, evidence.bad_event + 1});
     evidence_close(&evidence);
     return does;
 }
@@ -241,7 +246,8 @@ struct cause find_cause(struct source *source, const struct rules *rules,
                         const struct recording *recording)
 {
     struct cause proven = search(source, rules, recording, false);
-    if (!may_be_victim(proven.kind) || recording->call_count > SHORT || !fails_by_heap(recording))
+    if (!may_be_victim(proven.kind) || recording->call_count > SHORT ||
+        !fails_by_heap(source, recording))
         return proven;
     struct cause likely = search(source, rules, recording, true);
     bool is_better =

@@ -127,7 +127,7 @@ static bool blame_unmarked_end(struct evidence *evidence, uint32_t load, const c
     return tell_value_read(evidence, load);
 }
 
-/* From the first of mm_init's small tags in use to the epilogue, at `epilogue`; or 0. */
+/* The distance to the epilogue from the nearest word that could be the prologue's header; or 0. */
 static uint64_t measure_prologue(const struct evidence *evidence, uintptr_t epilogue,
                                  uint64_t width, struct span init)
 {
@@ -140,17 +140,25 @@ static uint64_t measure_prologue(const struct evidence *evidence, uintptr_t epil
     return 0;
 }
 
-/* Whether that load reads a tag of mm_init's which is marked as in use, but is wrong otherwise. */
+/* Whether it is the first to read a word of mm_init's that could be a tag which says "in use". */
+static bool is_first_look_at_start(const struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    return read->value & USED && read->writer &&
+           call_of(evidence->recording, read->writer)->stage == STAGE_INIT &&
+           !first_access(evidence, EVENT_LOAD, read->address, (struct span){read->writer, load});
+}
+
+/* A prologue or an epilogue may be marked as in use, and yet have a wrong size or a wrong flag. */
 static bool check_start_tag(struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load];
-    uint32_t start = read->value & USED
-                         ? find_growth_ending(evidence, load, 1 + LARGEST_PROLOGUE / WORD_BYTES)
-                         : 0;
+    if (!is_first_look_at_start(evidence, load))
+        return false;
+    uint32_t start = find_growth_ending(evidence, load, 1 + LARGEST_PROLOGUE / WORD_BYTES);
     struct span init = {
         start, first_event(evidence, EVENT_GROW, (struct span){start + 1, evidence->bad_event})};
-    if (!is_start(evidence, start) || read->writer < start || read->writer > init.end ||
-        first_access(evidence, EVENT_LOAD, read->address, (struct span){read->writer, load}))
+    if (!is_start(evidence, start) || read->writer > init.end)
         return false;
     const struct event *grow = &evidence->events[start];
     uintptr_t epilogue = grow->address + (uintptr_t)(grow->value - read->size);

@@ -305,9 +305,7 @@ static bool check_root(struct evidence *evidence, const struct heap_root *root)
     if (block->payload == root->target)
         return block->is_used && layout->link_count > 0 &&
                !is_landmark(layout, root->word.address) && has_been_listed(evidence, block) &&
-               (is_taken_for_free(evidence, root) ||
-                (evidence->is_wary && is_head(&evidence->before, root))) &&
-               word_matters(evidence, root->word) &&
+               is_taken_for_free(evidence, root) && word_matters(evidence, root->word) &&
                (is_in_call(evidence, block->header.writer)
                     ? blame_stale_root(evidence, root, block, true)
                     : blame_stale_entry(evidence, root->word, root->target));
@@ -488,6 +486,23 @@ static uint32_t find_cut(struct evidence *evidence, const struct heap_block *was
     return cut;
 }
 
+static bool blame_removal(struct evidence *evidence, struct spot spot,
+                          const struct heap_block *block)
+{
+    const struct heap_block *before = block_around(&evidence->after, block->header.address - 1);
+    const struct heap_block *after =
+        block_at(&evidence->after, block->payload + (uintptr_t)block->bytes);
+    if (acts_as(evidence, spot, ROLE_MERGE) &&
+        ((before && !before->is_used) || (after && !after->is_used)))
+        blame(evidence, CAUSE_NOT_MERGED, spot, block->header.address,
+              "took a block off its list to merge it, but then left it out of the merged block");
+    else
+        blame(evidence, CAUSE_NOT_LISTED, spot, block->header.address,
+              "took a block off its list, and left it free without putting it back");
+    return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
+                name_moment(evidence).text, AT(block->payload));
+}
+
 static bool blame_lost(struct evidence *evidence, const struct heap_block *block)
 {
     const struct heap_block *was = block_at(&evidence->before, block->payload);
@@ -501,13 +516,9 @@ static bool blame_lost(struct evidence *evidence, const struct heap_block *block
         return blame_never_listed(evidence, only_freed && look ? look : freed, block->payload);
     }
     uint32_t removal = find_removal(evidence, block);
-    if (removal) {
-        blame(evidence, CAUSE_NOT_LISTED, outside_list_code(evidence, spot_of(evidence, removal)),
-              block->header.address,
-              "took a block off its list, and left it free without putting it back");
-        return tell(evidence, "%s, the block at %s is free, but no search can reach it.",
-                    name_moment(evidence).text, AT(block->payload));
-    }
+    if (removal)
+        return blame_removal(evidence, outside_list_code(evidence, spot_of(evidence, removal)),
+                             block);
     uint32_t cut = was && was->listed_by ? find_cut(evidence, was) : 0;
     uint32_t event = is_in_call(evidence, cut) && cut > linked ? cut : linked;
     if (!is_in_call(evidence, event))

@@ -115,8 +115,9 @@ static const struct {
     [CAUSE_NOT_SPLIT] =
         {"block-too-large", true,
          "Work out the size that is needed, and split off the rest as a free block."},
-    [CAUSE_NOT_MERGED] = {"blocks-not-merged", false,
-                          "Merge a free block with each free neighbour."},
+    [CAUSE_NOT_MERGED] =
+        {"blocks-not-merged", false,
+         "Merge a free block with each free neighbour, and put the whole size in its tags."},
     [CAUSE_NOT_REUSED] = {"memory-not-reused", false,
                           "Look through every free block that could fit before you grow the heap."},
     [CAUSE_NULL_POINTER] = {"null-pointer", true,

@@ -228,7 +228,9 @@ static bool check_footer(struct evidence *evidence, const struct heap_block *blo
         (is_new_write(evidence, footer) && footer.writer > header.writer &&
          span_of(evidence, spot_of(evidence, footer.writer)).first !=
              span_of(evidence, spot).first))
-        return blame_overwrite(evidence, footer);
+        return blame_overwrite(evidence, footer) &&
+               tell(evidence, "That block's header, from line %u, says 0x%" PRIx64 ".",
+                    line_of(evidence, header.writer), header.value);
 
     blame_missing_footer(evidence, spot.event, footer.address);
     tell(evidence, "%s, the header of the block at %s says 0x%" PRIx64 ",",

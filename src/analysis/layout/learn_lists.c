@@ -266,8 +266,9 @@ static unsigned count_listed(struct learner *learner)
 }
 
 /*
- * The next link is the one that a search follows. If no search got that far, it is the one that the
- * file calls so, or else it leads from the roots to more blocks.
+ * The next link is the one that a search follows, or else it leads from the roots to more blocks.
+ * If no search got that far, or the list is a circle and works both ways, the file's own names
+ * decide.
  */
 static void learn_lists(struct learner *learner)
 {
@@ -291,9 +292,9 @@ static void learn_lists(struct learner *learner)
         bool is_searched = !use->searched[0] != !use->searched[1];
         bool is_inserted = !use->from_root[0] != !use->from_root[1];
         bool is_clear = 4 * in_order > 5 * swapped || 4 * swapped > 5 * in_order;
-        int named = is_searched ? 0 : vote_by_names(learner);
-        if (is_searched   ? use->searched[0] > 0
-            : named       ? named < 0
+        int named = is_searched && learner->open_ends > 0 ? 0 : vote_by_names(learner);
+        if (named         ? named < 0
+            : is_searched ? use->searched[0] > 0
             : is_inserted ? use->from_root[0] > 0
             : is_clear    ? in_order > swapped
                           : use->searched[0] >= use->searched[1])
