@@ -280,6 +280,39 @@ test_an_unlinking_in_a_circle_is_not_taken_for_an_insertion() {
     diagnoses stopped mm_free -c t.rep
 }
 
+test_a_circle_that_fails_at_once_is_not_blamed_for_being_one() {
+    mutant links "$CIRCLE"
+    sed -i 's/^    PRED(block) = free_list ?.*/if (!free_list) { free_list = SUCC(block) = PRED(block) = block; return; }\n&/
+        s/^    SUCC(PRED(block)) = SUCC(block);/if (SUCC(block) == block) free_list = SUCC(block) = PRED(block) = NULL;\n&/' mm.c
+    build mm.c
+    trace 'a 0 24'
+    diagnoses null-pointer drop -c t.rep
+}
+
+test_a_start_that_only_mm_init_sets_is_still_the_start_of_a_list() {
+    mutant links 's/^static char .free_list;/static char *lists[2];\n#define free_list lists[which]/
+        s/^static void drop.*/#undef which\n#define which 0\n&/; s/^static void push.*/#define which (BYTES(HEAD(block)) == STEP)\n&/
+        s/^    free_list = NULL;/    lists[0] = lists[1] = NULL;\n    grow(STEP);/
+        s/^    for (char .block = free_list/    if (lists[1] \&\& !TAKEN(HEAD(lists[1])) \&\& BYTES(HEAD(lists[1])) >= bytes)\n        return lists[1];\n&/; s/\bdrop(/pop(/'
+    diagnoses incomplete-unlink pop
+}
+
+test_a_loop_that_steps_too_far_is_not_blamed_on_its_caller() {
+    mutant rover 's/memcpy(block, old, kept)/copy(block, old, kept)/
+        /^mm_init_result_t/i static void copy(char *to, const char *from, size_t n) {\n for (size_t i = 0; i < n; i++, to += 64)\n *to = from[i];\n}'
+    trace 'a 0 100' 'r 0 200'
+    run 1 ./mdriver --json -c t.rep
+    equal "$(json cause.function)" copy
+}
+
+test_a_word_between_the_globals_is_not_left_to_mm_init() {
+    mutant links 's/^static char .free_list;/static _Alignas(4096) char *free_list, *spare[1];/
+        s/^    PRED(block) = NULL;/&\n    PRED(spare[BYTES(HEAD(block)) \/ 64]) = block;/'
+    trace 'a 0 24'
+    run 1 ./mdriver -c t.rep
+    lacks out 'does not set 0x'
+}
+
 test_a_block_is_lost_by_the_first_store_that_cuts_it_off() {
     mutant links 's/^    if (PRED(block) != NULL)/    if (SUCC(block) != NULL \&\& PRED(block) != NULL)/'
     trace 'a 0 24' 'a 1 24' 'a 2 24' 'a 3 24' 'f 0' 'f 2' 'a 4 100' 'f 1' 'a 5 24' 'a 6 24' \

@@ -83,6 +83,12 @@ bool check_pointer_widths(struct evidence *evidence)
     if (store->kind != EVENT_STORE || store->size != 4 || source->size != 8 ||
         !(source->value >> 32))
         return check_overlap(evidence, load);
+    /* A tag that lands on a link has the right width, and the wrong place. */
+    if (acts_as(evidence, spot_of(evidence, load), ROLE_LIST | ROLE_UNLINK) &&
+        evidence->layout->link_count > 0 && evidence->layout->links[0].width == source->size &&
+        evidence->layout->tag_bytes == store->size &&
+        !acts_as(evidence, spot_of(evidence, source->writer), ROLE_LIST | ROLE_UNLINK))
+        return false;
     blame(evidence, CAUSE_STORE_WIDTH, spot_of(evidence, source->writer), store->address,
           "stored only 4 bytes of a word that is read as 8");
     return tell(evidence, "It stored 0x%" PRIx64 " at %s, and line %u read 0x%" PRIx64 " there.",

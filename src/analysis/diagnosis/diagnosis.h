@@ -353,6 +353,9 @@ void blame_missing_footer(struct evidence *evidence, uint32_t header, uintptr_t 
 bool check_list_operations(struct evidence *evidence);
 bool check_unset_link(struct evidence *evidence, uint32_t load);
 
+/* A block that a function comes upon in the list is not the one that it was given. */
+bool has_come_upon(const struct evidence *evidence, struct span span, uintptr_t payload);
+
 /* If a function that starts at that event is to unlink a block, that block; or else 0. */
 uintptr_t find_unlinked(struct evidence *evidence, uint32_t entry);
 

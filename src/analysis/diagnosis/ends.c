@@ -242,7 +242,8 @@ bool check_heap_ends(struct evidence *evidence)
         bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 3));
         tried += is_missing || name;
         if (is_missing && (passes_with(evidence, i, USED | PREVIOUS_USED) ||
-                           passes_with(evidence, i, 2 * read->size | USED)))
+                           passes_with(evidence, i, 2 * read->size | USED) ||
+                           passes_with(evidence, i, 4 * read->size | USED)))
             return check_unset_end(evidence, i);
         /* Each growth writes the epilogue anew, so mending it once may only put the failure off. */
         if (name &&

@@ -113,7 +113,7 @@ void return_to_call(struct evidence *evidence, const struct call *call)
     while (next_call(&fresh) && fresh.call < call)
         continue;
     fresh.cause = evidence_close(evidence);
-    fresh.cause.request = fresh.call->request;
+    fresh.cause.request = call->request;
     *evidence = fresh;
 }
 
@@ -308,6 +308,13 @@ bool word_matters(const struct evidence *evidence, struct heap_word word)
                      changes_outcome(evidence, load, UINT64_MAX, evidence->bad_event)));
 }
 
+/* Where links are offsets, every address is worked out from a global that holds the heap's start.
+ */
+static bool reads_base(const struct event *load)
+{
+    return is_global(load->address) && load->value == HEAP_START;
+}
+
 /* The change is small and leaves the flags alone, so that the same code is likely to run. */
 static uint32_t load_behind_in(const struct evidence *evidence, uint32_t access, struct span span)
 {
@@ -324,8 +331,11 @@ static uint32_t load_behind_in(const struct evidence *evidence, uint32_t access,
 
 uint32_t load_behind(const struct evidence *evidence, uint32_t access)
 {
-    return load_behind_in(evidence, access,
-                          (struct span){call_of(evidence->recording, access)->first, access});
+    struct span span = {call_of(evidence->recording, access)->first, access};
+    uint32_t nearest = span.end = load_behind_in(evidence, access, span);
+    while (span.end && reads_base(&evidence->events[span.end]))
+        span.end = load_behind_in(evidence, access, span);
+    return span.end ? span.end : nearest;
 }
 
 uint32_t last_header_store(const struct evidence *evidence, struct span span)
@@ -402,13 +412,6 @@ struct spot outside_list_code(struct evidence *evidence, struct spot spot)
     }
 }
 
-/* Where links are offsets, every address is worked out from a global that holds the heap's start.
- */
-static bool reads_base(const struct event *load)
-{
-    return is_global(load->address) && load->value == HEAP_START;
-}
-
 /* A replay with a changed link often goes another way, and so proves nothing. */
 static uint32_t last_load_near(const struct evidence *evidence, uintptr_t address, struct span span)
 {
@@ -421,6 +424,18 @@ static uint32_t last_load_near(const struct evidence *evidence, uintptr_t addres
     return span.end;
 }
 
+/* Whether the same line has already made an access elsewhere, as a loop that copies does. */
+static bool has_stepped_to(const struct evidence *evidence, struct spot spot, uint32_t access)
+{
+    const struct event *last = &evidence->events[access];
+    for (const struct event *event = &evidence->events[span_of(evidence, spot).first]; event < last;
+         event++)
+        if (event->site == last->site && event->kind == last->kind &&
+            event->address != last->address)
+            return true;
+    return false;
+}
+
 struct spot giver_of_address(struct evidence *evidence, uint32_t access)
 {
     struct spot spot = spot_of(evidence, access),
@@ -431,6 +446,8 @@ struct spot giver_of_address(struct evidence *evidence, uint32_t access)
     /* A helper has every right to a free block's links, and may be asked to judge any block. */
     if (block && (!block->is_used || acts_as(evidence, spot, ROLE_LOOK)) &&
         address - block->payload <= evidence->events[access].size)
+        return spot;
+    if (has_stepped_to(evidence, spot, access))
         return spot;
     uint32_t grow = last_event(evidence, EVENT_GROW, before);
     uint32_t near = last_load_near(evidence, address, before);

@@ -21,8 +21,7 @@ static bool is_insertion(const struct evidence *evidence, struct span span, uint
     return false;
 }
 
-/* A block that a function comes upon in the list is not the one that it was given. */
-static bool has_come_upon(const struct evidence *evidence, struct span span, uintptr_t payload)
+bool has_come_upon(const struct evidence *evidence, struct span span, uintptr_t payload)
 {
     for (uint32_t i = span.first; i < span.end; i++)
         if (evidence->events[i].kind == EVENT_LOAD &&

@@ -344,12 +344,34 @@ bool blame_unset_link(struct evidence *evidence, uint32_t listing, uintptr_t pay
                 AT(payload));
 }
 
+/* A function that links a block to itself both ways, and not by a copied link, means to. */
+static bool makes_circles(struct evidence *evidence)
+{
+    const struct heap_layout *layout = evidence->layout;
+    for (uint32_t i = 1; layout->link_count > 1 && i < evidence->end; i++) {
+        const struct event *store = &evidence->events[i];
+        uintptr_t payload = store->address - (uintptr_t)layout->links[LINK_NEXT].offset;
+        if (store->kind != EVENT_STORE ||
+            link_target(&layout->links[LINK_NEXT], store->value, payload) != payload)
+            continue;
+        struct span span = span_of(evidence, spot_of(evidence, i));
+        uint32_t back =
+            last_access(evidence, EVENT_STORE, link_address(layout, payload, LINK_PREVIOUS), span);
+        return back &&
+               link_target(&layout->links[LINK_PREVIOUS], evidence->events[back].value, payload) ==
+                   payload &&
+               !has_come_upon(evidence, (struct span){span.first, i}, payload);
+    }
+    return false;
+}
+
 static bool check_loop(struct evidence *evidence, const struct heap_block *block)
 {
     struct heap_word link = block->links[LINK_NEXT];
     const struct heap_block *next = block_at(&evidence->after, block->targets[LINK_NEXT]);
     if (evidence->layout->is_circular || !next || !is_in_call(evidence, link.writer) ||
-        !leads_back(&evidence->after, block) || !word_matters(evidence, link))
+        !leads_back(&evidence->after, block) || makes_circles(evidence) ||
+        !word_matters(evidence, link))
         return false;
     blame(evidence, CAUSE_LIST_LOOP, spot_of(evidence, link.writer), link.address,
           "closed the free list into a loop");

@@ -153,16 +153,19 @@ static bool check_fit(struct evidence *evidence, struct header_store store)
     struct spot search = spot_of(evidence, look);
     if (!acts_as(evidence, search, ROLE_INTERFACE) && span_of(evidence, search).end <= store.event)
         look = last_access(evidence, EVENT_LOAD, was->header.address, span_of(evidence, search));
+    for (search = spot_of(evidence, look); acts_as(evidence, search, ROLE_UNLINK) &&
+                                           caller_of(evidence, search).depth < search.depth;)
+        search = caller_of(evidence, search);
     struct name call = name_call(evidence, evidence->call);
     if (is_live(evidence, was))
-        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+        blame(evidence, CAUSE_BAD_FIT, search, was->header.address,
               "chose a block that is already in use");
     else if (!is_short)
-        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+        blame(evidence, CAUSE_BAD_FIT, search, was->header.address,
               "chose a free block that is smaller than the %" PRIu64 " bytes it was to find",
               store.size);
     else
-        blame(evidence, CAUSE_BAD_FIT, spot_of(evidence, look), was->header.address,
+        blame(evidence, CAUSE_BAD_FIT, search, was->header.address,
               "chose a free block that is too small: %s got one with room for %" PRIu64, call.text,
               room);
     return tell(evidence, "The block at %s is %" PRIu64 " bytes, and line %u marked it for %s.",

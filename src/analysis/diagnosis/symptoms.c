@@ -84,7 +84,7 @@ static void blame_wild_access(struct evidence *evidence, uintptr_t address, cons
         blame(evidence, CAUSE_UNSET_LOCAL,
               load ? spot_of(evidence, load) : giver_of(evidence, spot, address), 0,
               "used a local pointer that was never given a value");
-    else if (is_null && load && is_global(source->address) && !source->writer)
+    else if (is_null && load && !source->writer && is_variable(evidence->source, source->address))
         blame(evidence, CAUSE_NULL_POINTER, spot_of_init(evidence), 0,
               "does not set %s, so it is still NULL when it is used",
               name_field(evidence, source->address).text);

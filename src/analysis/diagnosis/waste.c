@@ -230,6 +230,23 @@ static enum cause_kind take_largest(uint64_t wasted[CAUSE_KIND_COUNT], uint64_t 
     return largest;
 }
 
+/* Cuts `trace` short if its start will do, since reading a long log leaves no time for the rest. */
+static struct recording record_until_wasteful(struct replay replay, struct trace *trace)
+{
+    enum { START = 20000 };
+    uint32_t whole = trace->count;
+    replay.deadline_ns -= (replay.deadline_ns - effort_ns(replay.run)) * 4 / 5;
+    trace->count = whole < START ? whole : START;
+    struct recording recording = record(&replay, trace);
+    if (trace->count == whole || recording.fault.kind != FAULT_NONE ||
+        recording.heap_end - HEAP_START >
+            WASTEFUL_RATIO * peak_until(trace, trace->count) + HEAP_CHUNK)
+        return recording;
+    recording_free(&recording);
+    trace->count = whole;
+    return record(&replay, trace);
+}
+
 struct trace find_wasteful_trace(struct source *source, const struct heap_layout *layout,
                                  const struct replay *replay, const struct trace *trace,
                                  enum cause_kind *kind)
@@ -244,10 +261,9 @@ struct trace find_wasteful_trace(struct source *source, const struct heap_layout
     if (!layout->has_tags)
         return make_cycle(trace);
 
-    struct replay whole = *replay;
-    whole.deadline_ns -= (whole.deadline_ns - effort_ns(replay->run)) * 4 / 5;
-    whole.options.omits_details = judge.replay.options.omits_details = true;
-    struct recording recording = record(&whole, trace);
+    struct trace start = *trace;
+    judge.replay.options.omits_details = true;
+    struct recording recording = record_until_wasteful(judge.replay, &start);
     if (recording.call_count > 1)
         measure_waste(layout, &recording, wasted);
     uint64_t least = (recording.heap_end - HEAP_START) / 8;

@@ -224,7 +224,9 @@ static void learn_landmarks(struct learner *learner)
         const struct event *store = &recording->events[i];
         if (store->kind == EVENT_STORE && is_global(store->address) &&
             store->value - learner->layout.first_header <= learner->layout.header_offset &&
-            !is_given_less(recording, store->address, UINT64_MAX))
+            !is_given_less(recording, store->address, UINT64_MAX) &&
+            !has_role(&learner->source, outside_accessors(&learner->source, recording, store->site),
+                      ROLE_LIST))
             learner->layout.landmarks[count++] = store->address;
     }
 }

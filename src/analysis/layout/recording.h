@@ -207,6 +207,9 @@ void source_free(struct source *source);
 /* The innermost place of a site, valid as long as the source. Its line is 0 if it is unknown. */
 struct place place_of_site(struct source *source, const struct recording *recording, uint32_t site);
 
+/* Whether a global holds that byte. An index that is out of range may lead between them. */
+bool is_variable(struct source *source, uintptr_t address);
+
 /* "free_lists+0x18" for a global, or else as address_text. The caller frees it. */
 char *name_word(struct source *source, uintptr_t address);
 

@@ -71,7 +71,7 @@ static char *name_variable(const struct symbol *symbol, uintptr_t offset)
                   : must_format("%.*s", length, name);
 }
 
-char *name_word(struct source *source, uintptr_t address)
+static const struct symbol *find_variable(struct source *source, uintptr_t address)
 {
     struct symbol_table *table = &source->symbols;
     if (is_global(address) && !table->listing) {
@@ -81,9 +81,20 @@ char *name_word(struct source *source, uintptr_t address)
     }
     for (size_t i = 0; is_global(address) && i < table->symbol_count; i++)
         if (address - table->symbols[i].address < table->symbols[i].size)
-            return name_variable(&table->symbols[i],
-                                 address - (uintptr_t)table->symbols[i].address);
-    return must_copy(address_text(address).text);
+            return &table->symbols[i];
+    return NULL;
+}
+
+bool is_variable(struct source *source, uintptr_t address)
+{
+    return find_variable(source, address) != NULL;
+}
+
+char *name_word(struct source *source, uintptr_t address)
+{
+    const struct symbol *symbol = find_variable(source, address);
+    return symbol ? name_variable(symbol, address - (uintptr_t)symbol->address)
+                  : must_copy(address_text(address).text);
 }
 
 static char *blank(char *from, const char *to)
@@ -220,8 +231,8 @@ static unsigned find_roles(struct source *source, struct place place)
     } names[] = {
         {ROLE_INTERFACE, "mm_@(init|malloc|calloc|realloc|free)"},
         {ROLE_MERGE, "*@(coal|merge)*"},
-        {ROLE_UNLINK, "*@(remov|delet|unlink)*"},
-        {ROLE_LIST, "*@(insert|push|append|add_|addto|addfree|put?(_)free)*"},
+        {ROLE_UNLINK, "@(*@(remov|delet|unlink|detach|splice|dequeue)*|?(*_)pop?(_*))"},
+        {ROLE_LIST, "*@(insert|push|enqueue|append|add_|addto|addfree|put?(_)free)*"},
         {ROLE_LOOK, "*@(print|dump|show|debug|dbg|check|valid|verif|fit|find|search)*"},
         {ROLE_TAGS, "*@(write|set|put|mark)?(_)@(block|tags|boundar*)"},
         {ROLE_ACCESSOR, "?(*_)@(get|set|put|read|write|pack|mark|swap|flip|toggle|clear)*"},
