@@ -281,10 +281,10 @@ test_an_unlinking_in_a_circle_is_not_taken_for_an_insertion() {
 }
 
 test_a_circle_that_fails_at_once_is_not_blamed_for_being_one() {
-    mutant links "$CIRCLE"
-    sed -i 's/^    PRED(block) = free_list ?.*/if (!free_list) { free_list = SUCC(block) = PRED(block) = block; return; }\n&/
-        s/^    SUCC(PRED(block)) = SUCC(block);/if (SUCC(block) == block) free_list = SUCC(block) = PRED(block) = NULL;\n&/' mm.c
-    build mm.c
+    sed "$CIRCLE" "$ROOT/bench/mutants/links.c" >mm.c
+    sed -i 's/^    PRED(block) = free_list ?.*/if (!free_list) { SUCC(block) = block; PRED(block) = block; free_list = block; return; }\n&/
+        s/^    SUCC(PRED(block)) = SUCC(block);/if (SUCC(block) == block) { free_list = NULL; SUCC(block) = NULL; PRED(block) = NULL; }\n&/' mm.c
+    build mm.c PINNED=1
     trace 'a 0 24'
     diagnoses null-pointer drop -c t.rep
 }
@@ -311,6 +311,13 @@ test_a_word_between_the_globals_is_not_left_to_mm_init() {
     trace 'a 0 24'
     run 1 ./mdriver -c t.rep
     lacks out 'does not set 0x'
+}
+
+test_a_payload_that_is_read_for_a_size_is_not_said_to_be_read_for_a_link() {
+    mutant classes 's/(char \*)payload - TAG));/(char *)payload + TAG));/'
+    trace 'a 0 100' 'f 0'
+    run 1 ./mdriver --json -c t.rep
+    equal "$(json cause.kind)" wrong-word-read
 }
 
 test_a_block_is_lost_by_the_first_store_that_cuts_it_off() {

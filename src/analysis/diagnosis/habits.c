@@ -40,6 +40,9 @@ static void add_boundary(struct boundaries *boundaries, struct evidence *evidenc
         (acts_as(evidence, helper, ROLE_LIST | ROLE_UNLINK) ||
          !last_header_store(evidence, span_of(evidence, helper))))
         return;
+    /* One that grows the heap is given no block. */
+    if (!is_return && first_event(evidence, EVENT_GROW, span_of(evidence, helper)))
+        return;
     struct decoded_heap heap = heap_at(evidence, event);
     /* Some files leave it to the merge to mark a freed block as free. */
     const struct heap_block *old = block_at(&heap, evidence->old);

@@ -237,6 +237,20 @@ bool check_list_operations(struct evidence *evidence)
     return false;
 }
 
+/* A pointer is followed or passed on as it stands. A word that is read as a size is not. */
+static bool may_be_taken_for_link(const struct evidence *evidence, uint32_t load)
+{
+    const struct event *read = &evidence->events[load];
+    const struct link_format *format = &evidence->layout->links[LINK_NEXT];
+    bool may = !read->value || format->is_relative || format->base >= HEAP_START / 2 ||
+               evidence->layout->link_count == 0;
+    for (const struct event *event = read + 1;
+         !may && event <= evidence->events + evidence->bad_event; event++)
+        may = is_near(event->address, read->value) ||
+              (event->kind == EVENT_STORE && event->value == read->value);
+    return may;
+}
+
 static bool blame_unlisted(struct evidence *evidence, uint32_t load, uintptr_t payload)
 {
     struct spot reader = spot_of(evidence, load), spot = outside_list_code(evidence, reader);
@@ -319,7 +333,9 @@ bool check_unset_link(struct evidence *evidence, uint32_t load)
         if (other && layout->link_count > 1 &&
             is_insertion(evidence, span_of(evidence, spot_of(evidence, other)), payload))
             return blame_unset_link(evidence, other, payload, link);
-        return blame_unlisted(evidence, load, payload);
+        return (acts_as(evidence, spot_of(evidence, load), ROLE_UNLINK) ||
+                may_be_taken_for_link(evidence, load)) &&
+               blame_unlisted(evidence, load, payload);
     }
     if (!layout->has_tags || layout->is_doubly_linked)
         return false;

@@ -275,8 +275,12 @@ int direction_of_store(struct source *source, const struct recording *recording,
     target[strcspn(target, "=,")] = '\0';
     bool is_next = fnmatch("*@(next|nxt|suc)*", target, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
     bool is_previous = fnmatch("*@(pre|prv)*", target, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    /* In PUT(prev, block), the name is that of a variable, and it is its next link that is set. */
+    bool is_field =
+        fnmatch("*@(@(next|nxt|suc|pre|prv)*([a-z_])[(]|[>.]*([a-z_])@(next|nxt|suc|pre|prv))*",
+                target, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
     free(target);
-    return is_next - is_previous;
+    return is_field ? is_next - is_previous : 0;
 }
 
 /* Whether `code` starts with the same word as `name`, and has arguments just if that has. */
