@@ -82,12 +82,16 @@ bool check_unset_edge(struct evidence *evidence, uint32_t load)
     return check_unset_end(evidence, load) || check_unset_start(evidence, load);
 }
 
+static bool may_be_unmarked_end(const struct event *read)
+{
+    return !(read->value & USED) && read->value <= LARGEST_PROLOGUE;
+}
+
 /* "prologue" or "epilogue", if that load reads such a tag, and it does not say "in use". */
 static const char *name_unmarked_end(const struct evidence *evidence, uint32_t load)
 {
     const struct event *read = &evidence->events[load], *store = &evidence->events[read->writer];
-    if (read->value & 1 || read->value > LARGEST_PROLOGUE || store->kind != EVENT_STORE ||
-        store->address != read->address)
+    if (!may_be_unmarked_end(read) || store->kind != EVENT_STORE || store->address != read->address)
         return NULL;
     uint32_t top = find_growth_ending(evidence, load, 1);
     if (top && store->writer > top && evidence->events[store->writer].value & 1)
@@ -227,8 +231,9 @@ static bool check_short_start(struct evidence *evidence)
 /* The proof is that the trace passes when the word is read as a tag that says "in use". */
 bool check_heap_ends(struct evidence *evidence)
 {
-    enum { MAX_TRIED = 3 };
-    unsigned tried = 0;
+    /* Each word that is examined costs a search of the log, and an endless loop reads many. */
+    enum { MAX_EXAMINED = 200, MAX_TRIED = 3 };
+    unsigned examined = 0, tried = 0;
     if (check_short_start(evidence))
         return true;
     for (uint32_t i = evidence->call->first;
@@ -238,6 +243,8 @@ bool check_heap_ends(struct evidence *evidence)
             continue;
         if (check_start_tag(evidence, i))
             return true;
+        if ((read->writer && !may_be_unmarked_end(read)) || ++examined > MAX_EXAMINED)
+            continue;
         const char *name = name_unmarked_end(evidence, i);
         bool is_missing = !read->writer && is_start(evidence, find_growth_ending(evidence, i, 3));
         tried += is_missing || name;
