@@ -270,7 +270,8 @@ test_links_go_by_the_file_s_names_if_no_search_follows_them() {
 
 test_an_insertion_that_is_harmless_at_first_is_found_behind_the_unlinking_that_it_spoils() {
     mutant links 's/^    free_list = NULL;/&\n    push(grow(STEP));/'
-    diagnoses block-listed-twice mm_init
+    padded_trace 'a 0 472' 'a 1 120'
+    diagnoses block-listed-twice mm_init -c t.rep
 }
 
 test_an_unlinking_in_a_circle_is_not_taken_for_an_insertion() {
@@ -294,7 +295,8 @@ test_a_start_that_only_mm_init_sets_is_still_the_start_of_a_list() {
         s/^static void drop.*/#undef which\n#define which 0\n&/; s/^static void push.*/#define which (BYTES(HEAD(block)) == STEP)\n&/
         s/^    free_list = NULL;/    lists[0] = lists[1] = NULL;\n    grow(STEP);/
         s/^    for (char .block = free_list/    if (lists[1] \&\& !TAKEN(HEAD(lists[1])) \&\& BYTES(HEAD(lists[1])) >= bytes)\n        return lists[1];\n&/; s/\bdrop(/pop(/'
-    diagnoses incomplete-unlink pop
+    padded_trace 'a 0 4172' 'a 1 37' 'a 2 4096'
+    diagnoses incomplete-unlink pop -c t.rep
 }
 
 test_a_loop_that_steps_too_far_is_not_blamed_on_its_caller() {
@@ -355,7 +357,8 @@ test_the_function_that_comes_up_with_too_small_a_block_answers_for_it() {
 test_a_setter_of_all_the_tags_answers_for_a_footer_that_it_leaves_out() {
     mutant classes '/^    \*footer_before(after(block)) = /d; s/^    block->header = \(bytes\|rest\) | AFTER_USED;/    write_block(block, \1, 0);/
         /^static int class_of/i static void write_block(struct block *block, size_t bytes, int used) {\n uint64_t tag = bytes | AFTER_USED | (unsigned)used;\n block->header = tag;\n}'
-    diagnoses stale-footer write_block
+    padded_trace 'a 0 120' 'a 1 1024' 'f 0' 'f 1'
+    diagnoses stale-footer write_block -c t.rep
 }
 
 test_headers_are_learned_behind_an_epilogue_that_has_links() {
@@ -415,7 +418,8 @@ test_next_and_previous_are_told_apart_in_a_list_that_is_whole_only_backwards() {
     trace 'a 0 24' 'a 1 24' 'f 0'
     run 0 ./mdriver --story t.rep
     has out '^ \* +\+0x8 +32  free +next->\+0x48 prev->NULL'
-    diagnoses block-not-listed push
+    padded_trace 'a 0 24' 'a 1 24' 'f 0' 'a 2 24' 'a 3 4000' 'f 1' 'f 2' 'f 3'
+    diagnoses block-not-listed push -c t.rep
 }
 
 test_links_to_headers_are_learned_although_each_size_has_a_list_of_its_own() {
