@@ -12,6 +12,11 @@ build_faulty() {
     write_traces
 }
 
+# on_one_core COMMAND...: there the traces take turns.
+on_one_core() {
+    taskset -c "$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)" "$@"
+}
+
 # fails FAULT KIND LINE REGEX [BLAMED]: t.rep fails so, and the trace after it still runs and passes.
 # BLAMED is the line that the message names, if the failure showed only later.
 fails() {

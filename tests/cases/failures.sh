@@ -70,9 +70,7 @@ test_running_out_of_heap() {
 test_hangs_and_a_slow_allocator_after_one() {
     build_faulty
     cp t.rep again.rep
-    local core # on one, the traces take turns
-    core=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-    FAULT=loop run 1 taskset -c "$core" ./mdriver --json t.rep again.rep ok.rep
+    FAULT=loop run 1 on_one_core ./mdriver --json t.rep again.rep ok.rep
     equal "$(json traces.0.error.kind) $(json traces.0.error.line)" "hang 3"
     has <(json traces.0.error.message) 'after [01]\.[0-9]+ s'
     has <(json traces.1.error.message) 'after 0\.[0-3][0-9]* s'

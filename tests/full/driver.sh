@@ -24,9 +24,7 @@ test_endless_sleeping_is_a_hang() {
 test_only_the_first_hang_of_a_full_test_gets_all_its_time() {
     build_faulty
     cp t.rep again.rep
-    local core # on one, the traces take turns
-    core=$(awk -F '[-,\t]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
-    FAULT=loop run 1 taskset -c "$core" ./mdriver -p --json t.rep again.rep ok.rep
+    FAULT=loop run 1 on_one_core ./mdriver -p --json t.rep again.rep ok.rep
     has <(json traces.0.error.message) 'after 5 s'
     has <(json traces.1.error.message) 'after 0\.[0-2][0-9]* s'
     equal "$(json traces.2.valid)" true
