@@ -265,20 +265,23 @@ static struct candidate **list_unmeasured(struct job_pool *pool, struct class *c
     return waiting;
 }
 
-static void measure_all(struct job_pool *pool, struct candidate **candidates)
+static void measure_all(struct job_pool *pool, struct candidate **candidates, size_t count)
 {
-    for (size_t i = 0; i < pool->total; i++)
+    pool->done = 0;
+    pool->total = count;
+    for (size_t i = 0; i < count; i++)
         start_one(pool, candidates[i]);
     while (pool->busy > 0)
         finish_one(pool);
 }
 
 /* Each is measured once more. The load decides which measurement stands, and never the grade. */
-static void repeat_unusual(struct job_pool *pool, struct candidate **measured, double usual)
+static void repeat_unusual(struct job_pool *pool, struct candidate **measured,
+                           size_t measured_count, double usual)
 {
-    struct candidate *firsts = must_calloc(pool->total, sizeof *firsts);
+    struct candidate *firsts = must_calloc(measured_count, sizeof *firsts);
     size_t count = 0;
-    for (size_t i = 0; i < pool->total; i++) {
+    for (size_t i = 0; i < measured_count; i++) {
         if (!was_moved_by_load(measured[i], usual, pool->course->options->checkpoint))
             continue;
         firsts[count] = *measured[i];
@@ -287,9 +290,7 @@ static void repeat_unusual(struct job_pool *pool, struct candidate **measured, d
     }
     if (count > 0)
         fprintf(stderr, "Measuring %zu again, since the machine's load was unusual.\n", count);
-    pool->done = 0;
-    pool->total = count;
-    measure_all(pool, measured);
+    measure_all(pool, measured, count);
 
     for (size_t i = 0; i < count; i++) {
         if (distance_from_usual(measured[i], usual) < distance_from_usual(&firsts[i], usual)) {
@@ -311,8 +312,8 @@ size_t measure_class(const struct course *course, const struct store *store, str
     if (pool.needs_compiler)
         try_machine(&pool);
     size_t count = pool.total;
-    measure_all(&pool, waiting);
-    repeat_unusual(&pool, waiting, usual_libc_speed(class));
+    measure_all(&pool, waiting, count);
+    repeat_unusual(&pool, waiting, count, usual_libc_speed(class));
     free(pool.slots);
     free(waiting);
     return count;

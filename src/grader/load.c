@@ -38,9 +38,11 @@ double usual_libc_speed(const struct class *class)
             count += !isnan(speeds[count]);
         }
     }
-    if (count >= MIN_TIMED)
+    double median = NAN;
+    if (count >= MIN_TIMED) {
         sort_numbers(speeds, count);
-    double median = count >= MIN_TIMED ? speeds[count / 2] : NAN;
+        median = speeds[count / 2];
+    }
     free(speeds);
     return median;
 }
