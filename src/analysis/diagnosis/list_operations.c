@@ -86,7 +86,7 @@ static bool may_list(const struct evidence *evidence, struct span span, uintptr_
 }
 
 /* This needs no root to have been learned, as none is if a list's start is never set. */
-static bool check_inserted(struct evidence *evidence, uint32_t store, uintptr_t payload)
+static bool check_made_reachable(struct evidence *evidence, uint32_t store, uintptr_t payload)
 {
     struct spot spot = spot_of(evidence, store);
     struct span span = span_of(evidence, spot);
@@ -231,7 +231,7 @@ bool check_list_operations(struct evidence *evidence)
             !(block_at(&evidence->after, payload) || block_at(&evidence->before, payload)))
             continue;
         tried++;
-        if (check_insertion(evidence, i, payload) || check_inserted(evidence, i, payload))
+        if (check_insertion(evidence, i, payload) || check_made_reachable(evidence, i, payload))
             return true;
     }
     return false;
